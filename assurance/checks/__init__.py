@@ -1,0 +1,1 @@
+"""The checks: a pure function each."""

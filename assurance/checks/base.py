@@ -1,0 +1,46 @@
+"""What every built-in check is given.
+
+A check is a module with a `Settings` class, which is its section of the policy, and a pure function
+`check(case, settings)`. One that ships a fitted model also has `version(settings)`, which is recorded.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, Literal, TypeVar
+
+from assurance.item import Item
+from assurance.settings import DataClass, Label, Section
+
+T = TypeVar("T")
+
+
+class RequiredFor(Section):
+    classes: tuple[DataClass, ...] = ()
+    audiences: tuple[Label, ...] = ()
+
+
+class CheckSettings(Section):
+    role: Literal["required", "advisory", "unused"] = "required"
+    required_for: RequiredFor = RequiredFor()
+    """Items of these classes or audiences require the check, whatever its role."""
+    tolerate_not_checked: bool = False
+    """Whether missing evidence is a gap on record (R1) rather than a reason to hold."""
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One item on its way through the checks."""
+
+    item: Item
+    as_of: date
+    data_class: str | None = "PUBLIC"
+    """The item's own class, or the policy's if it states none. A source with no class takes it."""
+    _shared: dict[Callable[["Case"], Any], Any] = field(default_factory=dict, repr=False)
+
+    def shared(self, reading: Callable[["Case"], T]) -> T:
+        """`reading(self)`, computed once however many checks ask for it."""
+        if reading not in self._shared:
+            self._shared[reading] = reading(self)
+        value: T = self._shared[reading]
+        return value

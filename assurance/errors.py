@@ -1,0 +1,47 @@
+"""Exceptions mean that we could not do the job; findings are values.
+
+A message names the cause and the remedy, and never quotes an answer or a source.
+"""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+
+class AssuranceError(Exception):
+    """The root of every error that this package raises on purpose."""
+
+
+class PolicyError(AssuranceError):
+    """The policy cannot be used, so nothing is assessed."""
+
+
+class InputError(AssuranceError):
+    """A file, an option or an id cannot be used."""
+
+
+class LedgerError(AssuranceError):
+    """The ledger cannot be read or written, so nothing is released."""
+
+
+class TamperError(LedgerError):
+    """The ledger or a checkpoint differs from what was signed."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: its nearest known one, else all of them."""
+    names = sorted(known)
+    if close := get_close_matches(word.lower(), names, n=1):
+        return f"did you mean `{close[0]}`?"
+    return f"use one of: {', '.join(names)}"
+
+
+def describe(error: ValidationError, most: int = 5) -> str:
+    """Which fields are wrong and how, without the values that pydantic would quote."""
+    problems = []
+    for problem in error.errors(include_input=False, include_url=False)[:most]:
+        where = ".".join(str(part) for part in problem["loc"])
+        what = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{where}: {what}" if where else what)
+    return "; ".join(problems)

@@ -1,0 +1,167 @@
+"""The item: one answer, with the evidence that its producer offers for it."""
+
+from collections.abc import Mapping
+from datetime import date, datetime
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Annotated, Any, Self
+
+import orjson
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    JsonValue,
+    model_validator,
+)
+
+MAX_ID_CHARS = 256
+MAX_ANSWER_CHARS = 1_000_000
+MAX_SOURCE_CHARS = 10_000_000
+MAX_SOURCES = 10_000
+
+DATA_CLASSES = ("PUBLIC", "INTERNAL", "SENSITIVE")
+"""From the mildest to the strictest."""
+
+
+def _day(value: object) -> object:
+    """Take the day of a timestamp, and refuse a bare number, which pydantic would read as Unix time."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value.strip())
+        except ValueError:
+            raise ValueError("not a date; write it as YYYY-MM-DD") from None
+    if isinstance(value, int | float):
+        raise ValueError("a number is not a date; write it as YYYY-MM-DD")
+    return value.date() if isinstance(value, datetime) else value
+
+
+def _blank_to_none(value: object) -> object:
+    return None if isinstance(value, str) and not value.strip() else value
+
+
+def _json_to_text(value: object) -> object:
+    if value is None:
+        return ""
+    return orjson.dumps(value).decode() if isinstance(value, dict | list) else value
+
+
+def _printable(value: str) -> str:
+    if not value.strip() or not value.isprintable():
+        raise ValueError("an id must be printable text on one line")
+    return value
+
+
+Day = Annotated[date, BeforeValidator(_day)]
+OptionalDay = Annotated[Day | None, BeforeValidator(_blank_to_none)]
+# An unknown class is readable input: the router blocks it under its own policy id.
+ClassName = Annotated[str | None, AfterValidator(lambda name: (name or "").strip().upper() or None)]
+
+
+@lru_cache(maxsize=1024)
+def _nearest_field(model: type[BaseModel], key: str) -> str | None:
+    return next(iter(get_close_matches(key.strip().lower(), model.model_fields, n=1, cutoff=0.85)), None)
+
+
+class Part(BaseModel):
+    """Unknown fields are kept and never read, unless they look like a misspelling of one that is."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="allow", coerce_numbers_to_str=True, hide_input_in_errors=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        if isinstance(data, dict) and None in data.values():
+            return {key: value for key, value in data.items() if value is not None}
+        return data
+
+    @model_validator(mode="after")
+    def _refuse_misspelt_fields(self) -> Self:
+        for key in self.model_extra or ():
+            meant = _nearest_field(type(self), key[:64])
+            if meant and meant not in self.model_fields_set:
+                raise ValueError(f"the field `{key[:64]}` would be ignored; rename it to `{meant}`")
+        return self
+
+
+class Source(Part):
+    """A text that the answer may rest on. A JSON object or array is kept as its JSON text."""
+
+    id: str = ""
+    """What citation marks call it; see `Item.source_ids`."""
+    text: Annotated[str, BeforeValidator(_json_to_text)] = Field("", max_length=MAX_SOURCE_CHARS)
+    uri: str | None = None
+    title: str | None = None
+    fetched_at: OptionalDay = None
+    data_class: ClassName = None
+
+
+class NumericClaim(Part):
+    """A figure of the answer and the figure of its source, both as the producer declares them."""
+
+    claim: str = ""
+    value: FiniteFloat
+    source_value: FiniteFloat | None = None
+
+
+class Claim(Part):
+    """A statement of the answer, linked to the ids of the sources that it rests on."""
+
+    id: str
+    text: str = ""
+    sources: tuple[str, ...] = ()
+
+
+class Step(Part):
+    """One tool call on the way to the answer."""
+
+    tool: str
+    args: JsonValue = None
+    result: JsonValue = None
+
+
+class Item(Part):
+    """What the pipeline decides on. docs/batch.md describes each field."""
+
+    id: Annotated[str, Field(max_length=MAX_ID_CHARS), AfterValidator(_printable)]
+    content: str = Field(max_length=MAX_ANSWER_CHARS)
+    question: str | None = Field(None, max_length=MAX_ANSWER_CHARS)
+    sources: tuple[Source, ...] = Field((), max_length=MAX_SOURCES)
+    data_class: ClassName = None
+    operation: str = "answer"
+    meta: JsonValue = None
+
+    claimed_sources: tuple[str, ...] = ()
+    citations: tuple[str, ...] = ()
+    source_fetched_at: Mapping[str, OptionalDay] = {}
+    reference_date: OptionalDay = None
+    numeric_claims: tuple[NumericClaim, ...] = ()
+
+    requester: str | None = None
+    audience: str | None = None
+    destination: str | None = None
+    region: str | None = None
+
+    expected_sources: tuple[str, ...] | None = None
+    claims: tuple[Claim, ...] = ()
+    steps: tuple[Step, ...] = ()
+    usage: JsonValue = None
+    provenance: JsonValue = None
+    actions: tuple[dict[str, JsonValue], ...] | None = None
+
+    def source_ids(self) -> list[str]:
+        """Each source's id, or its number from 1 where it has none."""
+        return [source.id or str(number) for number, source in enumerate(self.sources, 1)]
+
+    def strictest_class(self, default: str | None = None) -> str | None:
+        """The strictest class of the item and its sources; None if any is missing or unknown."""
+        own = self.data_class or default
+        stated = {own, *(source.data_class or own for source in self.sources)}
+        if not stated.issubset(DATA_CLASSES):
+            return None
+        return next(name for name in reversed(DATA_CLASSES) if name in stated)

@@ -1,0 +1,85 @@
+"""What a check says about an item.
+
+Results go into ledger entries, which can never be erased, and to callers who may not see the text.
+So they hold no text of the item: a finding points by offsets, and views do the quoting.
+"""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Span = tuple[int, int]
+"""Start and end, in code points, as Python slices a string."""
+
+
+class Record(BaseModel):
+    """An immutable value with no undeclared fields."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+
+class Status(StrEnum):
+    PASS = "PASS"
+    WARN = "WARN"
+    """An inferred fault, which a person should judge."""
+    FAIL = "FAIL"
+    """A certain fault, which blocks for good."""
+    NOT_CHECKED = "NOT_CHECKED"
+    """The evidence is missing. This is never a pass: the policy prices it."""
+    NOT_APPLICABLE = "NOT_APPLICABLE"
+    """The item gives the check no occasion."""
+    ERROR = "ERROR"
+    """The check broke, and vouches for nothing."""
+
+
+BY_SEVERITY = (Status.NOT_APPLICABLE, Status.PASS, Status.NOT_CHECKED, Status.WARN, Status.ERROR, Status.FAIL)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=BY_SEVERITY.index, default=Status.NOT_APPLICABLE)
+
+
+class Passage(Record):
+    """A place in one of the item's sources."""
+
+    source: int
+    """The position in `Item.sources`, from 0."""
+    span: Span | None = None
+
+
+class Finding(Record):
+    """One thing that a check noticed."""
+
+    code: str = Field(pattern=r"^[A-Z][A-Z0-9_]{0,63}$")
+    message: str
+    """What is wrong and what was expected, in words that quote nothing."""
+    span: Span | None = None
+    """Where in the answer."""
+    passages: tuple[Passage, ...] = ()
+    """What the answer was held against."""
+    formula: str | None = None
+    """Arithmetic over the passages, such as `({0} - {1}) / {1}`; views fill in the quotations."""
+    check: str = ""
+    """The pipeline fills this in."""
+
+
+class CheckResult(Record):
+    status: Status
+    score: float | None = Field(None, ge=0, le=1)
+    """Quality, where the check measures it. Under 0.8 a released answer is sampled."""
+    risk: float | None = Field(None, ge=0, le=1)
+    """How likely the answer is unsupported, where the check can tell."""
+    findings: tuple[Finding, ...] = ()
+    """What is wrong or missing."""
+    notes: tuple[Finding, ...] = ()
+    """Grounds for a pass that a reader would want, such as a figure's arithmetic. They route nothing."""
+
+
+PASSED = CheckResult(status=Status.PASS)
+NOT_APPLICABLE = CheckResult(status=Status.NOT_APPLICABLE)
+
+
+def warn_if_any(findings: Iterable[Finding]) -> CheckResult:
+    found = tuple(findings)
+    return CheckResult(status=Status.WARN, findings=found) if found else PASSED
