@@ -1,0 +1,146 @@
+"""Citation marks, in the spellings that models use.
+
+A mark is found by its form alone; whether it names a source is for the caller to say. Brackets that
+hold a year, an index in code, an interval, an editor's note or a placeholder are not marks.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+from assurance.results import Span
+from assurance.text.fold import fold
+
+MAX_RANGE = 50
+"""A longer range stands for its two ends."""
+
+
+class Mark(NamedTuple):
+    span: Span
+    """The whole mark. Of a Markdown link it is the `(address)` alone, unless the label is a mark too."""
+    refs: tuple[str, ...]
+    """Numbers in plain digits, ids, titles or addresses, as written."""
+    form: Literal["bracket", "prose", "link", "address"] = "bracket"
+    """`prose` ("passage 3") and `address` (a bare URL) are words of their sentence, and may cite nothing."""
+
+
+_NOUN = r"(?:passage|source|document|doc|context|excerpt|snippet)s?"
+_BRACKETED_NOUN = rf"(?:{_NOUN}|(?:reference|ref|citation|cite|footnote|chunk|src)s?)\.?"
+_CHINESE_NOUN = "(?:資料來源|资料来源|參考資料|参考资料|來源|来源|段落|文獻|文献|文檔|文档)"
+_NUMBER = r"[0-9]{1,3}(?![0-9A-Za-z%]|,[0-9]{3}|[:/][0-9]{2}|\.[0-9])"
+_JOIN = r" ?(?:,? (?:and|or|&) |[-–~,;、&和與与及至]| to ) ?"
+_NUMBERS = rf"{_NUMBER}(?:{_JOIN}{_NUMBER}){{0,50}}"
+_LABEL = rf"(?:(?:{_BRACKETED_NOUN}|{_CHINESE_NOUN}|文件|資料|參考|引用|[註注])[ :#]{{0,2}}|[\^#])"
+_URL = r"https?://(?:[!#-&*-;=?-Z\\^_a-z~]|\([!#-&*-;=?-Z_a-z~]{0,100}\))+"
+_COUNTED = (
+    r"(?![ -]?(?:(?:second|minute|hour|day|week|month|year|time|mile|percent|million|billion)s?\b"
+    r"|[年月日天個个萬万億亿元成種种條条]))"
+)
+
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]{1,500}`", re.DOTALL)
+_BRACKETS = re.compile(rf"\[\[?([^\[\]\n]{{1,200}})\]\]?(?:\(({_URL}|[^\s()]{{1,500}})(?: \"[^\"\n]*\")?\))?")
+_OTHER_BRACKETS = str.maketrans("【】〔〕〖〗", "[][][]")
+_PARENTHESES = re.compile(r"\(([^()\n]{3,200})\)")
+_ADDRESS = re.compile(_URL)
+_PROSE = re.compile(
+    rf"(?<![a-z-])(?<!open )(?:{_NOUN} #?|{_CHINESE_NOUN} ?)({_NUMBERS}){_COUNTED}", re.IGNORECASE
+)
+_PROSE_CUE = re.compile(r" #?[0-9]")
+_PROSE_NOUN = re.compile(rf"{_NOUN}$", re.IGNORECASE)
+_CHINESE_CUE = re.compile(rf"{_CHINESE_NOUN} ?[0-9]")
+_NUMBERED = re.compile(
+    rf"(?:see |cf\.? |from |見)?({_LABEL})?{_NUMBER}(?:{_JOIN}{_LABEL}?{_NUMBER})*"
+    r"(?P<locator>(?::[0-9]+)?†.*|,? (?:pp?\.|page|para\.?|paragraph|section|§) ?[0-9][-0-9.]*)?",
+    re.IGNORECASE,
+)
+_RANGE = re.compile(r"([0-9]+)(?: ?(?:[-–~至]|to) ?([0-9]+))?")
+_NAMED = re.compile(rf"(?:(?:{_BRACKETED_NOUN}|{_CHINESE_NOUN}) ?: ?|\^)(.+)", re.IGNORECASE)
+_ID = re.compile(
+    r"(?:(?:doc|source|src|ref|kb|faq|chunk|passage|policy|web|file)[a-z]{0,6}[-_:#]?|[sd])[0-9][-\w.:#]*"
+    r"|[-\w.]+\.(?:pdf|docx?|md|txt|html?|csv|xlsx?)",
+    re.IGNORECASE | re.ASCII,
+)
+_SEPARATOR = re.compile(r" ?[,;、] ?")
+_SUBSCRIPTED = re.compile(r"""(?:(?<![\w'’])[b-z]|[a-z]_[a-z]+|": ?|= ?)$""", re.ASCII)
+
+
+def citation_marks(text: str, names: Collection[str] = ()) -> list[Mark]:
+    """The marks of `text`, in order. `names` are casefolded ids or titles, which count in any brackets."""
+    text = fold(text)
+    if not text.isascii():
+        text = text.translate(_OTHER_BRACKETS)
+    if "`" in text:
+        text = _CODE.sub(lambda code: " " * len(code[0]), text)
+    found = [*_in_brackets(text, names), *_in_parentheses(text, names), *_addresses(text), *_in_prose(text)]
+    marks: list[Mark] = []
+    for mark in sorted(found, key=lambda mark: (mark.span[0], -mark.span[1])):
+        if not marks or mark.span[0] >= marks[-1].span[1]:
+            marks.append(mark)
+    return marks
+
+
+def _numbers(text: str) -> tuple[str, ...]:
+    numbers: list[int] = []
+    for first, last in _RANGE.findall(text):
+        low, high = int(first), int(last or first)
+        numbers += range(low, high + 1) if 0 <= high - low <= MAX_RANGE else (low, high)
+    return tuple(map(str, dict.fromkeys(numbers)))
+
+
+def _refs(inside: str, names: Collection[str], *, labelled: bool = False) -> tuple[str, ...]:
+    """What the text between brackets cites. With `labelled`, a bare number or id is not enough."""
+    inside = inside.strip()
+    if numbered := _NUMBERED.fullmatch(inside):
+        if labelled and not numbered[1]:
+            return ()
+        return _numbers(inside.removesuffix(numbered["locator"] or ""))
+    named = _NAMED.fullmatch(inside)
+    if labelled and not named:
+        return ()
+    inside = named[1].strip() if named else inside
+    if inside.casefold() in names:
+        return (inside,)
+    parts = tuple(_SEPARATOR.split(inside))
+    if all(part.casefold() in names or _ID.fullmatch(part) or _ADDRESS.fullmatch(part) for part in parts):
+        return parts
+    # "(Source: Reuters)" credits a publisher, as often as not one that the source itself credits.
+    return (inside,) if named and not labelled else ()
+
+
+def _in_brackets(text: str, names: Collection[str]) -> Iterator[Mark]:
+    code_ends = -1
+    for match in _BRACKETS.finditer(text):
+        start, end = match.span()
+        refs = _refs(match[1], names)
+        if match[2] and ("/" in match[2] or match[2].casefold() in names):
+            if text[start - 1 : start] != "!":
+                yield Mark((start if refs else match.start(2) - 1, end), (match[2],), "link")
+        elif refs:
+            is_interval = refs[0] == "0" and len(refs) > 1
+            is_index = start == code_ends or _SUBSCRIPTED.search(text, max(0, start - 24), start)
+            if is_interval or is_index or text.startswith((" =", "="), end):
+                code_ends = end
+            else:
+                yield Mark((start, match.start(2) - 1 if match[2] else end), refs)
+
+
+def _in_parentheses(text: str, names: Collection[str]) -> Iterator[Mark]:
+    for match in _PARENTHESES.finditer(text):
+        if refs := _refs(match[1], names, labelled=True):
+            yield Mark(match.span(), refs)
+
+
+def _addresses(text: str) -> Iterator[Mark]:
+    for match in _ADDRESS.finditer(text):
+        address = match[0].rstrip(".,;:!?*_")
+        yield Mark((match.start(), match.start() + len(address)), (address,), "address")
+
+
+def _in_prose(text: str) -> Iterator[Mark]:
+    # Looking for the digit first is several times quicker than trying each noun at each letter.
+    nouns = (
+        _PROSE_NOUN.search(text, max(0, cue.start() - 9), cue.start()) for cue in _PROSE_CUE.finditer(text)
+    )
+    for noun in (*nouns, *(() if text.isascii() else _CHINESE_CUE.finditer(text))):
+        if noun and (match := _PROSE.match(text, noun.start())):
+            yield Mark(match.span(), _numbers(match[1]), "prose")
