@@ -1,0 +1,45 @@
+"""Where the sentences of a text are.
+
+A list entry, a heading and a table row each end with their line. Spans are in order, never overlap,
+and leave out list marks and surrounding space.
+"""
+
+import re
+
+from sentencex import get_sentence_boundaries
+
+from assurance.results import Span
+
+# Prose that was wrapped at a margin: a long line that stops in mid-sentence, then a small letter.
+_WRAP = re.compile(r"\n(?<=[^\n|]{40}[a-z,]\n)(?=[a-z]{2,}[ ,.]|a )")
+_LIST_MARK = re.compile(
+    r"\s*+(?:(?:[-*+>]|#{1,6}|\(?(?:\d{1,3}|[a-z])[.)]|(?i:step) \d{1,2}[:.])\s++|[•·▪●◦]\s*+"
+    r"|(?:[(（]?\d{1,2}[)）、]|\d{1,2}[.．](?=[一-鿿])|[(（]?[一二三四五六七八九十]{1,3}[)）、])\s*+){0,3}"
+)
+_INLINE_NUMBER = re.compile(r"\d{1,2}\.")
+_RULE = " \t\r-|:=*_`#"
+
+
+def sentences(text: str) -> list[Span]:
+    spans: list[Span] = []
+    line_start = 0
+    for line in _WRAP.sub(" ", text).split("\n"):
+        if line.strip(_RULE):
+            mark = _LIST_MARK.match(line)
+            skipped = mark.end() if mark else 0
+            spans += _in_line(line[skipped:].rstrip(), line_start + skipped)
+        line_start += len(line) + 1
+    return spans
+
+
+def _in_line(line: str, offset: int) -> list[Span]:
+    if line.startswith("|") or " | " in line:
+        return [(offset, offset + len(line))]
+    spans = []
+    for found in get_sentence_boundaries("en", line):
+        sentence = found["text"].strip()
+        end = found["end_index"]
+        if sentence and not (len(sentence) < 4 and end < len(line) and _INLINE_NUMBER.fullmatch(sentence)):
+            start = offset + end - len(found["text"].lstrip())
+            spans.append((start, start + len(sentence)))
+    return spans

@@ -1,0 +1,91 @@
+"""The words of a text, in a form that survives inflection, letter case and Chinese script.
+
+Chinese has no spaces, so its terms are the pairs of neighbouring characters. Figures are not terms:
+they have too many spellings, and text/figures reads them.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from operator import add
+
+import Stemmer
+
+from assurance.text.fold import fold
+
+HAN = re.compile(r"[㐀-鿿]+")
+
+_FUNCTION_WORDS = """
+a about above across additionally after again against all almost along already also although always am
+among an and another any anyone anything are around as at be because been before being below besides
+between both but by can cannot could d despite did do does doing done down during e each eg either else etc
+even ever every few finally for from further furthermore g had has have having he hence her here hers
+herself him himself his how however i ie if in indeed instead into is it its itself just least less ll m many
+may me meanwhile might mine more moreover most much must my myself neither never no none nor not now of off
+on once only onto or other others otherwise our ours ourselves out over overall own per please quite rather
+re s same shall she should since so some someone something still such t than that the their theirs them
+themselves then there therefore these they this those though through throughout thus to too toward towards
+under unless until up upon us ve very via was we well were what whatever when whenever where whereas whether
+which while who whom whose why will with within without would yes yet you your yours yourself
+"""
+_STOP = frozenset(_FUNCTION_WORDS.split())
+_HAN_STOP = re.compile(r"[的了是和与及或也都就而之您你我吗呢吧啊]")
+_SPACED = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
+_WORD = re.compile(r"[^\W_㐀-鿿]+")
+_CONTRACTION = re.compile(r"(?:\b(?:ca|wo|sha))?n't", re.IGNORECASE)
+_MAX_CACHED = 200_000
+
+
+class _Stems(dict[str, str]):
+    """A word's stem, or the empty string for a word that is no term."""
+
+    def __missing__(self, word: str) -> str:
+        if word in _STOP or word[0].isdigit():
+            stem = ""
+        else:
+            bare = word
+            if not word.isascii():
+                bare = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
+            # A stemmer must not be shared between threads, and making one costs less than a lock.
+            stem = Stemmer.Stemmer("english", 0).stemWord(bare)
+        if len(self) >= _MAX_CACHED:
+            self.clear()
+        if len(word) < 40:
+            self[word] = stem
+        return stem
+
+
+stem: Callable[[str], str] = _Stems().__getitem__
+
+
+@cache
+def _to_simplified() -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert
+
+
+def one_script(text: str) -> str:
+    """`text` with its Chinese in Simplified characters, into which the Traditional ones merge."""
+    if text.isascii() or not HAN.search(text):
+        return text
+    return _to_simplified()(text.replace("\0", " "))
+
+
+def words(text: str) -> list[str]:
+    """Every word and run of digits outside Chinese, in small letters, with "n't" as "not"."""
+    text = fold(text)
+    if "'t" in text:
+        text = _CONTRACTION.sub(" not", text)
+    return text.translate(_SPACED).split() if text.isascii() else _WORD.findall(text.lower())
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the content words, in order, then the terms of any Chinese."""
+    found = list(filter(None, map(stem, words(text))))
+    if not text.isascii() and HAN.search(text):
+        for run in HAN.findall(_HAN_STOP.sub(" ", one_script(text))):
+            found += map(add, run, run[1:]) if len(run) > 1 else run
+    return found
