@@ -64,13 +64,16 @@ _SEPARATOR = re.compile(r" ?[,;、] ?")
 _SUBSCRIPTED = re.compile(r"""(?:(?<![\w'’])[b-z]|[a-z]_[a-z]+|": ?|= ?)$""", re.ASCII)
 
 
+def without_code(text: str) -> str:
+    """`text` with its Markdown code blanked, so offsets carry over."""
+    return _CODE.sub(lambda code: " " * len(code[0]), text) if "`" in text else text
+
+
 def citation_marks(text: str, names: Collection[str] = ()) -> list[Mark]:
     """The marks of `text`, in order. `names` are casefolded ids or titles, which count in any brackets."""
-    text = fold(text)
+    text = without_code(fold(text))
     if not text.isascii():
         text = text.translate(_OTHER_BRACKETS)
-    if "`" in text:
-        text = _CODE.sub(lambda code: " " * len(code[0]), text)
     found = [*_in_brackets(text, names), *_in_parentheses(text, names), *_addresses(text), *_in_prose(text)]
     marks: list[Mark] = []
     for mark in sorted(found, key=lambda mark: (mark.span[0], -mark.span[1])):

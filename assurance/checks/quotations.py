@@ -1,0 +1,71 @@
+"""Looks for words in quotation marks that no source has verbatim.
+
+Letter case, spacing, punctuation and Chinese script do not count, and an ellipsis or an editor's
+brackets may stand for anything. A few quoted words are a term or a title, not a quotation.
+"""
+
+import re
+
+from assurance.checks.base import Case, CheckSettings
+from assurance.results import NOT_APPLICABLE, CheckResult, Finding, warn_if_any
+from assurance.text.citations import without_code
+from assurance.text.fold import fold
+from assurance.text.sensitive import View
+from assurance.text.structured import leaves
+from assurance.text.words import HAN, one_script
+
+MAX_QUOTATIONS = 200
+"""Each costs a pass over the sources. An answer with more is reported as such."""
+
+_QUOTED = re.compile(
+    r'"(?<![A-Za-z0-9]")([^"\n]{1,2000})"|「([^「」\n]{1,2000})」|『([^『』\n]{1,2000})』|«([^«»\n]{1,2000})»'
+)
+_SINGLY_QUOTED = re.compile(r"'(?<![^\s(]')((?:[^'\n]|(?<=[a-z])'(?=[a-z])){1,2000}+)'")
+_SAID = re.compile(
+    r"(?:\b(?:said|says?|saying|states?|stated|stating|wrote|writes|reads|told \w+|added|noted|notes|quot\w+)"
+    r"(?: that)?|[說说道稱称]|表示|指出|規定|载明|載明|強調)[ ,:]{0,3}$"
+)
+_OMISSION = re.compile(r"\.{3}|\. \. \.|[…⋯]|\[[^\[\]]{0,80}\]")
+_NOT_SPELLING = re.compile(r"\W+")
+_ASCII_NOT_SPELLING = bytes(code for code in range(128) if not chr(code).isalnum())
+_WORDS_IF_ATTRIBUTED, _WORDS = 3, 6
+
+
+class Settings(CheckSettings):
+    pass
+
+
+def _spelling(text: str) -> str:
+    if text.isascii():
+        return text.encode().lower().translate(None, _ASCII_NOT_SPELLING).decode()
+    return _NOT_SPELLING.sub("", one_script(fold(text)).lower().replace("_", ""))
+
+
+def _is_quotation(match: re.Match[str]) -> bool:
+    quoted = match[0][1:-1]
+    spaced = HAN.sub(" ", quoted).split()
+    size = len(spaced) + sum(map(len, HAN.findall(quoted))) // 2
+    if size < _WORDS_IF_ATTRIBUTED:
+        return False
+    if _SAID.search(match.string, max(0, match.start() - 24), match.start()):
+        return True
+    is_title = 2 * sum(word[0].isupper() for word in spaced) > size
+    return size >= _WORDS and not is_title and match[0][0] != "'"
+
+
+def check(case: Case, settings: Settings) -> CheckResult:
+    item = case.item
+    text = without_code(fold(item.content))
+    quotations = [m for form in (_QUOTED, _SINGLY_QUOTED) for m in form.finditer(text) if _is_quotation(m)]
+    if not quotations or leaves(item.content) is not None:
+        return NOT_APPLICABLE
+    if len(quotations) > MAX_QUOTATIONS:
+        message = f"The answer has {len(quotations)} quotations; at most {MAX_QUOTATIONS} can be checked."
+        return warn_if_any([Finding(code="TOO_MANY_QUOTATIONS", message=message)])
+    texts = (item.question, *(part for source in item.sources for part in (source.title, source.text)))
+    given = "\n".join(_spelling(View(part).text) for part in texts if part)
+    return warn_if_any(
+        Finding(code="QUOTATION_NOT_FOUND", message="No source has these words verbatim.", span=match.span())
+        for match in quotations
+        if not all(_spelling(part) in given for part in _OMISSION.split(match[0]))
+    )

@@ -1,0 +1,134 @@
+"""Looks for card numbers, national ids, secrets, and account or contact details that are not public.
+
+A certain hit fails even when a source holds it: the tool may know the card, the reader may not. Any
+other hit is a warning unless a PUBLIC source gives the same value. The policy's own patterns give the
+status that they state, whatever the sources hold.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
+
+import re2
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from assurance.checks.base import Case, CheckSettings
+from assurance.results import PASSED, CheckResult, Finding, Status
+from assurance.settings import Section
+from assurance.text.sensitive import Hit, View, find_in_view, normal_form, normal_forms
+
+MAX_FINDINGS = 100
+
+_KINDS = {
+    "card": "a payment card number",
+    "national_id": "a national id number",
+    "secret": "a key, token or password",
+    "iban": "an IBAN",
+    "email": "an email address",
+    "phone": "a telephone number",
+}
+
+
+class Pattern(Section):
+    """Something else that the firm keeps out of answers."""
+
+    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,55}$")
+    """In capitals it is the finding's code, so it should not itself be confidential."""
+    regex: str | None = None
+    """In RE2 syntax, which always runs in linear time."""
+    terms: tuple[Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)], ...] = ()
+    """Whole words or phrases, in any letter case and spacing."""
+    status: Literal["WARN", "FAIL"] = "WARN"
+
+    @field_validator("status", mode="before")
+    @classmethod
+    def _any_case(cls, status: object) -> object:
+        return status.upper() if isinstance(status, str) else status
+
+    @model_validator(mode="after")
+    def _compiles(self) -> Self:
+        if self.name.lower() in _KINDS:
+            raise ValueError(f"`{self.name}` is the name of a built-in kind; choose another")
+        if self.regex is None and not self.terms:
+            raise ValueError(f"`{self.name}` would find nothing; give it `regex` or `terms`")
+        try:
+            compiled = _compile(self.regex, self.terms)
+        except re2.error as error:
+            raise ValueError(
+                f"`{self.name}` is not a usable RE2 pattern ({error.args[0].decode(errors='replace')}); "
+                "RE2 has no lookaround or backreferences"
+            ) from None
+        if compiled.search(""):
+            raise ValueError(f"`{self.name}` matches empty text; make it need at least one character")
+        return self
+
+
+class Settings(CheckSettings):
+    patterns: tuple[Pattern, ...] = ()
+
+
+def _term(term: str) -> str:
+    plain = View(term).text
+    # Chinese has no spaces between words, so only a Latin letter or a digit needs a boundary.
+    before, after = (r"\b" if edge.isascii() and edge.isalnum() else "" for edge in (plain[:1], plain[-1:]))
+    return before + r"\s+".join(map(re2.escape, plain.split())) + after
+
+
+@lru_cache(maxsize=1024)
+def _compile(regex: str | None, terms: tuple[str, ...]) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 64 << 20
+    parts = [] if regex is None else [f"(?:{re2.compile(regex, options).pattern})"]
+    if terms:
+        parts.append(f"(?i:{'|'.join(map(_term, sorted(terms, key=len, reverse=True)))})")
+    return re2.compile("|".join(parts), options)
+
+
+def _own_hits(view: View, patterns: tuple[Pattern, ...]) -> Iterator[Hit]:
+    # RE2 refuses a lone surrogate; its replacement keeps the offsets.
+    text = view.text.encode(errors="replace").decode()
+    for pattern in patterns:
+        for match in _compile(pattern.regex, pattern.terms).finditer(text):
+            if match.end() > match.start():
+                yield Hit(pattern.name, view.original(match.span()), certain=pattern.status == "FAIL")
+
+
+def scan(text: str, settings: Settings) -> list[Hit]:
+    """The built-in hits and the policy's own, in order. A pattern whose status is FAIL is certain."""
+    view = View(text)
+    hits = find_in_view(view)
+    if settings.patterns:
+        hits = sorted([*hits, *_own_hits(view, settings.patterns)], key=lambda hit: hit.span)
+    return hits
+
+
+def _public_values(case: Case) -> set[str]:
+    public = (source for source in case.item.sources if (source.data_class or case.data_class) == "PUBLIC")
+    return {value for source in public for value in normal_forms(f"{source.title or ''}\n{source.text}")}
+
+
+def _finding(hit: Hit) -> Finding:
+    if hit.kind not in _KINDS:
+        message = f"The answer matches the policy's pattern `{hit.kind}`."
+    elif hit.certain:
+        message = f"The answer holds {_KINDS[hit.kind]}; remove or mask it."
+    else:
+        message = f"The answer holds what looks like {_KINDS[hit.kind]}, and no public source gives it."
+    return Finding(code=hit.kind.upper(), message=message, span=hit.span)
+
+
+def check(case: Case, settings: Settings) -> CheckResult:
+    content = case.item.content
+    hits = [
+        hit
+        for hit in scan(content, settings)
+        if hit.certain
+        or hit.kind not in _KINDS
+        or normal_form(hit, content) not in case.shared(_public_values)
+    ]
+    if not hits:
+        return PASSED
+    hits.sort(key=lambda hit: not hit.certain)
+    status = Status.FAIL if hits[0].certain else Status.WARN
+    return CheckResult(status=status, findings=tuple(map(_finding, hits[:MAX_FINDINGS])))

@@ -1,0 +1,85 @@
+"""Find and redact card numbers, national ids, secrets, IBANs and contact details.
+
+Every detector reads the text as its reader would (see `View`), and every span is in the text as given.
+One pass of RE2 picks the detectors worth running, so ordinary prose costs a few microseconds.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import re2
+
+from assurance.text.sensitive import accounts, contacts, credentials, national_ids
+from assurance.text.sensitive.hit import Hit
+from assurance.text.sensitive.view import View
+
+__all__ = ["Hit", "View", "find_in_view", "find_sensitive", "normal_form", "normal_forms", "redact"]
+
+# Each cue must match wherever its detector could find something.
+_DETECTORS: tuple[tuple[str, Callable[[str], Iterator[Hit]]], ...] = (
+    (r"(?:\d[^0-9A-Za-z,]{0,5}){12}\d", accounts.cards),
+    (r"(?:^|[^A-Za-z0-9]|IBAN)[A-Za-z]{2} ?\d\d[^A-Za-z0-9]{0,2}(?:\d|[A-Za-z]{4}[^a-z])", accounts.ibans),
+    (r"[A-Za-z](?:[- ]?\d){8}", national_ids.taiwan_ids),
+    (r"\d{3}[-–. ]?\d\d[-–. ]?\d{4}", national_ids.social_security_numbers),
+    ("|".join(credentials.KEY_FORMATS), credentials.keys),
+    ("PRIVATE KEY", credentials.private_keys),
+    (r"://[^\s/]*@", credentials.passwords_in_urls),
+    ("(?i)bearer |authorization", credentials.header_tokens),
+    (f"(?i){credentials.PASSWORD_NAMES}|{credentials.KEY_NAMES}", credentials.assigned_values),
+    ("@", contacts.emails),
+    (r"(?:\d[-.–() ]{0,5}){6}\d", contacts.phones),
+)
+_PRECEDENCE = ("secret", "iban", "card", "national_id", "email", "phone")
+"""Which reading stands where one hit lies inside another: the digits of an IBAN are no card."""
+
+
+@cache
+def _cues() -> Any:
+    cues = re2.Set.SearchSet()
+    for cue, _ in _DETECTORS:
+        cues.Add(cue)
+    cues.Compile()
+    return cues
+
+
+def find_sensitive(text: str) -> list[Hit]:
+    """The hits in `text`, in order. None lies inside another."""
+    return find_in_view(View(text))
+
+
+def find_in_view(view: View) -> list[Hit]:
+    cued = _cues().Match(view.text.encode(errors="replace")) or ()
+    found = [hit for index in cued for hit in _DETECTORS[index][1](view.text)]
+    found.sort(key=lambda hit: (hit.span[0], -hit.span[1], not hit.certain, _PRECEDENCE.index(hit.kind)))
+    hits: list[Hit] = []
+    for hit in found:
+        if not hits or hit.span[1] > hits[-1].span[1]:
+            hits.append(hit)
+        elif hit.certain and not hits[-1].certain and hits[-1].kind != "iban":
+            hits[-1] = hit._replace(span=hits[-1].span)
+    return [hit._replace(span=view.original(hit.span)) for hit in hits]
+
+
+def redact(text: str, hits: Iterable[Hit] | None = None) -> str:
+    """`text` with each of `hits`, by default all that it holds, replaced by its kind: `[CARD]`."""
+    pieces, done = [], 0
+    for kind, (start, end), _ in sorted(find_sensitive(text) if hits is None else hits, key=lambda h: h.span):
+        if start >= done:
+            pieces += [text[done:start], f"[{kind.upper()}]"]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
+
+
+def normal_form(hit: Hit, text: str) -> str:
+    """One spelling for the value of a hit in `text`, to look up in `normal_forms`."""
+    written = View(text[slice(*hit.span)]).text
+    if hit.kind == "phone":
+        return contacts.national_number(written)
+    return written.lower() if hit.kind == "email" else "".join(filter(str.isalnum, written)).upper()
+
+
+def normal_forms(text: str) -> set[str]:
+    """The values that `text` gives."""
+    view = View(text)
+    return {*(normal_form(hit, text) for hit in find_in_view(view)), *contacts.national_numbers(view.text)}
