@@ -1,0 +1,101 @@
+"""Figures must agree with their sources.
+
+A declared figure that contradicts its declared source is certain, and FAILs. A figure read from the text
+is inferred, so its faults only WARN. docs/figures.md gives the rules.
+"""
+
+from fractions import Fraction
+
+from pydantic import Field
+
+from assurance.checks.base import Case, CheckSettings
+from assurance.checks.numeric_claim_check.verdicts import FAULTS, Fate, Verdict, figure_verdicts
+from assurance.item import NumericClaim
+from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Status, worst
+
+__all__ = ["FAULTS", "Fate", "Settings", "Verdict", "check", "figure_verdicts"]
+
+_MESSAGES = {
+    Fate.ABSENT: "no source states this figure, and it does not follow from their figures",
+    Fate.ALTERED: "the source gives this figure with another {}",
+    Fate.OTHER_SUBJECT: "the source gives this figure for something else, and another figure for this subject",
+    Fate.QUESTION_ONLY: "only the question supplies this figure; no source confirms it",
+}
+_RISKS = {Fate.ABSENT: 0.85, Fate.ALTERED: 0.8, Fate.OTHER_SUBJECT: 0.8, Fate.QUESTION_ONLY: 0.8}
+"""About the share of unfaithful answers among those with such a finding; see evidence/figures.json."""
+
+
+class Settings(CheckSettings):
+    read_text: bool = True
+    """Whether the figures in the answer's text are checked, as well as the declared ones."""
+    tolerance: float = Field(0.01, ge=0, lt=1)
+    """How far a declared figure may be from its source's, as a share of the source's."""
+
+
+def check(case: Case, settings: Settings) -> CheckResult:
+    statuses: set[Status] = set()
+    findings: list[Finding] = []
+    for number, claim in enumerate(case.item.numeric_claims, 1):
+        status, finding = _declared(number, claim, settings.tolerance)
+        statuses.add(status)
+        findings += [finding] if finding else []
+
+    verdicts = case.shared(figure_verdicts) if settings.read_text else []
+    faults = [verdict for verdict in verdicts if verdict.fate in FAULTS]
+    findings += map(_fault, faults)
+    if unchecked := next((verdict for verdict in verdicts if verdict.fate is Fate.UNCHECKED), None):
+        statuses.add(Status.NOT_CHECKED)
+        findings.append(_unchecked(case, unchecked))
+    if any(verdict.fate is not Fate.CASUAL for verdict in verdicts):
+        statuses.add(Status.WARN if faults else Status.PASS)
+    if not statuses:
+        return NOT_APPLICABLE
+
+    risk = 1.0 if Status.FAIL in statuses else max((_RISKS[fault.fate] for fault in faults), default=None)
+    notes = tuple(_arithmetic(verdict) for verdict in verdicts if verdict.fate is Fate.DERIVED)
+    return CheckResult(status=worst(statuses), risk=risk, findings=tuple(findings), notes=notes)
+
+
+def _declared(number: int, claim: NumericClaim, tolerance: float) -> tuple[Status, Finding | None]:
+    if claim.source_value is None:
+        message = f"numeric claim {number} has no `source_value` to be held against"
+        return Status.NOT_CHECKED, Finding(code="SOURCE_VALUE_MISSING", message=message)
+    # As the decimals that were written: in binary, 1.01 is more than 1% from 1.
+    value, source, allowed = (Fraction(repr(each)) for each in (claim.value, claim.source_value, tolerance))
+    if abs(value - source) <= abs(source) * allowed:
+        return Status.PASS, None
+    message = f"numeric claim {number} is more than {tolerance * 100:g}% from its `source_value`"
+    return Status.FAIL, Finding(code="DECLARED_FIGURE_MISMATCH", message=message)
+
+
+def _fault(verdict: Verdict) -> Finding:
+    return Finding(
+        code=f"FIGURE_{verdict.fate.name}",
+        message=_MESSAGES[verdict.fate].format(verdict.detail),
+        span=verdict.span,
+        passages=verdict.passages,
+    )
+
+
+def _unchecked(case: Case, first: Verdict) -> Finding:
+    if any(source.text.strip() for source in case.item.sources):
+        message = (
+            "the answer has too many figures, or too many wrong ones; from here on they were not checked"
+        )
+    else:
+        message = "the answer gives figures, and there is no source text to check them against"
+    return Finding(code="FIGURE_UNCHECKED", message=message, span=first.span)
+
+
+def _arithmetic(verdict: Verdict) -> Finding:
+    numbers = iter(range(len(verdict.facts)))
+    operands = [
+        f"{{{next(numbers)}}}" if fact.source >= 0 else "the question's figure" for fact in verdict.facts
+    ]
+    return Finding(
+        code="FIGURE_DERIVED",
+        message="this figure was recomputed from the sources",
+        span=verdict.span,
+        passages=verdict.passages,
+        formula=verdict.detail.format(*operands),
+    )

@@ -1,0 +1,174 @@
+"""A number with what stands around it: sign, currency, scale, unit and bound."""
+
+import re
+
+from assurance.text.figures.figure import NO_UNIT, Bound, Figure
+from assurance.text.figures.lexicon import (
+    BOUNDS_AFTER,
+    BOUNDS_BEFORE,
+    CURRENCIES,
+    LABELS,
+    MEASURE_WORDS,
+    MONEY_SCALES,
+    PERCENT,
+    SCALES,
+    UNITS,
+    any_of,
+)
+from assurance.text.figures.numerals import (
+    ORDINALS,
+    Number,
+    read_chinese,
+    read_digits,
+    read_english,
+    scaled,
+)
+
+# Written backwards, and matched against the reversed text. A hyphen after a word or number joins.
+_MINUS = r"(?:[-–](?![0-9a-z%)\]-]| [0-9%]|[年月日元萬万億亿度歲岁天])|[負负]|下零| sunim(?![a-z]| [0-9%])| evitagen)"
+_BEFORE = re.compile(
+    rf"(?P<inner>-(?=[$€£¥])|\()?(?: {{0,3}}(?P<currency>{any_of(CURRENCIES, backwards=True)})(?![0-9]))?"
+    rf"(?P<minus>{_MINUS})?(?P<outer>\()?"
+    rf"(?:[ *]{{0,3}}(?:(?P<bound>{any_of(BOUNDS_BEFORE, backwards=True)})"
+    rf"|(?P<label>{any_of(LABELS, backwards=True)})))?"
+)
+_AFTER = re.compile(
+    r"(?:(?P<ordinal>st|nd|rd|th|'?s)(?![a-z]))?(?P<inner>\))?(?P<odd>[多餘余+](?![0-9]))?"
+    rf"(?:[ -]?(?P<scale>{any_of(word for word in SCALES if word.isascii())})"
+    rf"| ?(?P<letter>{any_of(MONEY_SCALES)}))?"
+    rf"(?:(?P<half>個半|个半)?[ -]?(?P<unit>{any_of([*UNITS, '月'])})(?P<and_half>半)?)?(?P<outer>\))?"
+)
+_BOUND_AFTER = re.compile(rf"[{''.join(MEASURE_WORDS)}]?(?:\(含\))? ?({any_of(BOUNDS_AFTER)})(?![0-9])")
+_NOUN = re.compile(r"[ -]?([a-z]{1,30}|[\u4e00-\u9fff])")
+_ORDINAL = re.compile(any_of(ORDINALS))
+_HALF = re.compile(r"half(?: an?)?(?= [a-z])|半(?=年|個月|个月|小時|小时|天)")
+_OUT_OF = re.compile("分之")
+_TENTHS = re.compile("成(?![為为功本長长立員员分果熟交績绩])([一二三四五六七八九1-9](?![0-9]))?|折")
+
+
+def _number(text: str, at: int) -> tuple[Number, bool] | None:
+    """The number at `at`, and whether its spelling makes it a percentage."""
+    if half := _HALF.match(text, at) if text[at] in "h半" else None:
+        return Number(half.end(), 0.5, 0.1, worded=True), False
+    if "a" <= text[at] <= "z":
+        number = read_english(text, at)
+        return (number, False) if number else None
+    number = read_digits(text, at)
+    if number and text[number.end : number.end + 2].isascii():
+        return number, False
+    if not (number := read_chinese(text, at)):
+        return None
+    if _OUT_OF.match(text, number.end) and number.value and (share := read_chinese(text, number.end + 2)):
+        # 三分之一 is a round fraction; 百分之 and 千分之 are as exact as their digits.
+        step = share.step * 100 / number.value if number.value >= 100 else 1
+        return Number(share.end, scaled(share.value, 100 / number.value), step), True
+    if number.value < 100 and (tenths := _TENTHS.match(text, number.end)):
+        last = read_chinese(tenths[1], 0) if tenths[1] else None
+        value = number.value if number.value > 10 else scaled(number.value, 10) + (last.value if last else 0)
+        return Number(tenths.end(), value, 1 if value % 10 else 10), True
+    return number, False
+
+
+def read_amount(original: str, text: str, backwards: str, at: int) -> Figure | None:
+    """The amount whose number is at `at`. `text` is `original` in lower case, `backwards` that reversed."""
+    if text[at].isalpha() and (ordinal := _ORDINAL.match(text, at)):
+        return Figure(at, ordinal.end(), value=ORDINALS[ordinal[0]], casual=True, noun="#")
+    read = _number(text, at)
+    before = _BEFORE.match(backwards, len(text) - at)
+    after = _AFTER.match(text, read[0].end) if read else None
+    if not (read and before and after):
+        return None
+    number, is_share = read
+    figure = Figure(at, number.end, value=number.value, step=number.step, scale=number.scale)
+    if is_share:
+        figure.unit = PERCENT
+    else:
+        _read_unit(figure, original, before, after)
+    _read_sign(figure, text, before, after)
+    _read_bound(figure, text, before, after)
+    if figure.unit is NO_UNIT:
+        _read_bare(figure, text, at, number)
+        figure.casual |= bool(before["label"] or after["ordinal"])
+        if after["ordinal"]:
+            figure.end = after.end("ordinal")
+        if before["label"] or after["ordinal"]:
+            figure.noun = "#"
+    elif number.worded and (
+        before["label"]
+        or number.value == 1
+        or (text[at] in "十百千萬万"
+        and number.end == at + 1
+        and number.value > 10)
+    ):
+        figure.casual = True  # "one day", 第二天, 千年
+    return figure
+
+
+def _read_unit(figure: Figure, original: str, before: re.Match[str], after: re.Match[str]) -> None:
+    currency = CURRENCIES[before["currency"][::-1]] if before["currency"] else None
+    if currency:
+        figure.start -= before.end("currency") - before.start()
+    scale = SCALES[after["scale"]] if after["scale"] else 1
+    letter = after["letter"]
+    if letter and (currency or after["unit"] in CURRENCIES or original[after.start("letter")] in "MB"):
+        scale = MONEY_SCALES[letter]
+    elif letter:
+        figure.unit = UNITS.get(letter, NO_UNIT)
+        return
+    if scale != 1:
+        figure.value, figure.step = scaled(figure.value, scale), figure.step * scale
+        figure.scale, figure.end = scale, after.end("letter" if letter else "scale")
+    unit = UNITS.get(after["unit"] or "", UNITS["個月"] if after["half"] else None)
+    if unit and (not currency or unit.dimension == "money"):
+        figure.end = after.end("and_half" if after["and_half"] else "unit")
+        if after["half"] or after["and_half"]:
+            figure.value, figure.step = figure.value + 0.5, 0.1
+        # In "$5 AUD" and 新臺幣5元, the narrower name holds.
+        figure.unit = min(currency or unit, unit, key=lambda each: len(each.senses))
+    elif currency:
+        figure.unit = currency
+
+
+def _read_sign(figure: Figure, text: str, before: re.Match[str], after: re.Match[str]) -> None:
+    at = len(text) - before.start()
+    minus_at = at - (before.end("minus") - before.start())
+    is_bullet = (
+        text[max(0, minus_at - 1) : minus_at] in ("", "\n") and text[figure.end : figure.end + 1] == " "
+    )
+    if before["inner"] == "-":
+        figure.value = -figure.value
+    elif before["minus"] and not is_bullet:
+        figure.value, figure.start = -figure.value, minus_at
+    opened = "inner" if before["inner"] == "(" else "outer" if before["outer"] else None
+    closed = "inner" if after["inner"] else "outer" if after["outer"] else None
+    if opened and closed:
+        figure.bracketed = True
+        figure.start = min(figure.start, at - (before.end(opened) - before.start()))
+        figure.end = max(figure.end, after.end(closed))
+
+
+def _read_bound(figure: Figure, text: str, before: re.Match[str], after: re.Match[str]) -> None:
+    if after["odd"] or (
+        figure.scale > 1
+        and text[figure.start : after.start()].strip("多餘余")
+        != text[figure.start : after.start()].replace("多", "").replace("餘", "").replace("余", "")
+    ):
+        figure.bound = Bound.AT_LEAST
+    elif before["bound"]:
+        figure.bound = BOUNDS_BEFORE[before["bound"][::-1]]
+    elif bound := _BOUND_AFTER.match(text, figure.end):
+        figure.bound = BOUNDS_AFTER[bound[1]]
+
+
+def _read_bare(figure: Figure, text: str, at: int, number: Number) -> None:
+    """A number with no unit may be a year, part of a name, or a turn of phrase."""
+    noun = _NOUN.match(text, figure.end + (text[figure.end : figure.end + 1] in ("多", "餘", "余")))
+    figure.noun = noun[1] if noun else ""
+    if number.worded:
+        plain = figure.value <= 12 or number.end == at + 1
+        is_counting = text[at].isascii() or figure.noun in MEASURE_WORDS or figure.scale > 1
+        figure.casual = plain or not is_counting
+    elif figure.start == at and "a" <= text[max(0, at - 2) : at].removesuffix("-")[-1:] <= "z":
+        figure.casual, figure.noun = True, "#"
+    elif number.end - at == 4 and figure.scale == 1 and 1800 <= figure.value < 2100 and number.step == 1:
+        figure.readings = ((int(figure.value), None, None, None),)

@@ -1,0 +1,133 @@
+"""The figures of a JSON source, each under its keys and the names that its object carries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
+from assurance.text.figures.figure import NO_UNIT, Figure, Kind, Unit
+from assurance.text.figures.lexicon import SCALES, UNITS
+from assurance.text.figures.scan import figures
+from assurance.text.figures.subjects import tokens
+from assurance.text.structured import Leaf, key_words
+from assurance.text.words import terms
+
+MAX_NAME_CHARS = 48
+"""A longer string is prose, not a name or a value."""
+MAX_NAMES = 24
+
+Path = tuple[str | int, ...]
+
+_TIME_WORDS = frozenset({"at", "time", "timestamp", "date", "ts", "created", "updated", "expires", "expiry"})
+_NOT_UNITS = frozenset({"min", "second", "h", "k", "year", "month", "day", "hour", "week", "minute"})
+_UNIX_TIMES = range(946_684_800, 4_102_444_800)
+
+
+class _Key(NamedTuple):
+    terms: frozenset[str]
+    unit: Unit
+    scale: float
+    is_time: bool
+    figures: list[Figure]
+
+
+class _Names(NamedTuple):
+    terms: frozenset[str] = NO_TERMS
+    unit: Unit = NO_UNIT
+    scale: float = 1
+
+
+@lru_cache(maxsize=4096)
+def _key(key: str) -> _Key:
+    phrase = key_words(key[:200])
+    words = [word for word in phrase.split() if word not in _NOT_UNITS]
+    unit = next((UNITS[word] for word in (words[-1:] + words[:1]) if word in UNITS), NO_UNIT)
+    scale = next((SCALES[word.rstrip("s")] for word in words if word.rstrip("s") in SCALES), 1)
+    found = figures(key[:200].replace("_", " "))
+    return _Key(
+        frozenset(terms(phrase)).union(tokens(found)), unit, scale, not _TIME_WORDS.isdisjoint(words), found
+    )
+
+
+class Records:
+    """One JSON source. A value is read only when it is asked for."""
+
+    def __init__(self, leaves: Sequence[Leaf]) -> None:
+        self._members: dict[Path, list[Leaf]] = {}
+        self._names: dict[Path, _Names] = {}
+        self._figures: dict[str, list[Figure]] = {}
+        for leaf in leaves:
+            if not isinstance(leaf.value, bool | None) and isinstance(leaf.path[-1], str):
+                self._members.setdefault(leaf.path[:-1], []).append(leaf)
+
+    def facts(self, leaf: Leaf) -> list[Fact]:
+        keys = [_key(key) for key in leaf.path if isinstance(key, str)]
+        span = (leaf.start, leaf.span[1])
+        found = [Fact(figure, span, "") for key in keys for figure in key.figures if figure.noun != "#"]
+        values = self._values(leaf, keys[-1] if keys else _key(""))
+        if values:
+            names = self._named(leaf.path[:-1])
+            above = names.terms.union(*(key.terms for key in keys[:-1]))
+            for fact in values:
+                fact.row, fact.column = leaf.path[-1], leaf.path[:-1]
+                fact.row_terms = keys[-1].terms if keys else NO_TERMS
+                fact.column_terms = above - tokens([fact.figure])
+                if fact.labelled:
+                    fact.hint = names.unit
+                    fact.scales = (*fact.scales, names.scale) if names.scale != 1 else fact.scales
+        return values + found
+
+    def _read(self, text: str) -> list[Figure]:
+        if text not in self._figures:
+            self._figures[text] = figures(text)
+        return self._figures[text]
+
+    def _values(self, leaf: Leaf, key: _Key) -> list[Fact]:
+        value = leaf.value
+        if isinstance(value, bool) or value is None:
+            return []
+        text = (
+            value
+            if isinstance(value, str)
+            else f"{value:.12f}".rstrip("0")
+            if isinstance(value, float)
+            else str(value)
+        )
+        facts = list(in_prose(text, self._read(text), leaf.span[0]))
+        for fact in facts:
+            if len(text) != leaf.span[1] - leaf.span[0]:
+                fact.span = leaf.span  # Escapes have moved the offsets.
+            if len(text) <= MAX_NAME_CHARS and (len(facts) == 1 or fact.figure.kind is not Kind.AMOUNT):
+                fact.neighbours = ()
+                if fact.figure.kind is Kind.AMOUNT and fact.figure.unit is NO_UNIT:
+                    fact.figure, fact.scales = replace(fact.figure, unit=key.unit), (key.scale,)
+        if key.is_time and isinstance(value, int):
+            facts += _unix_time(leaf, value if value in _UNIX_TIMES else value // 1000)
+        return facts
+
+    def _named(self, path: Path) -> _Names:
+        """What the object at `path`, and those around it, say of themselves: a product, a currency."""
+        if path not in self._names:
+            said, unit, scale = self._named(path[:-1]) if 0 < len(path) < 32 else _Names()
+            texts = []
+            for leaf in self._members.get(path, [])[:MAX_NAMES]:
+                if isinstance(leaf.value, str) and len(leaf.value) <= MAX_NAME_CHARS:
+                    unit = UNITS.get(leaf.value.lower(), unit)
+                    scale = SCALES.get(leaf.value.lower().rstrip("s"), scale)
+                    texts.append(leaf.value)
+                elif not isinstance(leaf.value, str):
+                    texts.append(str(leaf.value))
+            # Only among the objects of a list do names tell one value from another.
+            if path and isinstance(path[-1], int):
+                said = said.union(*(tokens(self._read(text)) for text in texts), terms(" ".join(texts)))
+            self._names[path] = _Names(said, unit, scale)
+        return self._names[path]
+
+
+def _unix_time(leaf: Leaf, seconds: int) -> list[Fact]:
+    if seconds not in _UNIX_TIMES:
+        return []
+    written = datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S")
+    return [Fact(figure, leaf.span, written) for figure in figures(written)]

@@ -1,0 +1,89 @@
+"""Find every figure of a text in one pass.
+
+One pattern finds where a number begins, and only there are the longer patterns tried, each anchored and
+of bounded reach. Figures come in order and never overlap.
+"""
+
+import re
+
+from assurance.text.figures.amounts import read_amount
+from assurance.text.figures.figure import NO_UNIT, Figure, Kind
+from assurance.text.figures.lexicon import any_of
+from assurance.text.figures.numerals import CHINESE_DIGITS, OPENING_WORDS, VULGAR, scaled
+from assurance.text.figures.times import NAMED_TIMES, read_time
+from assurance.text.fold import fold
+
+_NUMERAL = f"0-9{CHINESE_DIGITS}十百千半{''.join(VULGAR)}"
+# Opening with one class of characters lets the engine skip to them. A word is found by what precedes it.
+_OPENING = re.compile(
+    rf"[{_NUMERAL} \n(\"*.上下](?:(?<=[{_NUMERAL}])|(?<=[上下])(?=半年)|(?<=\.)(?<![0-9a-z.)]\.)(?=[0-9])"
+    rf"|(?<![.上下])(?P<word>{any_of([*OPENING_WORDS, *NAMED_TIMES])}))"
+)
+_REST_OF_NUMBER = re.compile(r"[0-9]+|.", re.DOTALL)
+_RANGE = re.compile(r" ?(?:[-–—~至到]|to|and|or|through) ?")
+
+
+def figures(text: str) -> list[Figure]:
+    """The amounts, dates and clock times that `text` states."""
+    # The leading space lets a first word be found like any other. İ alone grows in lower case.
+    original = " " + fold(text).replace("İ", "I")
+    text = original.lower()
+    found: list[Figure] = []
+    backwards, position = "", 0
+    while opening := _OPENING.search(text, position):
+        at = opening.start() + bool(opening["word"])
+        backwards = backwards or text[::-1]
+        figure = read_time(text, backwards, at) or read_amount(original, text, backwards, at)
+        if figure is None or figure.end <= at:
+            position = (_REST_OF_NUMBER.match(text, at) or opening).end()
+            continue
+        position = figure.end
+        if found:
+            figure.start = max(figure.start, found[-1].end)
+            _join(found[-1], figure, text)
+        found.append(figure)
+    for figure in found:
+        figure.start, figure.end = max(figure.start - 1, 0), figure.end - 1
+    return found
+
+
+def _join(low: Figure, high: Figure, text: str) -> None:
+    """The ends of a range share what only one of them spells out: "5 to 10 million", "March 5-7"."""
+    if high.start - low.end > 9 or not _RANGE.fullmatch(text, low.end, high.start):
+        return
+    if low.kind is Kind.AMOUNT and high.kind is Kind.AMOUNT:
+        _join_amounts(low, high, text)
+    elif low.kind is Kind.DATE and high.kind is Kind.AMOUNT:
+        _lend_month(low, high, 1)
+    elif low.kind is Kind.AMOUNT and high.kind is Kind.DATE:
+        _lend_month(high, low, -1)
+
+
+def _join_amounts(low: Figure, high: Figure, text: str) -> None:
+    if low.year:
+        if high.unit is NO_UNIT and high.end - high.start == 2 and high.value > low.year % 100:
+            high.value += low.year - low.year % 100
+            high.readings = ((int(high.value), None, None, None),)
+        return
+    if low.scale == 1 and low.value * high.scale <= high.value * 1.000001 and text[low.end - 1].isalnum():
+        is_open = low.unit is NO_UNIT or text[low.end - 1].isdigit()
+        if is_open:
+            low.value, low.step, low.scale = scaled(low.value, high.scale), low.step * high.scale, high.scale
+    if low.unit is NO_UNIT and low.noun != "#":
+        low.unit, low.noun, low.casual = high.unit, high.noun, high.casual
+    elif high.unit is NO_UNIT and low.unit.dimension == "money" and high.start - low.end == 1:
+        high.unit, high.readings = low.unit, ()
+
+
+def _lend_month(date: Figure, number: Figure, direction: int) -> None:
+    year, part, month, day = date.readings[0]
+    if number.step != 1 or number.scale != 1 or number.unit.size != 1 or number.unit.senses or not month:
+        return
+    value = int(number.value)
+    if day and 1 <= value <= 31 and (value - day) * direction > 0:
+        number.readings = ((year, part, month, value),)
+    elif not day and direction < 0 and 1 <= value < month:
+        number.readings = ((year, part, value, None),)
+    else:
+        return
+    number.kind, number.unit, number.casual = Kind.DATE, NO_UNIT, False

@@ -1,0 +1,98 @@
+"""What a figure in a sentence is about.
+
+A subject is a set of terms: the words of the figure's clause, and a token for each figure of another
+kind there, since "12 months" or "2025" tells two rates apart as surely as "Gold" tells two fees apart.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from assurance.text.figures.figure import Figure, Kind
+from assurance.text.words import terms
+
+REACH = 240
+"""Characters on either side of a figure that may belong to its subject."""
+MAX_NEIGHBOURS = 8
+
+_SENTENCE_END = re.compile(r"[.!?]\s+(?=[A-Z])|[。!?\n]")
+# From the strongest to the weakest.
+_BREAKS = (
+    re.compile(r";|[.!?]\s|[。\n]"),
+    re.compile(
+        r"\b(?:while|whereas|but|compared|versus|vs|against|up from|down from)\b|,?(?:而|但|相較|相较)"
+    ),
+    re.compile(r",\s*(?:and|or|with)\b"),
+    re.compile(r"\b(?:and|or)\b"),
+    re.compile(r"[,、(]|\bwith\b|[及或與与和]"),
+)
+
+
+def tokens(found: Iterable[Figure]) -> set[str]:
+    """Terms that stand for figures, whatever their spelling. Each begins with a digit, as no word does."""
+    made = set()
+    for figure in found:
+        if figure.kind is Kind.DATE:
+            fields = zip(figure.readings[0], ("", "q", "m", "d"), strict=True)
+            made |= {f"{value}{mark}" for value, mark in fields if value}
+        elif figure.kind is Kind.AMOUNT and (not figure.casual or figure.noun == "#"):
+            made.add(f"{abs(figure.value):.12g}")
+    return made
+
+
+def sort_of(figure: Figure) -> str:
+    """Figures of one sort can take each other's place in a sentence."""
+    if figure.kind is Kind.CLOCK:
+        return "clock"
+    return "date" if figure.readings else "casual" if figure.casual else figure.unit.dimension
+
+
+def _break(text: str, start: int, end: int) -> int | None:
+    """Where the gap between two figures passes from one's clause to the other's, if it does."""
+    if end - start > 2 * REACH:
+        return (start + end) // 2
+    for pattern in _BREAKS:
+        if match := pattern.search(text, start, end):
+            gap = text[start:end]
+            return match.start() if terms(gap) or any(map(str.isdigit, gap)) else None
+    return None
+
+
+def _edge(text: str, figure: Figure, neighbours: Iterable[Figure]) -> int | None:
+    sort, last = sort_of(figure), figure
+    for other in neighbours:
+        if sort_of(other) == sort:
+            cut = _break(text, min(last.end, other.end), max(last.start, other.start))
+            if cut is not None:
+                return cut
+            last = other
+    return None
+
+
+def clause(text: str, found: Sequence[Figure], position: int) -> tuple[int, int]:
+    """The part of `text` that speaks of `found[position]` rather than of another figure of its sort."""
+    figure = found[position]
+    start = _edge(text, figure, reversed(found[max(0, position - MAX_NEIGHBOURS) : position])) or 0
+    end = _edge(text, figure, found[position + 1 : position + MAX_NEIGHBOURS]) or len(text)
+    start, end = max(start, figure.start - REACH), min(end, figure.end + REACH)
+    for stop in _SENTENCE_END.finditer(text, start, figure.start):
+        start = stop.end()
+    after = _SENTENCE_END.search(text, figure.end, end)
+    return start, after.start() if after else end
+
+
+def subject(text: str, found: Sequence[Figure], position: int) -> frozenset[str]:
+    figure = found[position]
+    start, end = clause(text, found, position)
+    near = found[max(0, position - MAX_NEIGHBOURS) : position + MAX_NEIGHBOURS]
+    inside = [other for other in near if start <= other.start < end]
+    pieces, done = [], start
+    for other in inside:
+        pieces.append(text[done : other.start])
+        done = other.end
+    sort = sort_of(figure)
+    first = next(other for other in near if sort_of(other) == sort)
+    if first.start < start and len(pieces[0]) < 24 and not terms(pieces[0]):
+        # "The fee is $5 online and $8 at a branch": the second clause borrows the first one's opening.
+        pieces.append(text[max(0, first.start - REACH) : first.start])
+    words = terms(" ".join([*pieces, text[done:end]]))
+    return frozenset(words).union(tokens(other for other in inside if sort_of(other) != sort))
