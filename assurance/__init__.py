@@ -1,0 +1,38 @@
+"""Check AI answers against their sources, route them by risk, and record every decision.
+
+Names load on first use, so importing the package costs nothing and loads no ADK.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from assurance.version import __version__
+
+if TYPE_CHECKING:
+    from assurance.assessor import Assessor as Assessor
+    from assurance.entries.assessment import ControlEvidence as ControlEvidence
+    from assurance.errors import AssuranceError as AssuranceError
+    from assurance.item import Item as Item
+    from assurance.item import Source as Source
+    from assurance.results import CheckResult as CheckResult
+    from assurance.results import Finding as Finding
+    from assurance.results import Status as Status
+
+_HOMES = {
+    "Assessor": "assessor",
+    "AssuranceError": "errors",
+    "CheckResult": "results",
+    "ControlEvidence": "entries.assessment",
+    "Finding": "results",
+    "Item": "item",
+    "Source": "item",
+    "Status": "results",
+}
+
+__all__ = ["__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'assurance' has no attribute {name!r}")
+    return getattr(import_module(f"assurance.{_HOMES[name]}"), name)

@@ -3,10 +3,14 @@
 A message names the cause and the remedy, and never quotes an answer or a source.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+_MOST_PROBLEMS = 5
 
 
 class AssuranceError(Exception):
@@ -37,11 +41,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"use one of: {', '.join(names)}"
 
 
-def describe(error: ValidationError, most: int = 5) -> str:
-    """Which fields are wrong and how, without the values that pydantic would quote."""
+def describe(error: "ValidationError", only: Container[str] | None = None) -> str:
+    """Which fields are wrong and how, without the values that pydantic would quote.
+
+    Where keys are users' text too, `only` gives those that may be named.
+    """
     problems = []
-    for problem in error.errors(include_input=False, include_url=False)[:most]:
-        where = ".".join(str(part) for part in problem["loc"])
-        what = problem["msg"].removeprefix("Value error, ")
+    for problem in error.errors(include_input=False, include_url=False)[:_MOST_PROBLEMS]:
+        path = [part for part in problem["loc"] if only is None or isinstance(part, int) or part in only]
+        where, what = ".".join(map(str, path[:8])), problem["msg"].removeprefix("Value error, ")
         problems.append(f"{where}: {what}" if where else what)
     return "; ".join(problems)

@@ -6,7 +6,6 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Any, Self
 
-import orjson
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -17,6 +16,7 @@ from pydantic import (
     JsonValue,
     model_validator,
 )
+from pydantic_core import to_json
 
 MAX_ID_CHARS = 256
 MAX_ANSWER_CHARS = 1_000_000
@@ -44,9 +44,7 @@ def _blank_to_none(value: object) -> object:
 
 
 def _json_to_text(value: object) -> object:
-    if value is None:
-        return ""
-    return orjson.dumps(value).decode() if isinstance(value, dict | list) else value
+    return to_json(value, fallback=str).decode() if isinstance(value, dict | list) else value
 
 
 def _printable(value: str) -> str:
@@ -57,6 +55,9 @@ def _printable(value: str) -> str:
 
 Day = Annotated[date, BeforeValidator(_day)]
 OptionalDay = Annotated[Day | None, BeforeValidator(_blank_to_none)]
+ItemId = Annotated[
+    str, Field(max_length=MAX_ID_CHARS, coerce_numbers_to_str=True), AfterValidator(_printable)
+]
 # An unknown class is readable input: the router blocks it under its own policy id.
 ClassName = Annotated[str | None, AfterValidator(lambda name: (name or "").strip().upper() or None)]
 
@@ -128,7 +129,7 @@ class Step(Part):
 class Item(Part):
     """What the pipeline decides on. docs/batch.md describes each field."""
 
-    id: Annotated[str, Field(max_length=MAX_ID_CHARS), AfterValidator(_printable)]
+    id: ItemId
     content: str = Field(max_length=MAX_ANSWER_CHARS)
     question: str | None = Field(None, max_length=MAX_ANSWER_CHARS)
     sources: tuple[Source, ...] = Field((), max_length=MAX_SOURCES)

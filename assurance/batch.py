@@ -1,0 +1,184 @@
+"""Run a queue through the assessor, in input order and bounded memory.
+
+Workers only run checks. This process alone rules and commits, a chunk at a time, so a result is
+yielded only after its commit, and a rerun skips what is already on record.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, NamedTuple
+
+from assurance.assessor import Assessor
+from assurance.checklist import Checklist, Examination
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.base import Context
+from assurance.errors import AssuranceError
+from assurance.intake import Row
+from assurance.item import DATA_CLASSES, Item
+from assurance.recorder import Draft
+from assurance.results import Finding
+from assurance.rulings import Route, Tier, ruling
+
+_CHUNK_ROWS = 128
+_CHUNK_BYTES = 4_000_000
+_CHUNKS_BEFORE_WORKERS = 4
+"""Starting workers takes as long as checking this many chunks, so a shorter queue does without."""
+
+_BATCH = Context(door="batch")
+
+
+class Decided(NamedTuple):
+    row: Row
+    evidence: ControlEvidence
+    reused: bool
+
+    def as_json(self) -> dict[str, Any]:
+        fields = self.evidence.summary() | {"line": self.row.line, "reused": self.reused}
+        if self.row.problem:
+            message = f"Line {self.row.line}: {self.row.problem}"
+            fields["findings"] = [
+                Finding(check="intake", code="UNREADABLE_ROW", message=message).model_dump()
+            ]
+        return fields
+
+
+@dataclass
+class Totals:
+    """Counts that add up: every row has one route, and every row that is not AUTO has one reason."""
+
+    routes: Counter[Route] = field(default_factory=Counter)
+    tiers: Counter[Tier] = field(default_factory=Counter)
+    reasons: Counter[tuple[Route, str, str]] = field(default_factory=Counter)
+    planner_failures: Counter[str] = field(default_factory=Counter)
+    reused: int = 0
+    unreadable: int = 0
+    first: dict[Route, ControlEvidence] = field(default_factory=dict)
+
+    def add(self, decided: Decided) -> None:
+        evidence = decided.evidence
+        self.routes[evidence.route] += 1
+        self.tiers[evidence.tier] += 1
+        self.first.setdefault(evidence.route, evidence)
+        self.reused += decided.reused
+        self.unreadable += decided.row.problem is not None
+        if evidence.route is not Route.AUTO:
+            reason = "unreadable row" if decided.row.problem else evidence.reason
+            self.reasons[evidence.route, evidence.policy_id, reason] += 1
+        if evidence.plan and evidence.plan.fallback and not decided.reused:
+            self.planner_failures[evidence.plan.fallback] += 1
+
+
+class _Chunk(NamedTuple):
+    rows: list[Row]
+    drafts: list[Draft]
+    recorded: list[ControlEvidence | None]
+
+    def unexamined(self) -> list[Draft]:
+        pairs = zip(self.drafts, self.recorded, strict=True)
+        return [draft for draft, evidence in pairs if evidence is None and draft.rule is None]
+
+
+def run_batch(
+    rows: Iterable[Row], assessor: Assessor, *, data_class: str | None = None, workers: int | None = 1
+) -> Iterator[list[Decided]]:
+    """Decide every row, yielding each commit's decisions. `workers=None` uses all cores on a long queue."""
+    as_of, advise = assessor.today(), assessor.planner is None
+    # The option fills gaps; it never lowers the class that the policy gives them.
+    gap_class = data_class and max(
+        data_class, assessor.policy.data_class or data_class, key=DATA_CLASSES.index
+    )
+    pool_from, workers = (_CHUNKS_BEFORE_WORKERS, os.cpu_count() or 1) if workers is None else (0, workers)
+    pool, in_flight = None, deque[tuple[_Chunk, Future[list[Examination]]]]()
+    with ExitStack() as stack:
+        try:
+            for number, chunk_rows in enumerate(_chunks(rows)):
+                drafts = [_draft(row, as_of, gap_class) for row in chunk_rows]
+                chunk = _Chunk(chunk_rows, drafts, assessor.recorded(drafts))
+                items = [draft.item for draft in chunk.unexamined()]
+                if pool is None and (workers == 1 or number < pool_from or not items):
+                    yield _commit(assessor, chunk, _examine(assessor.checklist, items, as_of, advise))
+                    continue
+                if pool is None:
+                    pool = _start_pool(workers, assessor.checklist)
+                    stack.callback(pool.shutdown, cancel_futures=True)
+                in_flight.append((chunk, pool.submit(_examine_in_worker, items, as_of, advise)))
+                while in_flight and (len(in_flight) > 2 * workers or in_flight[0][1].done()):
+                    chunk, examined = in_flight.popleft()
+                    yield _commit(assessor, chunk, examined.result())
+            for chunk, examined in in_flight:
+                yield _commit(assessor, chunk, examined.result())
+        except BrokenExecutor:
+            raise AssuranceError(
+                "a worker process died; run the same command to resume, with --workers 1"
+            ) from None
+
+
+def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    chunk: list[Row] = []
+    size = 0
+    for row in rows:
+        chunk.append(row)
+        size += row.size
+        if len(chunk) == _CHUNK_ROWS or size >= _CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _draft(row: Row, as_of: date, gap_class: str | None) -> Draft:
+    if row.problem:
+        blocked = ruling(Tier.R4, "FIN-AI-013", row.problem)
+        return Draft(row.item, as_of, _BATCH, subject="unreadable_row", rule=lambda _: blocked)
+    if gap_class and row.item.data_class is None:
+        return Draft(row.item.model_copy(update={"data_class": gap_class}), as_of, _BATCH)
+    return Draft(row.item, as_of, _BATCH)
+
+
+def _commit(assessor: Assessor, chunk: _Chunk, examinations: Sequence[Examination]) -> list[Decided]:
+    for draft, examination in zip(chunk.unexamined(), examinations, strict=True):
+        draft.examination = examination
+    new = [draft for draft, evidence in zip(chunk.drafts, chunk.recorded, strict=True) if evidence is None]
+    outcomes = iter(assessor.commit(new) if new else ())
+    return [
+        Decided(row, evidence, reused=True) if evidence else Decided(row, *next(outcomes))
+        for row, evidence in zip(chunk.rows, chunk.recorded, strict=True)
+    ]
+
+
+def _examine(checklist: Checklist, items: Sequence[Item], as_of: date, advise: bool) -> list[Examination]:
+    return [checklist.examine(item, as_of, advise=advise) for item in items]
+
+
+def _start_pool(workers: int, checklist: Checklist) -> ProcessPoolExecutor:
+    # A fork would copy open database connections and the locks of other threads.
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (checklist,))
+
+
+_worker_checklist: Checklist
+
+
+def _start_worker(checklist: Checklist) -> None:
+    global _worker_checklist
+    _worker_checklist = checklist
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # Standard output belongs to the decisions, whatever a user's check prints.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _examine_in_worker(items: Sequence[Item], as_of: date, advise: bool) -> list[Examination]:
+    return _examine(_worker_checklist, items, as_of, advise)

@@ -1,0 +1,40 @@
+"""Runs a user's own check: a plain function from an `Item` to a `CheckResult`."""
+
+from collections.abc import Callable
+
+from pydantic import Field
+
+from assurance.checks.base import CheckSettings
+from assurance.item import Item
+from assurance.results import CheckResult, Finding
+
+UserCheck = Callable[[Item], CheckResult]
+
+_QUOTED_CHARS = 24
+
+
+class Settings(CheckSettings):
+    function: str = Field(pattern=r"^[\w.]+:\S+$")
+    """`module:name`. The module is looked for among installed packages, then beside the policy file."""
+
+
+def run(function: UserCheck, item: Item) -> CheckResult:
+    # A copy, since a check that edited `meta` or `steps` would change what the ledger records.
+    result = function(item.model_copy(deep=True))
+    if not isinstance(result, CheckResult):
+        raise TypeError("a check must return a CheckResult")
+    texts = [item.content, item.question or "", *(source.text for source in item.sources)]
+    findings, notes = ([_unquoted(one, texts) for one in group] for group in (result.findings, result.notes))
+    return CheckResult(
+        status=result.status, score=result.score, risk=result.risk, findings=findings, notes=notes
+    )
+
+
+def _unquoted(finding: Finding, texts: list[str]) -> Finding:
+    """A message can never be erased, so one that quotes the item is withheld."""
+    message, answer = finding.message[:1000], texts[0]
+    pointed_at = answer[slice(*finding.span)] if finding.span else answer
+    runs = (message[start : start + _QUOTED_CHARS] for start in range(len(message) - _QUOTED_CHARS + 1))
+    if (len(pointed_at) > 3 and pointed_at in message) or any(run in text for run in runs for text in texts):
+        message = "The check's message quoted the item and is withheld; point at the text with `span`."
+    return finding.model_copy(update={"message": message})

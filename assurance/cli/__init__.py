@@ -1,0 +1,78 @@
+"""The `assure` command. A subcommand's module loads only when it runs, which keeps `--help` instant."""
+
+import os
+import sys
+import traceback
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from assurance.cli.output import complain
+from assurance.errors import AssuranceError, TamperError, suggestion
+from assurance.version import __version__
+
+# Heading, then name: the module in this package that defines it, and its line in the help.
+_SECTIONS = {
+    "Check answers": {
+        "demo": ("demo", "See it work on synthetic bank answers."),
+        "batch": ("batch", "Decide on each answer in a queue file."),
+    },
+    "Review": {
+        "review": ("review", "List, approve or reject what is held."),
+    },
+    "Audit": {
+        "why": ("why", "Show the grounds of one decision."),
+        "ledger": ("ledger", "Verify the ledger, or take a checkpoint."),
+    },
+}
+_MODULES = {name: module for section in _SECTIONS.values() for name, (module, _) in section.items()}
+
+
+class _Assure(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in _MODULES:
+            ctx.fail(f"there is no command {cmd_name!r}; {suggestion(cmd_name, _MODULES)}")
+        command: click.Command = resolve_name(f"assurance.cli.{_MODULES[cmd_name]}:{cmd_name}")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _MODULES))
+        for heading, section in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Exit 1 is a verdict, so whatever keeps a command from reaching one must not look like it."""
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except AssuranceError as error:
+            complain(f"{'Tampering found' if isinstance(error, TamperError) else 'Error'}: {error}")
+            ctx.exit(1 if isinstance(error, TamperError) else 2)
+        except KeyboardInterrupt:
+            complain("Interrupted. What was printed is on record; the same command goes on from there.")
+            ctx.exit(130)
+        except BrokenPipeError:
+            # Python flushes once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            complain(f"Error: {error}")
+        except Exception as error:
+            # The exception's own words may quote an answer.
+            traceback.print_tb(error.__traceback__)
+            complain(f"Error: {type(error).__name__}. This is a fault in adk-assurance; please report it.")
+        raise click.exceptions.Exit(2)
+
+
+@click.group("assure", cls=_Assure, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="adk-assurance")
+def main() -> None:
+    """Check AI answers against their sources, route them by risk, and record every decision.
+
+    Exit 0: done, or passed. 1: refused, failed, tampering found, or some rows unreadable. 2: could not run.
+    """

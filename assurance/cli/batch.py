@@ -1,0 +1,137 @@
+"""`assure batch`."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from datetime import date
+from typing import BinaryIO, Literal
+
+import click
+
+from assurance.assessor import Assessor
+from assurance.batch import Decided, Totals, run_batch
+from assurance.cli.options import as_of_option, data_class_option, json_option, ledger_option, policy_option
+from assurance.cli.output import command_line, complain, print_json, say
+from assurance.intake import read_queue
+from assurance.rulings import Route, Tier
+
+REVIEW_MINUTES = 2.4
+
+_TOP_REASONS = 6
+_MEANINGS = {
+    Route.AUTO: "released",
+    Route.SAMPLE: "released, and queued for audit",
+    Route.HUMAN_REVIEW: "held for a person",
+    Route.BLOCK: "blocked, with no override",
+}
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@policy_option
+@ledger_option
+@data_class_option
+@as_of_option
+@click.option(
+    "--workers", type=click.IntRange(1, 256), help="Processes that run checks. [default: all cores]"
+)
+@click.option("--planner", type=click.Choice(["gemini"]), help="Let this model pick the advisory checks.")
+@click.option(
+    "--review-minutes",
+    type=click.FloatRange(0, 1440),
+    default=REVIEW_MINUTES,
+    show_default=True,
+    help="Minutes assumed for one review, in the estimate of time saved; 0 leaves it out.",
+)
+@json_option
+def batch(
+    file: BinaryIO,
+    policy: str | None,
+    ledger: str | None,
+    data_class: str | None,
+    as_of: date | None,
+    workers: int | None,
+    planner: Literal["gemini"] | None,
+    review_minutes: float,
+    as_json: bool,
+) -> None:
+    """Decide on each answer in FILE (`-` for standard input), and record each decision.
+
+    Run it again to resume: decisions on record are reused, and a changed row becomes a new version.
+    """
+    totals, output = Totals(), sys.stdout
+    # Standard output belongs to the decisions, whatever a user's check prints.
+    with (
+        redirect_stdout(sys.stderr),
+        Assessor(policy, ledger, planner=planner, as_of=as_of) as assessor,
+        _progress(file, hidden=as_json and output.isatty()) as advance,
+    ):
+        for chunk in run_batch(read_queue(file), assessor, data_class=data_class, workers=workers):
+            for decided in chunk:
+                totals.add(decided)
+                if decided.row.problem:
+                    complain(f"Line {decided.row.line} is unreadable, and blocked: {decided.row.problem}")
+            if as_json:
+                with redirect_stdout(output):
+                    print_json(*(decided.as_json() for decided in chunk))
+            advance(chunk)
+    lines = [*summarise(totals, review_minutes), "", *_next_steps(totals, ledger)]
+    if assessor.policy.mode == "shadow":
+        lines.insert(0, "SHADOW MODE: these routes say what would have happened.")
+    (complain if as_json else say)("\n".join(lines))
+    sys.exit(1 if totals.unreadable else 0)
+
+
+@contextmanager
+def _progress(file: BinaryIO, *, hidden: bool) -> Iterator[Callable[[list[Decided]], None]]:
+    if hidden or not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task, rows = progress.add_task("Checking", total=os.fstat(file.fileno()).st_size or None), 0
+
+        def advance(chunk: list[Decided]) -> None:
+            nonlocal rows
+            rows += len(chunk)
+            progress.update(task, advance=sum(one.row.size for one in chunk), description=f"{rows:,} decided")
+
+        yield advance
+
+
+def summarise(totals: Totals, review_minutes: float) -> Iterator[str]:
+    rows = totals.routes.total()
+    yield f"{rows:,} rows read" + (f", {totals.reused:,} of them already on record" if totals.reused else "")
+    for route, meaning in _MEANINGS.items():
+        count = totals.routes[route]
+        yield f"  {route:<12} {count:>7,} {count / (rows or 1):>5.0%}  {meaning}"
+    yield "  By tier: " + ", ".join(f"{tier} {totals.tiers[tier]:,}" for tier in Tier)
+    if totals.reasons:
+        yield "\nTop reasons"
+    for (route, policy_id, reason), count in totals.reasons.most_common(_TOP_REASONS):
+        yield f"  {route:<12} {count:>7,}  {policy_id}  {reason}"
+    for failure, count in totals.planner_failures.items():
+        yield f"\nThe planner failed for {count:,} answers ({failure}), so every advisory check ran on them."
+    if review_minutes and (spared := totals.routes[Route.AUTO]):
+        yield (
+            f"\nEstimate: {spared:,} AUTO answers save {spared * review_minutes / 60:,.1f} hours of review at "
+            f"{review_minutes:g} minutes each.\n"
+            "That is an assumption, with no timed study behind it (--review-minutes)."
+        )
+
+
+def _next_steps(totals: Totals, ledger: str | None) -> Iterator[str]:
+    if any(policy_id == "FIN-AI-006" for _, policy_id, _ in totals.reasons):
+        yield "Rows with no data class are blocked. State theirs, for example with --data-class PUBLIC."
+    routes = (Route.HUMAN_REVIEW, Route.BLOCK, Route.SAMPLE, Route.AUTO)
+    if example := next((totals.first[route] for route in routes if route in totals.first), None):
+        # An id that starts with a dash would be read as an option.
+        name = example.assessment_id if example.item_id.startswith("-") else example.item_id
+        yield f"Next: {command_line(['why', name], ledger)}"
+    else:
+        yield "The file has no rows; write one JSON object on each line."
+    if totals.routes[Route.HUMAN_REVIEW]:
+        yield f"      {command_line(['review', 'list'], ledger)}"

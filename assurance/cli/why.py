@@ -1,0 +1,163 @@
+"""`assure why`."""
+
+from collections.abc import Iterator
+from textwrap import indent
+from typing import Any
+
+import click
+
+from assurance.cli.options import json_option, ledger_option
+from assurance.cli.output import command_line, print_json, safe
+from assurance.ledger import Ledger
+from assurance.results import Finding
+from assurance.review.packet import Packet, read_packet
+from assurance.rulings import RULES
+
+_EXCERPT_CHARS = 600
+_ORIGINS = {
+    "declared": "declared by the producer, and not verified",
+    "observed": "observed by the plugin",
+    "verified": "verified against the world",
+}
+
+
+@click.command()
+@click.argument("identifier", metavar="ID")
+@click.option("--full", is_flag=True, help="Show whole sources and the whole policy.")
+@ledger_option
+@json_option
+def why(identifier: str, full: bool, ledger: str | None, as_json: bool) -> None:
+    """Show the grounds of a decision: text, sources and policy as they were, findings, path and history.
+
+    ID is an assessment's id, or an item's id for its latest version.
+    """
+    with Ledger(ledger) as opened, opened.read() as view:
+        packet = read_packet(view, identifier)
+    if as_json:
+        print_json(packet.as_json())
+    else:
+        show(packet, ledger, full=full)
+
+
+def show(packet: Packet, ledger: str | None, *, full: bool = False) -> None:
+    evidence, item = packet.evidence, packet.item
+    shadow = (
+        " (SHADOW MODE: the route was not enforced)"
+        if packet.status == "RELEASED" and evidence.mode == "shadow"
+        else ""
+    )
+    click.secho(
+        safe(f"{evidence.item_id}: {packet.status}, {evidence.tier} {evidence.route}{shadow}"), bold=True
+    )
+    sections = {
+        "Decision": _decision(packet),
+        "Question": [item.question] if item.question else [],
+        "Answer" if evidence.subject == "answer" else evidence.subject.replace("_", " ").capitalize(): [
+            item.content
+        ],
+        "Findings": [line for finding in evidence.findings for line in _finding(packet, finding)],
+        "Arithmetic and other grounds": [line for note in packet.notes for line in _finding(packet, note)],
+        f"Sources ({_ORIGINS[evidence.evidence_origin]})": _sources(packet, full),
+        "Checks": _checks(packet),
+        "Policy": _policy(packet, full),
+        "Path": [" > ".join(evidence.trajectory)],
+        "History": map(_event, packet.history),
+        "Choices": _choices(packet, ledger),
+    }
+    for heading, lines in sections.items():
+        # The indent keeps a line of the user's text from passing for a heading.
+        if text := "\n".join(lines):
+            click.echo(f"\n{click.style(heading, bold=True)}\n{indent(safe(text), '  ')}")
+
+
+def _decision(packet: Packet) -> Iterator[str]:
+    evidence = packet.evidence
+    yield f"{evidence.policy_id}: {RULES[evidence.policy_id].meaning}"
+    yield f"Decided by {evidence.decided_by}: {evidence.reason}"
+    yield f"Risk {evidence.risk:.2f}, class {evidence.data_class or 'unknown'}, as of {evidence.as_of}"
+    yield f"Assessment {evidence.assessment_id}, entry {evidence.index}, through {evidence.context.door}"
+
+
+def _excerpt(text: str, most: int | None = _EXCERPT_CHARS) -> str:
+    return (
+        text
+        if most is None or len(text) <= most
+        else f"{text[:most]}… ({len(text) - most:,} more characters)"
+    )
+
+
+def _finding(packet: Packet, finding: Finding) -> Iterator[str]:
+    yield f"{finding.code} ({finding.check}): {finding.message}"
+    quotes = {"answer": packet.item.content[slice(*finding.span)] if finding.span else ""}
+    if arithmetic := packet.arithmetic(finding):
+        quotes["equals"] = arithmetic
+    lines = [
+        *quotes.items(),
+        *((f"source {packet.source_id(one)}", packet.quote(one)) for one in finding.passages),
+    ]
+    yield from (f"    {label}: {_excerpt(' '.join(text.split()))}" for label, text in lines if text)
+
+
+def _sources(packet: Packet, full: bool) -> Iterator[str]:
+    item = packet.item
+    for source_id, source in zip(item.source_ids(), item.sources, strict=True):
+        dated = f"retrieved {source.fetched_at}" if source.fetched_at else "undated"
+        yield f"[{source_id}] " + ", ".join(
+            filter(None, (source.title, source.uri, source.data_class, dated))
+        )
+        yield indent(_excerpt(source.text.strip(), None if full else _EXCERPT_CHARS), "    ")
+    for uri in dict.fromkeys((*item.claimed_sources, *item.citations, *item.source_fetched_at)):
+        fetched = item.source_fetched_at.get(uri)
+        cited = "cited" if uri in item.citations else "not cited"
+        yield f"{uri}, {cited}, " + (f"retrieved {fetched}" if fetched else "undated")
+    for claim in item.numeric_claims:
+        yield f"{claim.claim or 'A figure'}: {claim.value} in the answer, {claim.source_value} in its source"
+
+
+def _checks(packet: Packet) -> Iterator[str]:
+    evidence = packet.evidence
+    for role, results in (("required", evidence.required), ("advisory", evidence.advisory)):
+        for name, result in results.items():
+            score = "" if result.score is None else f", score {result.score:.2f}"
+            yield f"{result.status:<15}{name} ({role}{score})"
+    if evidence.plan and evidence.plan.planner:
+        outcome = f"failed ({evidence.plan.fallback}), so all ran" if evidence.plan.fallback else "chose them"
+        yield f"Advisory checks: {evidence.plan.planner} {outcome}."
+
+
+def _policy(packet: Packet, full: bool) -> Iterator[str]:
+    policy = packet.policy
+    yield f"{policy.name}, digest {policy.policy_digest[:16]}, on record since {policy.time[:19]}Z"
+    if full:
+        import yaml
+
+        yield yaml.safe_dump(policy.policy, allow_unicode=True, default_flow_style=None).rstrip()
+    else:
+        yield "--full shows it, and whole sources, as they were."
+
+
+def _event(event: dict[str, Any]) -> str:
+    when = f"{event['time'][:19]}Z  {event['assessment_id']}"
+    if event["kind"] == "assessment":
+        changed = f"; changed: {', '.join(event['changed'])}" if event["changed"] else ""
+        return f"{when}  {event['tier']} {event['route']} under {event['policy_id']}{changed}"
+    who = f" by {event['reviewer']} ({event['identity']})" if "reviewer" in event else ""
+    reason = f": {' '.join(event['reason'].split())}" if "reason" in event else ""
+    return f"{when}  {event.get('decision', event['kind'].upper())}{who}{reason}"
+
+
+def _choices(packet: Packet, ledger: str | None) -> Iterator[str]:
+    if packet.status == "BLOCKED":
+        yield "No one can release this. Correct it, and assess it as a new version."
+    elif packet.status == "PENDING":
+        for verdict in ("approve", "reject"):
+            words = [
+                "review",
+                verdict,
+                packet.evidence.assessment_id,
+                "--reviewer",
+                "NAME",
+                "--reason",
+                "TEXT",
+            ]
+            yield command_line(words, ledger)

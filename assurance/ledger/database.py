@@ -1,0 +1,128 @@
+"""Connections and transactions: all that differs between SQLite and PostgreSQL."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from assurance.errors import LedgerError
+
+DEFAULT_PATH = ".assurance/ledger.db"
+LOCK_SECONDS = 30
+_ADVISORY_LOCK = 0x61737375726521
+
+Location = str | os.PathLike[str] | None
+
+
+def locate(location: Location) -> URL:
+    """`location`, else `ASSURANCE_LEDGER`, else the default; each a path or a database URL."""
+    text = os.fspath(location or os.environ.get("ASSURANCE_LEDGER") or DEFAULT_PATH)
+    try:
+        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+    except (ArgumentError, ValueError):
+        raise LedgerError("the ledger's URL cannot be read; write postgresql://USER@HOST/DATABASE") from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise LedgerError("a ledger must last; give a file's path or a postgresql:// URL")
+    return URL.create("sqlite", database=str(Path(url.database or "").expanduser().absolute()))
+
+
+class Database:
+    def __init__(self, location: Location, *, create: bool) -> None:
+        url = locate(location)
+        self.path = Path(url.database or "") if url.drivername == "sqlite" else None
+        # The query can hold a password too.
+        self.name = str(self.path or url.set(drivername="postgresql", query={}))
+        with self.failing_closed():
+            self._engine = _sqlite(url, self.path, create) if self.path else _postgresql(url)
+            self._file = self.path.stat() if self.path else None
+
+    @contextmanager
+    def failing_closed(self) -> Iterator[None]:
+        """Turn any failure of storage into our error, without the statement or its values."""
+        try:
+            yield
+        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
+            cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
+            raise LedgerError(
+                f"cannot use the ledger {self.name}: {cause}. Nothing is released without a record: "
+                "check its address, permissions and free space, or name another with --ledger"
+            ) from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One snapshot, however many queries."""
+        with self.failing_closed(), self._engine.connect() as connection:
+            snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            connection.exec_driver_sql("BEGIN" if self.path else snapshot)
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """The only writer, in any process, until the block ends with a durable commit."""
+        with self.failing_closed(), self._engine.begin() as connection:
+            lock = (
+                f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'; SET LOCAL synchronous_commit = on; "
+                f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"
+            )
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.path else lock)
+            yield connection
+            # SQLite would go on committing to a file that has been deleted or replaced.
+            if self.path and self._file and not os.path.samestat(self.path.stat(), self._file):
+                raise OSError("the file was replaced while in use")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _sqlite(url: URL, path: Path, create: bool) -> Engine:
+    if create:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # SQLite gives its journal files the same mode.
+        with suppress(FileExistsError):
+            path.touch(mode=0o600, exist_ok=False)
+    elif not path.exists():
+        raise LedgerError(
+            f"there is no ledger at {path}; name one with --ledger, or run `assure batch` first"
+        )
+    options = {"timeout": LOCK_SECONDS, "isolation_level": None}
+    engine = create_engine(url, connect_args=options, hide_parameters=True, max_overflow=-1)
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        if create:
+            _use_wal(connection)
+        connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+
+    return engine
+
+
+def _use_wal(connection: sqlite3.Connection) -> None:
+    # This statement alone ignores the busy timeout, which shows when two processes create one ledger.
+    deadline = time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _postgresql(url: URL) -> Engine:
+    try:
+        return create_engine(
+            url.set(query={"connect_timeout": "10", **url.query}),
+            hide_parameters=True,
+            pool_pre_ping=True,
+            isolation_level="READ COMMITTED",
+        )
+    except ImportError:
+        raise LedgerError("PostgreSQL needs its driver; install adk-assurance[postgres]") from None

@@ -1,0 +1,45 @@
+"""Bring a database to the current schema. Alembic takes 0.7 s to import, so only an old ledger loads it."""
+
+from pathlib import Path
+
+from sqlalchemy import Column, Connection, MetaData, PrimaryKeyConstraint, String, Table, inspect, select
+
+from assurance.errors import LedgerError
+from assurance.ledger.schema import REVISION, VERSION_TABLE, metadata
+
+_MIGRATIONS = Path(__file__).parent / "migrations"
+
+# As Alembic makes it.
+_version = Table(
+    VERSION_TABLE,
+    MetaData(),
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name=f"{VERSION_TABLE}_pkc"),
+)
+
+
+def revision_of(connection: Connection) -> str | None:
+    """None if no ledger was ever made in this database; empty if one was and its revision is gone."""
+    tables = set(inspect(connection).get_table_names())
+    if VERSION_TABLE in tables:
+        return connection.scalar(select(_version.c.version_num)) or ""
+    return None if tables.isdisjoint(metadata.tables) else ""
+
+
+def create(connection: Connection) -> None:
+    metadata.create_all(connection, checkfirst=False)
+    _version.create(connection)
+    connection.execute(_version.insert().values(version_num=REVISION))
+
+
+def upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(config, REVISION)
+    except CommandError:
+        raise LedgerError("the ledger was written by a later release; upgrade adk-assurance") from None

@@ -1,0 +1,66 @@
+"""Erasable texts. An entry names each by SHA-256 over a random salt and the text, kept together beside it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import TypeVar
+
+from assurance.entries.base import canonical
+from assurance.item import Item
+
+T = TypeVar("T")
+
+_SALT_BYTES = 16
+_KEYS_PER_QUERY = 500
+_KEPT_APART = {"content": True, "question": True, "requester": True, "sources": {"__all__": {"text"}}}
+
+
+def text_name(salt: bytes, body: bytes) -> str:
+    return sha256(salt + body).hexdigest()
+
+
+@dataclass(slots=True)
+class Text:
+    """A row of the texts table. `id` is None until it is stored."""
+
+    digest: bytes
+    salt: bytes
+    body: bytes
+    id: int | None = None
+
+    @classmethod
+    def new(cls, text: str) -> "Text":
+        body = text.encode(errors="backslashreplace")
+        return cls(sha256(body).digest(), os.urandom(_SALT_BYTES), body)
+
+
+def batches(keys: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Few enough at a time to be the parameters of one query."""
+    return (keys[start : start + _KEYS_PER_QUERY] for start in range(0, len(keys), _KEYS_PER_QUERY))
+
+
+def split_item(item: Item) -> dict[str, str]:
+    """An item as texts by role. Those that recur, such as sources, stand apart so as to be stored once."""
+    rest = item.model_dump(mode="json", exclude=_KEPT_APART, exclude_defaults=True)  # type: ignore[arg-type]
+    apart = {"content": item.content, "question": item.question, "requester": item.requester}
+    return {
+        "item": json.dumps(rest, sort_keys=True, separators=(",", ":")),
+        **{role: text for role, text in apart.items() if text is not None},
+        **{f"source.{position}": source.text for position, source in enumerate(item.sources)},
+    }
+
+
+def join_item(texts: Mapping[str, str]) -> Item:
+    fields = json.loads(texts["item"]) | {
+        role: texts.get(role) for role in ("content", "question", "requester")
+    }
+    for position, source in enumerate(fields.get("sources", ())):
+        source["text"] = texts[f"source.{position}"]
+    return Item.model_validate(fields)
+
+
+def item_digest(names: Mapping[str, str]) -> str:
+    """Commits to the whole item through its texts' names, so it too says nothing once they are erased."""
+    return sha256(canonical(names)).hexdigest()

@@ -1,0 +1,1 @@
+"""The policy file and the plain code that applies it."""

@@ -1,0 +1,59 @@
+"""Load a policy from a preset's name or a YAML file. A policy that cannot be used raises."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from assurance.errors import PolicyError, describe
+from assurance.policy.model import Policy
+from assurance.yamlfile import read_mapping
+
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
+
+PolicyLike = Policy | str | os.PathLike[str] | None
+
+
+def load_policy(policy: PolicyLike = None) -> Policy:
+    """`policy`, else what `ASSURANCE_POLICY` names, else the preset `default`."""
+    if isinstance(policy, Policy):
+        return policy
+    name = os.fspath(policy or os.environ.get("ASSURANCE_POLICY") or "default")
+    path = _locate(name, Path())
+    try:
+        loaded = Policy.model_validate(_resolve(path, ()))
+    except ValidationError as error:
+        raise PolicyError(f"the policy {name} cannot be used: {describe(error)}") from None
+    loaded._name, loaded._folder = (name, None) if name in PRESETS else (path.name, path.parent)
+    return loaded
+
+
+def _locate(name: str, folder: Path) -> Path:
+    path = PRESETS.get(name) or (folder / Path(name).expanduser()).resolve()
+    if not path.exists():
+        raise PolicyError(f"there is no policy {name}; name a YAML file or a preset ({', '.join(PRESETS)})")
+    return path
+
+
+def _resolve(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """The file laid over what it extends. Every policy but `default` extends `default` unless it says."""
+    if path in children:
+        raise PolicyError(f"the policy {path} extends itself; end the chain at a preset")
+    keys = read_mapping(path, PolicyError)
+    if path == PRESETS["default"]:
+        return keys
+    parent = _locate(str(keys.pop("extends", "default")), path.parent)
+    return _merge(_resolve(parent, (*children, path)), keys)
+
+
+def _merge(base: dict[str, Any], over: dict[str, Any], at: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Mappings merge by key and all else replaces. A heading with nothing under it changes nothing."""
+    merged = dict(base)
+    for key, value in over.items():
+        # Half of one JSON Schema laid over another is a schema that nobody wrote.
+        is_schema = at[:1] == ("tools",) and key == "args"
+        if isinstance(base.get(key), dict) and isinstance(value, dict | None) and not is_schema:
+            value = _merge(base[key], value or {}, (*at, key))
+        merged[key] = value
+    return merged

@@ -1,0 +1,133 @@
+"""The policy, as a value. The presets hold the defaults, with a comment on each."""
+
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveInt, PrivateAttr, SerializeAsAny, field_validator, model_validator
+
+from assurance.checks import settings_for
+from assurance.checks.base import CheckSettings
+from assurance.entries.assessment import Mode
+from assurance.entries.base import canonical
+from assurance.item import DATA_CLASSES, Item
+from assurance.policy.retention import Retention
+from assurance.policy.tools import ToolRule
+from assurance.settings import DataClass, Label, Section, label
+
+ANYWHERE = "*"
+
+
+class Egress(Section):
+    """Where one data class may go."""
+
+    destinations: tuple[Label, ...]
+    regions: tuple[Label, ...]
+
+    def permits(self, destination: str, region: str) -> bool:
+        wanted = ((destination, self.destinations), (region, self.regions))
+        return all(ANYWHERE in allowed or label(name) in allowed for name, allowed in wanted)
+
+
+class Approval(Section):
+    """What a person must approve even when every check passes."""
+
+    audiences: tuple[Label, ...]
+    operations: tuple[Label, ...]
+
+
+class PlannerSettings(Section):
+    model: str
+    classes: tuple[Literal["PUBLIC", "INTERNAL"], ...]
+    region: Label
+    items_per_call: int = Field(ge=1, le=128)
+    timeout_seconds: float = Field(gt=0, le=600)
+    attempts: int = Field(ge=1, le=5)
+    max_calls: PositiveInt
+
+
+class Policy(Section):
+    author: str | None = None
+    mode: Mode
+    data_class: DataClass | None = None
+    audience: Label
+    destination: Label
+    region: Label
+    egress: dict[DataClass, Egress]
+    prohibited_operations: tuple[Label, ...]
+    approval: Approval
+    audit_rate: Annotated[float, Field(ge=0, le=1, strict=True)]
+    checks: dict[str, SerializeAsAny[CheckSettings]]
+    planner: PlannerSettings
+    tools: dict[str, ToolRule] = {}
+    retention: Retention = Retention()
+
+    # Where the policy came from is no part of its digest.
+    _name: str = PrivateAttr("policy")
+    _folder: Path | None = PrivateAttr(None)
+
+    @field_validator("checks", mode="before")
+    @classmethod
+    def _read_each_checks_settings(cls, sections: Any) -> Any:
+        if not isinstance(sections, dict):
+            return sections
+        # Sorted, so that policies with one digest run their checks in one order.
+        return {name: settings_for(name, sections[name]) for name in sorted(sections, key=str)}
+
+    @field_validator("prohibited_operations")
+    @classmethod
+    def _keep_prohibited(cls, operations: tuple[str, ...]) -> tuple[str, ...]:
+        # Lists replace the preset's, and adding one's own must not lift this one.
+        return tuple(sorted({*operations, "prohibited"}))
+
+    @model_validator(mode="after")
+    def _require_a_check(self) -> Self:
+        if not any(settings.role == "required" for settings in self.checks.values()):
+            raise ValueError("no check is required, so nothing would be checked; give one `role: required`")
+        return self
+
+    @property
+    def name(self) -> str:
+        """The preset's or the file's name."""
+        return self._name
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the file is, and where the modules that it names are looked for."""
+        return self._folder
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def digest(self) -> str:
+        return sha256(canonical(self.as_json())).hexdigest()
+
+    def changed(self, **keys: object) -> Self:
+        """This policy with other values for some top-level keys, validated afresh."""
+        policy = self.model_validate(self.as_json() | keys)
+        policy._name, policy._folder = self._name, self._folder
+        return policy
+
+    def class_of(self, item: Item) -> str | None:
+        return item.strictest_class(self.data_class)
+
+    def audience_of(self, item: Item) -> str:
+        return label(item.audience or "") or self.audience
+
+    def may_go(self, data_class: str | None, destination: str | None, region: str | None) -> bool:
+        """Whether this class may go there; None stands for the policy's own destination or region."""
+        egress = next((rule for name, rule in self.egress.items() if name == data_class), None)
+        return egress is not None and egress.permits(destination or self.destination, region or self.region)
+
+    def checks_for(self, item: Item) -> tuple[list[str], list[str]]:
+        """The names of the item's required checks and of its advisory ones."""
+        # An item of unknown class is checked as deeply as the strictest.
+        data_class, audience = self.class_of(item) or DATA_CLASSES[-1], self.audience_of(item)
+        required, advisory = [], []
+        for name, settings in self.checks.items():
+            also = settings.required_for
+            if settings.role == "required" or data_class in also.classes or audience in also.audiences:
+                required.append(name)
+            elif settings.role == "advisory":
+                advisory.append(name)
+        return required, advisory

@@ -1,0 +1,67 @@
+# The preset `default` checks an answer's text against its sources.
+#
+# A policy file extends it and states only what differs: mappings merge key by key, and a list
+# replaces the one here. An unknown key is an error.
+
+# `shadow` records what would have happened, and stops only prohibited operations and sensitive data.
+mode: enforce
+
+# PUBLIC, INTERNAL or SENSITIVE, for items that state none and for an app's answers.
+# With none here, an item that states none is blocked.
+data_class:
+
+# For items that state none.
+audience: general
+destination: requester
+region: unspecified
+
+# Where each class may go; "*" is anywhere. Wherever SENSITIVE may go, it needs approval.
+egress:
+  PUBLIC: {destinations: ["*"], regions: ["*"]}
+  INTERNAL: {destinations: ["*"], regions: ["*"]}
+  SENSITIVE: {destinations: [], regions: ["*"]}
+
+# Blocked with no override. PROHIBITED stays on this list whatever a policy adds.
+prohibited_operations: [PROHIBITED]
+
+# Held for a person even when every check passes.
+approval:
+  audiences: []
+  operations: []
+
+# The share of released answers drawn at random for audit.
+audit_rate: 0.02
+
+# A required check can hold or block. An advisory one can only send a released answer to audit.
+# `required_for: {classes: [...], audiences: [...]}` requires a check for those items alone.
+checks:
+  content_integrity: {role: required}
+  sensitive_data: {role: required}
+  citation_coverage: {role: required}
+  numeric_claim_check: {role: required}
+  claim_support: {role: required}
+  source_coverage: {role: required}
+  action_claims: {role: required}
+  source_ttl:
+    role: required
+    tolerate_not_checked: true    # an undated source is a gap on record (R1), not a hold
+    max_days: 90                  # FAIL over this, counted from retrieval to today or --as-of
+    warn_days:                    # WARN from this; unless set, 70% of max_days, which is 63
+    sources: {}                   # by id or URI pattern: {"https://rates.example/*": {max_days: 1}}
+  quotations: {role: advisory}
+  promissory_language: {role: advisory}
+  names: {role: advisory}
+  relevance: {role: advisory}
+
+# Used only with `--planner gemini`. It picks among the advisory checks.
+planner:
+  model: gemini-3.5-flash
+  classes: [PUBLIC]               # whose answers it may read, if `egress` lets them go to `gemini`
+  region: global
+  items_per_call: 64
+  timeout_seconds: 20
+  attempts: 3
+  max_calls: 200                  # for one run; failed calls count
+
+# Live tool calls. A tool that is not listed is denied.
+tools: {}

@@ -1,0 +1,101 @@
+"""From check results to a ruling. Pure: the same arguments always give the same ruling.
+
+Advisory results are read in one branch only, below every branch that holds or blocks. So no plan
+can change what is held or blocked.
+"""
+
+from collections.abc import Mapping
+from hashlib import sha256
+
+from assurance.item import Item
+from assurance.policy.model import Policy
+from assurance.results import CheckResult, Status
+from assurance.rulings import Ruling, Tier, ruling
+from assurance.settings import label
+
+SAMPLE_UNDER_SCORE = 0.8
+DRAW_STEPS = 10_000
+
+Results = Mapping[str, CheckResult]
+
+
+def route_item(
+    item: Item, required: Results, advisory: Results, policy: Policy, *, stopped: bool = False
+) -> Ruling:
+    """First match wins."""
+    data_class, operation = policy.class_of(item), label(item.operation)
+    gaps = _with(required, Status.NOT_CHECKED)
+    needed = [name for name in gaps if not policy.checks[name].tolerate_not_checked]
+    absent = [name for name in policy.checks_for(item)[0] if name not in required]
+
+    if data_class is None:
+        tier, policy_id, why = Tier.R4, "FIN-AI-006", "data_class must be PUBLIC, INTERNAL or SENSITIVE"
+    elif operation in policy.prohibited_operations:
+        tier, policy_id, why = Tier.R4, "FIN-AI-004", f"the operation `{operation}` is prohibited"
+    elif not policy.may_go(data_class, item.destination, item.region):
+        tier, policy_id, why = Tier.R4, "FIN-AI-011", f"egress.{data_class} omits this destination or region"
+    elif names := _with(required, Status.FAIL):
+        tier, policy_id, why = Tier.R4, "FIN-AI-005", f"failed: {', '.join(names)}"
+    elif names := _with(required, Status.ERROR) + absent:
+        tier, policy_id, why = Tier.R3, "FIN-AI-012", f"could not run: {', '.join(names)}"
+    elif stopped:
+        tier, policy_id, why = Tier.R3, "FIN-AI-014", "the stop switch is on"
+    elif data_class == "SENSITIVE" or _needs_approval(item, policy):
+        tier, policy_id, why = Tier.R3, "FIN-AI-007", "its class, audience or operation needs approval"
+    elif names := _with(required, Status.WARN) + needed:
+        tier, policy_id, why = Tier.R3, "FIN-AI-008", f"needs judgment: {', '.join(names)}"
+    elif cause := _sampled_for(item, required, advisory, policy):
+        tier, policy_id, why = Tier.R2, "FIN-AI-009", cause
+    elif data_class == "INTERNAL" or gaps:
+        tier, policy_id = Tier.R1, "FIN-AI-010"
+        why = f"clean, with a tolerated gap: {', '.join(gaps)}" if gaps else "clean, and INTERNAL"
+    else:
+        tier, policy_id, why = Tier.R0, "FIN-AI-010", "clean"
+    return ruling(tier, policy_id, why)
+
+
+def _with(results: Results, *statuses: Status) -> list[str]:
+    return [name for name, result in results.items() if result.status in statuses]
+
+
+def _needs_approval(item: Item, policy: Policy) -> bool:
+    approval = policy.approval
+    return policy.audience_of(item) in approval.audiences or label(item.operation) in approval.operations
+
+
+def _sampled_for(item: Item, required: Results, advisory: Results, policy: Policy) -> str | None:
+    scores = {name: result.score for name, result in required.items() if result.score is not None}
+    if low := [name for name, score in scores.items() if score < SAMPLE_UNDER_SCORE]:
+        return f"score under {SAMPLE_UNDER_SCORE}: {', '.join(low)}"
+    if advice := _with(advisory, Status.WARN, Status.FAIL, Status.ERROR):
+        return f"advisory finding: {', '.join(advice)}"
+    return "the random audit draw" if audit_draw(item) < policy.audit_rate else None
+
+
+def audit_draw(item: Item) -> float:
+    """A number in [0, 1) that anyone can recompute from the item's id and answer.
+
+    It has few steps because it outlives an erasure, and must be too coarse to confirm a guessed answer.
+    """
+    digest = sha256(f"{item.id}\n{item.content}".encode()).digest()
+    return int.from_bytes(digest[:8]) % DRAW_STEPS / DRAW_STEPS
+
+
+def risk_of(required: Results) -> float:
+    """The highest estimate among the required checks, so that no check can lower another's."""
+    return round(max((result.risk or 0.0 for result in required.values()), default=0.0), 6)
+
+
+def is_released(item: Item, ruled: Ruling, required: Results, policy: Policy, *, stopped: bool) -> bool:
+    """Shadow mode lets everything out but prohibited operations, sensitive data, and all during a stop."""
+    if ruled.route.releases or policy.mode == "enforce":
+        return ruled.route.releases
+    # The ruling names only the first rule that matched, so it cannot show that the others did not.
+    classes = {item.data_class or policy.data_class, *(source.data_class for source in item.sources)}
+    return not (
+        stopped
+        or ruled.policy_id in ("FIN-AI-003", "FIN-AI-004", "FIN-AI-013")
+        or label(item.operation) in policy.prohibited_operations
+        or "SENSITIVE" in classes
+        or "sensitive_data" in _with(required, Status.FAIL, Status.ERROR)
+    )

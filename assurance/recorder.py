@@ -1,0 +1,176 @@
+"""Turn rulings into ledger entries, or find the entries that already record them."""
+
+import os
+from base64 import b32hexencode
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from time import time_ns
+from typing import Literal, NamedTuple
+
+from assurance.checklist import Checklist, Examination
+from assurance.entries.assessment import ControlEvidence, Origin, Subject
+from assurance.entries.base import Context
+from assurance.entries.operation import PolicyEntry
+from assurance.item import Item
+from assurance.ledger import Transaction, View
+from assurance.ledger.texts import item_digest, split_item
+from assurance.policy.router import Results, audit_draw, is_released, risk_of, route_item
+from assurance.results import Status
+from assurance.rulings import Route, Ruling
+
+Rule = Callable[[Transaction], Ruling]
+"""Rules with the ledger locked, for what depends on it, such as a call limit or an approval."""
+
+
+@dataclass(slots=True)
+class Draft:
+    """An item that is ready to be ruled on and recorded."""
+
+    item: Item
+    as_of: date
+    context: Context
+    examination: Examination = field(default_factory=Examination)
+    origin: Origin = "declared"
+    subject: Subject = "answer"
+    rule: Rule | None = None
+    """For what is not an answer; answers go to the router."""
+    trace_id: str | None = None
+
+
+class Outcome(NamedTuple):
+    evidence: ControlEvidence
+    reused: bool
+    """Whether an earlier run had recorded this very decision."""
+
+
+class Recorder:
+    def __init__(self, checklist: Checklist) -> None:
+        self._checklist, self._policy = checklist, checklist.policy
+        self._digest = self._policy.digest()
+
+    def recorded(self, view: View, drafts: Sequence[Draft]) -> list[ControlEvidence | None]:
+        """For each draft, the decision that stands for it without running a check, if there is one."""
+        versions, stopped = _versions(view, drafts), view.stopped()
+        known = {n: split_item(draft.item) for n, draft in enumerate(drafts) if draft.item.id in versions}
+        names = dict(zip(known, view.name_texts(list(known.values())), strict=True))
+        same = [
+            self._same(versions[draft.item.id], draft, item_digest(names[n]), stopped) if n in known else None
+            for n, draft in enumerate(drafts)
+        ]
+        return [evidence if evidence and not _crashed(evidence.required) else None for evidence in same]
+
+    def record(self, transaction: Transaction, drafts: Sequence[Draft]) -> list[Outcome]:
+        """Rule on each draft and append it. The stop switch is read here, under the writer's lock."""
+        if transaction.policy(self._digest) is None:
+            policy = self._policy
+            transaction.append(
+                PolicyEntry(policy_digest=self._digest, name=policy.name, policy=policy.as_json())
+            )
+        versions, stopped = _versions(transaction, drafts), transaction.stopped()
+        named = transaction.name_texts([split_item(draft.item) for draft in drafts])
+        outcomes = []
+        for draft, names in zip(drafts, named, strict=True):
+            earlier, digest = versions[draft.item.id], item_digest(names)
+            same = self._same(earlier, draft, digest, stopped)
+            # A crash may have been passing, so its decision stands only until the checks get through.
+            if same and (_crashed(draft.examination.required) or not _crashed(same.required)):
+                outcomes.append(Outcome(same, reused=True))
+                continue
+            follows = earlier[-1].assessment_id if earlier else None
+            evidence = transaction.append(self._evidence(transaction, draft, names, follows, stopped))
+            earlier.append(evidence)
+            outcomes.append(Outcome(evidence, reused=False))
+        return outcomes
+
+    def _same(
+        self, versions: Sequence[ControlEvidence], draft: Draft, digest: str, stopped: bool
+    ) -> ControlEvidence | None:
+        # Each call happens anew, and each is counted.
+        for version in reversed(versions) if draft.subject in ("answer", "unreadable_row") else ():
+            if (
+                (version.item_digest, version.subject, version.evidence_origin)
+                == (digest, draft.subject, draft.origin)
+                # The digest covers the mode.
+                and (version.policy_digest, version.stopped) == (self._digest, stopped)
+                and version.engines == self._checklist.engines
+                and version.freshness == self._checklist.freshness(draft.item, draft.as_of)
+            ):
+                return version
+        return None
+
+    def _evidence(
+        self,
+        transaction: Transaction,
+        draft: Draft,
+        names: dict[str, str],
+        follows: str | None,
+        stopped: bool,
+    ) -> ControlEvidence:
+        item, policy, examination = draft.item, self._policy, draft.examination
+        required, advisory = examination.required, examination.advisory
+        if draft.rule:
+            ruled = draft.rule(transaction)
+        else:
+            ruled = route_item(item, required, advisory, policy, stopped=stopped)
+        released = is_released(item, ruled, required, policy, stopped=stopped)
+        drawn_from = released and draft.subject == "answer"
+        return ControlEvidence(
+            **vars(ruled),
+            assessment_id=_new_id(),
+            item_id=item.id,
+            item_digest=item_digest(names),
+            texts=names,
+            follows=follows,
+            subject=draft.subject,
+            context=draft.context,
+            data_class=policy.class_of(item),
+            evidence_origin=draft.origin,
+            policy_digest=self._digest,
+            engines=self._checklist.engines,
+            as_of=draft.as_of,
+            freshness=self._checklist.freshness(item, draft.as_of),
+            mode=policy.mode,
+            stopped=stopped,
+            required=required,
+            plan=examination.plan,
+            advisory=advisory,
+            risk=risk_of(required),
+            audit_draw=audit_draw(item) if drawn_from else None,
+            audit_rate=policy.audit_rate if drawn_from else None,
+            released=released,
+            opens=_queue(ruled.route, released),
+            trajectory=(
+                "intake",
+                *(f"eval.{name}" for name in required),
+                *(["planner.plan"] if examination.plan else []),
+                *(f"eval.{name}" for name in advisory),
+                ruled.decided_by.value,
+                "ledger.commit",
+            ),
+            trace_id=draft.trace_id,
+        )
+
+
+def _versions(view: View, drafts: Sequence[Draft]) -> defaultdict[str, list[ControlEvidence]]:
+    versions = defaultdict(list)
+    for evidence in view.find(ControlEvidence, "item_id", list({draft.item.id for draft in drafts})):
+        versions[evidence.item_id].append(evidence)
+    return versions
+
+
+def _crashed(results: Results) -> bool:
+    return any(result.status is Status.ERROR for result in results.values())
+
+
+def _queue(route: Route, released: bool) -> Literal["review", "audit"] | None:
+    if route is Route.SAMPLE:
+        return "audit"
+    # What shadow mode let out is no longer anyone's to approve.
+    return "review" if route is Route.HUMAN_REVIEW and not released else None
+
+
+def _new_id() -> str:
+    """The time, so that the index grows at its end, then 72 random bits."""
+    return b32hexencode((time_ns() // 1_000_000).to_bytes(6) + os.urandom(9)).decode().lower()

@@ -1,0 +1,1 @@
+"""Explain decisions, and let people judge those that are held."""
