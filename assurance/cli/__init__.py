@@ -17,12 +17,19 @@ _SECTIONS = {
     "Check answers": {
         "demo": ("demo", "See it work on synthetic bank answers."),
         "batch": ("batch", "Decide on each answer in a queue file."),
+        "calibrate": ("calibrate", "Measure the routes against reviewers' verdicts or labels."),
     },
     "Review": {
         "review": ("review", "List, approve or reject what is held."),
     },
     "Audit": {
         "why": ("why", "Show the grounds of one decision."),
+        "search": ("search", "Find decisions by text, date, requester or source."),
+        "export": ("export", "Write decisions with proofs that verify offline."),
+        "report": ("report", "Reconcile the totals of a period."),
+        "replay": ("replay", "Decide recorded items again, or under another policy."),
+        "erase": ("erase", "Erase texts, and keep the ledger verifiable."),
+        "hold": ("hold", "Place or lift a legal hold on erasure."),
         "ledger": ("ledger", "Verify the ledger, or take a checkpoint."),
     },
 }
