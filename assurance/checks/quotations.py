@@ -50,7 +50,8 @@ def _is_quotation(match: re.Match[str]) -> bool:
     if _SAID.search(match.string, max(0, match.start() - 24), match.start()):
         return True
     is_title = 2 * sum(word[0].isupper() for word in spaced) > size
-    return size >= _WORDS and not is_title and match[0][0] != "'"
+    # A question in quotation marks is nearly always the user's own, put in better words.
+    return size >= _WORDS and not is_title and match[0][0] != "'" and not quoted.endswith("?")
 
 
 def check(case: Case, settings: Settings) -> CheckResult:

@@ -46,7 +46,7 @@ _PROSE = re.compile(
     rf"(?<![a-z-])(?<!open )(?:{_NOUN} #?|{_CHINESE_NOUN} ?)({_NUMBERS}){_COUNTED}", re.IGNORECASE
 )
 _PROSE_CUE = re.compile(r" #?[0-9]")
-_PROSE_NOUN = re.compile(rf"{_NOUN}$", re.IGNORECASE)
+_PROSE_NOUN = re.compile(rf"{_NOUN}\Z", re.IGNORECASE)
 _CHINESE_CUE = re.compile(rf"{_CHINESE_NOUN} ?[0-9]")
 _NUMBERED = re.compile(
     rf"(?:see |cf\.? |from |見)?({_LABEL})?{_NUMBER}(?:{_JOIN}{_LABEL}?{_NUMBER})*"
@@ -61,7 +61,7 @@ _ID = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _SEPARATOR = re.compile(r" ?[,;、] ?")
-_SUBSCRIPTED = re.compile(r"""(?:(?<![\w'’])[b-z]|[a-z]_[a-z]+|": ?|= ?)$""", re.ASCII)
+_SUBSCRIPTED = re.compile(r"""(?:(?<![\w'’])[b-z]|[a-z]_[a-z]+|": ?|= ?)\Z""", re.ASCII)
 
 
 def without_code(text: str) -> str:

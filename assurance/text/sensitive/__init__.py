@@ -27,6 +27,7 @@ _DETECTORS: tuple[tuple[str, Callable[[str], Iterator[Hit]]], ...] = (
     (r"://[^\s/]*@", credentials.passwords_in_urls),
     ("(?i)bearer |authorization", credentials.header_tokens),
     (f"(?i){credentials.PASSWORD_NAMES}|{credentials.KEY_NAMES}", credentials.assigned_values),
+    (f"(?i){credentials.PIN_NAMES}", credentials.pins),
     ("@", contacts.emails),
     (r"(?:\d[-.–() ]{0,5}){6}\d", contacts.phones),
 )

@@ -28,12 +28,13 @@ _PRINTED = re.compile(
 _RUN = re.compile(r"[0-9]++(?:[-\s–—]{1,5}[0-9]++(?![/%]|[.,][0-9]))*+")
 _SERIES = re.compile(r"(?:(?<![0-9])[0-9]{4}\s{1,5}){6}")
 _CARD_WORD = re.compile(
-    r"card|visa|amex|american express|diners|discover|jcb|unionpay|maestro|(?<![a-z])(?:pan|ccn?)(?![a-z])|卡",
+    r"card|visa|amex|american express|diners|discover|jcb|unionpay|maestro"
+    r"|(?<![a-z])(?:pan|ccn?)(?![a-z])|卡",
     re.IGNORECASE,
 )
-_FRACTION_BEFORE = re.compile(r"[0-9]\.$")
+_FRACTION_BEFORE = re.compile(r"[0-9]\.\Z")
 _FRACTION_AFTER = re.compile(r"\.[0-9]++(?!/)")
-_CODE_BEFORE = re.compile(r"[0-9][A-Za-z]{1,3}$|(?<![A-Za-z])0x$|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){0,2}-$")
+_CODE_BEFORE = re.compile(r"(?:[0-9][a-fA-F]{1,6}|(?<![A-Za-z])0x|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){2}-)\Z")
 _CODE_AFTER = re.compile(r"[a-fA-F]{1,6}[0-9]|(?:-[0-9a-fA-F]{4})?-[0-9a-fA-F]{12}")
 _IBAN = re.compile(r"(?<![A-Za-z0-9])(?:IBAN)?(?=(([A-Za-z]{2}) ?[0-9]{2}(?:[-\s]{0,2}[A-Za-z0-9]){11,30}))")
 _NOT_DIGITS = re.compile(r"[^0-9]+")
@@ -63,7 +64,7 @@ def _is_card(text: str, start: int, end: int) -> bool:
 
 
 def _looks_printed(text: str, start: int, end: int) -> bool:
-    """Whether the layout speaks for itself, as that of a barcode, a 64-bit id or a row of figures does not."""
+    """Whether the layout speaks for itself, unlike that of a barcode, a 64-bit id or a row of figures."""
     written = text[start:end]
     if written.isdigit():
         return len(written) not in (13, 19) or written.startswith("62")
@@ -73,18 +74,16 @@ def _looks_printed(text: str, start: int, end: int) -> bool:
 
 
 def cards(text: str) -> Iterator[Hit]:
-    found: list[tuple[int, int, bool]] = []
+    ends: dict[int, int] = {}
     for match in _PRINTED.finditer(text):
-        start = match.start()
-        if found and start < found[-1][1]:
-            # Which of two overlapping readings is the card cannot be told, so the hit covers both.
-            if _is_card(text, *match.span(1)):
-                found[-1] = (found[-1][0], match.end(1), found[-1][2])
-        elif end := next((e for e in (match.end(2), match.end(1)) if e > 0 and _is_card(text, start, e)), 0):
-            found.append((start, end, _looks_printed(text, start, end)))
-    starts = {start for start, _, _ in found}
+        for end in (match.end(2), match.end(1)):
+            if end > 0 and _is_card(text, match.start(), end):
+                ends.setdefault(match.start(), end)
+    # Two cards side by side are no row of figures.
+    paired = {at for start, end in ends.items() if end + 1 in ends for at in (start, end + 1)}
+    found = [(start, end, start in paired or _looks_printed(text, start, end)) for start, end in ends.items()]
     for run in _RUN.finditer(text):
-        if 13 < len(run[0]) < 100 and run.start() not in starts and _is_card(text, *run.span()):
+        if 13 < len(run[0]) < 100 and run.start() not in ends and _is_card(text, *run.span()):
             found.append((*run.span(), False))
     for start, end, printed in found:
         if printed or _CARD_WORD.search(text, max(0, start - 40), end + 20):

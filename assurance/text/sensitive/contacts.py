@@ -7,23 +7,25 @@ from assurance.text.sensitive.accounts import digits_of
 from assurance.text.sensitive.hit import OTHER_LABEL, Hit, follows
 
 _DOMAIN = re.compile(r"@(?:[A-Za-z0-9][-A-Za-z0-9]{0,62}\.){1,8}([A-Za-z]{2,24})(?![A-Za-z0-9])")
-_MAILBOX = re.compile(r"[A-Za-z0-9][-A-Za-z0-9._%+']*$")
+_MAILBOX = re.compile(r"[A-Za-z0-9][-A-Za-z0-9._%+']*\Z")
 _NO_MAILBOX = re.compile(
-    r"(?:://[^\s/]*|[A-Za-z0-9]\*+[A-Za-z0-9]*|(?<![\w.])(?:git|name|username|your[-._]?(?:name|email)|x{3,}))$"
+    r"(?:://[^\s/]*|[A-Za-z0-9]\*+[A-Za-z0-9]*"
+    r"|(?<![\w.])(?:git|name|username|your[-._]?(?:name|email)|x{3,}))\Z"
 )
 _FILE_TYPES = frozenset(("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css"))
 
-_NUMBER = re.compile(r"(?<![A-Za-z0-9])[+(]{0,2}[0-9]++(?:(?:\)? ?[-.–]? ?\(?)[0-9]++)*+")
+_NUMBER = re.compile(r"(?<![A-Za-z0-9])(?:\((?=\+?[0-9]{1,5}\)))?\+?[0-9]++(?:(?:\)? ?[-.–]? ?\(?)[0-9]++)*+")
 _GROUP = re.compile(r"[0-9]+")
 _DIALLED = re.compile(
     r"(?:1[-. ]?)?(?:\([2-9]\d\d\) ?-?\d{3}[-.– ]?|[2-9]\d\d(?:[-–]\d{3}[-–]|\.\d{3}\.))\d{4}(?![-.]?\d)"  # US
     r"|09\d\d[- ]?\d{3}[- ]?\d{3}(?![-.]?\d)"  # a Taiwanese mobile
-    r"|(?:\(0[1-9]\d{0,3}\) ?-?|0[1-9]\d{0,3}[- ])\d{3,4}[- ]?\d{3,4}(?![-.]?\d)"  # a trunk prefix and area code
+    r"|(?:\(0[1-9]\d{0,3}\) ?-?|0[1-9]\d{0,3}[- ])\d{3,4}[- ]?\d{3,4}(?![-.]?\d)"  # 0, area code
 )
 _PHONE_WORD = re.compile(
     r"(?:(?<![a-z])(?:(?:tele|cell)?phone|tel|mobile|cell|fax|hotline|call|dial|whatsapp)"
     r"(?:[ _]?(?:number|no))?(?: (?:us|me|him|her|them))?(?: (?:is|on|at))?"
-    r"|(?:電話|电话|手機|手机|專線|专线|熱線|热线|傳真|传真|撥打|拨打|致電|致电)(?:號碼|号码)?[為是为]?)[\s\"'*:.=]{0,5}$",
+    r"|(?:電話|电话|手機|手机|專線|专线|熱線|热线|傳真|传真|撥打|拨打|致電|致电)(?:號碼|号码)?[為是为]?)"
+    r"[\s\"'*:.=]{0,5}\Z",
     re.IGNORECASE,
 )
 _DATE_OR_DECIMAL = re.compile(r"(?:19|20)\d\d[-.](?:\d\d?[-.]\d\d?|(?:19|20)\d\d)(?!\d)|\d+\.\d+$")
@@ -69,6 +71,7 @@ def phones(text: str) -> Iterator[Hit]:
             and (found := _international(written))
         ):
             yield Hit("phone", (start, start + found[0]))
+            yield from _dialled(text, start + found[0], run.end())
         elif dialled := list(_dialled(text, *run.span())):
             yield from dialled
         elif (

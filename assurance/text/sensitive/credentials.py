@@ -38,23 +38,33 @@ KEY_NAMES = (
 )
 _ASSIGNED = re.compile(
     rf"(?:(?P<password>{PASSWORD_NAMES})|{KEY_NAMES})[\"'*`]{{0,3}}"
-    r"(?P<link> {0,3}(?::=|=>|[:=])|(?: for [\w@.-]{1,40}(?: [a-z]{1,12})?)? (?:is(?: now)?|(?:has been |was |is )?"
-    r"(?:re)?set to):?|已?(?:重?設定?)?[是為为]:?)(?:\*\*)? {0,3}(?:\*\*)?"
+    r"(?:(?P<sign> {0,3}(?::=|=>|[:=]))|已?(?:重?設定?)?[是為为]:?"
+    r"|(?: for(?: [\w@.-]{1,40}){1,4}?)? (?:is(?: now)?|(?:has been |was |is )?(?:re)?set to):?)"
+    r"(?:\*\*)? {0,3}(?:\*\*)?"
     r"(?:[\"'`「](?P<quoted>[ !#-&(-_a-~]{1,200})[\"'`」]|(?P<bare>[!#-&(-+\--:<-_a-~]{1,200}))",
     re.IGNORECASE | re.ASCII,
 )
-_STAND_IN = re.compile(r"x{5}|0{12}|your[-_ a-z]|placeholder|redacted", re.IGNORECASE)
+PIN_NAMES = r"\b(?:pin|cv[vc]2?)\b|安全[碼码]"
+_PIN = re.compile(
+    rf"(?:{PIN_NAMES})(?: code| number)?[\"']?(?: is|[是為为]| ?[:=])[ \"']{{0,2}}([0-9]{{3,8}})(?![-\w])",
+    re.IGNORECASE | re.ASCII,
+)
+_STAND_IN = re.compile(
+    r"x{6}|0{12}|(?<![a-z0-9])your|your_?(?:api|key|token|secret|access)|placeholder|redacted", re.IGNORECASE
+)
 _NO_VALUE = re.compile(
-    r"^[<\[{(/~]|^\$(?:[{(]|[A-Z_]+[0-9]?$|[a-z_]+$)|^%[(s]|^%\w+%$|\*{3}|\.{3}|^x+$|://"  # a blank or a path
+    r"^[<\[{(/~]|^\$(?:[{(]|[a-z_]+[0-9]?$)|^%[(s]|^%\w+%$|\*{3}|\.{3}|^x+$"  # a blank to fill in
     r"|change[-_ ]?me|^(?:example|sample|dummy|insert|enter|replace)[-_ ]|[-_]here$"
-    r"|^[a-z_][\w.]*[(\[]|^[a-z_]+(?:\.[a-z_]\w*)+$|^projects/|^arn:"  # code, or where the secret is kept
     r"|^(?:my|new|old|db|the)?[-_]?(?:pass(?:word|wd)?|pwd|secret|token|string)$"
+    r"|^[a-z_][a-z_.]*[(\[]|^[a-z_]+(?:\.[a-z_]\w*)+$|^[a-z_]+_(?:password|key|token)[0-9]?$"  # code
+    r"|^projects/|^arn:|://|^www\.|@[-\w]+\.[a-z.]{2,}$|^\+?[0-9]{1,4}-[0-9]{3,4}-[0-9]"  # where to get it
     r"|^(?:required|optional|hidden|masked|invalid|incorrect|missing|expired|unchanged|changed|updated)$"
-    r"|^[0-9]+(?:[-~+][0-9]*)?-?(?:char|digit|letter|bit|byte|day)|^[0-9]{1,3}(?:[-~]|-to-)[0-9]{1,3}$"  # a rule
+    r"|^[0-9]+(?:[-~+][0-9]*)?-?(?:char|digit|letter|bit|byte|day)|^[0-9]{1,3}(?:[-~]|-to-)[0-9]{1,3}$"
     r"|^(?:aes|sha|rsa|md|pbkdf|argon|base|utf|wpa|fido)-?[0-9]|^[0-9]{4}-[0-9]{2}-[0-9]{2}",
     re.IGNORECASE,
 )
 _MIXED = re.compile(r"[0-9]|[A-Za-z][!#$%&*+@^]+[A-Za-z]")
+_PHRASE = re.compile(r"[A-Za-z0-9]{1,11}(?:[-_][a-z0-9]{1,11})*[-_][a-z]{4,11}(?:[-_]v?[0-9]{1,2})?")
 
 
 def _is_value(value: str) -> bool:
@@ -87,12 +97,19 @@ def header_tokens(text: str) -> Iterator[Hit]:
 def assigned_values(text: str) -> Iterator[Hit]:
     for match in _ASSIGNED.finditer(text):
         value = match["quoted"] or match["bare"].rstrip(".:?)]}").removesuffix("**")
-        if len(value) < (6 if match["password"] else 16) or not _is_value(value):
+        if len(value) < (6 if match["password"] else 10) or " " in value or not _is_value(value):
             continue
         start = match.start("quoted" if match["quoted"] else "bare")
         span = (start, start + len(value))
-        if _MIXED.search(value) and " " not in value:
-            yield Hit("secret", span, certain=True)
-        elif match["link"] == "=" or (match["quoted"] and " " not in value):
+        if _MIXED.search(value):
+            # "2-factor-protected" describes a password, and "billing-v2-prod" names where a key is kept.
+            is_phrase = _PHRASE.fullmatch(value) and not (match["password"] and match["sign"])
+            yield Hit("secret", span, certain=not is_phrase)
+        elif match["sign"] == "=" or match["quoted"]:
             # Letters alone may be a weak password, or the name of a variable.
             yield Hit("secret", span)
+
+
+def pins(text: str) -> Iterator[Hit]:
+    """Never certain: a PIN is also an Indian postcode, and the code that joins a conference call."""
+    return (Hit("secret", match.span(1)) for match in _PIN.finditer(text))

@@ -18,11 +18,12 @@ _SSN = re.compile(
     r"(?<![0-9])(?!000|666|9)[0-9]{3}([-–. ]?)(?!00)[0-9]{2}\1(?!0000)[0-9]{4}(?![A-Za-z0-9]|[-.][0-9])"
 )
 _SSN_WORD = re.compile(
-    r"(?:(?<![a-z])(?:ssn|ss ?#)|social[ _]?security[ _]?(?:number|no|card|#|(?=:))|社會安全號?碼|社会安全号?码)"
-    r"[^0-9$]{0,30}$",
+    r"(?:(?<![a-z])(?:ssn|ss ?#)|social[ _]?security[ _]?(?:number|no|card|#|(?=:))"
+    r"|社會安全號?碼|社会安全号?码)"
+    r"[^0-9$]{0,30}\Z",
     re.IGNORECASE,
 )
-_JOINED = re.compile(r"[A-Za-z0-9]-?$")
+_JOINED = re.compile(r"[A-Za-z0-9]-?\Z")
 
 
 def _taiwan_checksum(number: str) -> bool:
