@@ -1,57 +1,112 @@
-"""Words that tell how a figure is meant: which way it moved, and what arithmetic gave it."""
+"""Words that tell how a figure is meant. All are matched against lower case."""
 
 import re
+from enum import Flag, auto
 
-FALL = re.compile(
-    r"\b(?:decreas|declin|f[ae]ll|drop|down\b|reduc|lower|less\b|shr[aiu]nk|cut\b|slip|contract(?:ed|ion))"
-    r"|減|减|降|跌|下滑|衰退|少"
-)
-RISE = re.compile(
-    r"\b(?:increas|r[io]se|gr[eo]w|up\b(?! to)|higher|gain|climb|jump)|增|[漲涨]|上升|提高|成[長长]"
-)
-LOSS = re.compile(
-    rf"{FALL.pattern}|\b(?:los[est]|deficit|negative|minus|below|outflow|overdr|owe|debit|used\b|short)|[虧亏損损負负欠扣]|赤字|零下"
-)
-GAIN = re.compile(
-    rf"{RISE.pattern}|\b(?:income|profit|earn|return|surplus|balance)|[獲获淨净盈][利餘余]|收益|[報报]酬|[餘余][額额]"
-)
-NEGATION = re.compile(r"\b(?:no|not|never|cannot|without|unless|ineligible)\b|n't|[不未無无沒没非免]")
-NEGATED_BOUND = re.compile(
-    r"\b(?:no|not|cannot)(?: be)? (?:\w+ than|exceed|over|under|above|below)|[不未][得能可]?(?:[超低高少逾到足滿满達达])"
-)
-SUPPOSING = re.compile(r"\b(?:if|suppose|supposing|assum\w+|would)\b|如果|若|假[設设如]")
-ADDRESSING = re.compile(r"\b(?:you|your)\b|[您你]")
-SPEAKING_OF_SELF = re.compile(r"\b(?:i|my|we|our)\b|我")
 
-PERIODS = {
-    "day": re.compile(r"\b(?:(?:a|per|each|every) day|daily)\b|/day|每[日天]|[單单]日"),
-    "week": re.compile(r"\b(?:(?:a|per|each|every) week|weekly)\b|/week|每[週周]"),
-    "month": re.compile(r"\b(?:(?:a|per|each|every) month|monthly)\b|/mo|每個?月|月[費费利租薪]"),
-    "quarter": re.compile(r"\b(?:(?:a|per|each|every) quarter|quarterly)\b|每季"),
-    "year": re.compile(
-        r"\b(?:(?:a|per|each|every) (?:year|annum)|yearly|annual(?:ly)?)\b|/y(?:ea)?r|每年|年[費费利薪]"
-    ),
+def _cue(english: str, chinese: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])(?:{english})|{chinese}")
+
+
+_FALL = r"decreas|declin|f[ae]ll|drop|down\b|reduc|lower|shr[aiu]nk|cut\b|slip", "[減减降跌]|下滑|衰退"
+_RISE = r"increas|r[io]s(?:e|ing)|gr[eo]w|up\b(?! to)|higher|gain|climb|jump|rais", "[增漲涨升]|提高|成[長长]"
+_MOVE = f"{_FALL[0]}|{_RISE[0]}", f"{_FALL[1]}|{_RISE[1]}"
+
+FALL = _cue(*_FALL)
+RISE = _cue(*_RISE)
+LOSS = _cue(
+    rf"{_FALL[0]}|less\b|los[est]|deficit|negative|minus|below|outflow|overdr|owe|debit|used\b|short|contract",
+    f"{_FALL[1]}|[虧亏損损負负欠扣少]|赤字|零下",
+)
+GAIN = _cue(
+    f"{_RISE[0]}|income|profit|earn|return|surplus|balance",
+    f"{_RISE[1]}|[獲获淨净盈][利餘余]|收益|[報报]酬|[餘余][額额]",
+)
+NEGATION = _cue(r"(?:no|not|never|cannot|without|unless|ineligible)\b", "n't|[不未無无沒没非免]")
+NEGATED_BOUND = _cue(
+    r"(?:no|not|cannot)(?: be)? (?:\w+ than|exceed|over|under|above|below)",
+    "[不未][得能可]?[超低高少逾到足滿满達达]",
+)
+
+# These end where the figure begins.
+MOVED = re.compile(
+    rf"(?<![a-z])(?P<verb>{_MOVE[0]})[a-z]*(?: (?P<how>by|of|to))?(?: about| around| nearly| over)? $"
+    rf"|(?P<word>{_MOVE[1]})[加少低長长幅]?了?(?P<to>[至到為为])?[約约]? ?$"
+)
+DENIED = re.compile(r"(?:\bnot|n't|rather than|instead of|不是|[並并而]非)(?: [a-z]+){0,2} ?$")
+
+SUPPOSING = _cue(r"(?:if|suppos\w+|assum\w+)\b|^\W*(?:for|on|with|at|after)\b", "如果|若|假[設设如]|^以")
+ADDRESSING = _cue(r"your?\b", "[您你]")
+OWN_CASE = _cue(r"(?:i|my|we|our)\b", "我")
+DOUBTING = _cue(
+    r"^\W*(?:is|are|was|were|do|does|did|has|have)\b|heard|told|read\b|think|believe|right\?|correct|confirm",
+    "[嗎吗]|是否|是不是|[聽听][說说]",
+)
+
+_PERIODS = re.compile(
+    r"(?:\b(?:a|per|each|every) |/)(?P<noun>day|week|mo|quarter|year|yr|annum)(?:nth)?\b"
+    r"|\b(?P<adverb>daily|weekly|monthly|quarterly|yearly|annual)"
+    r"|[每單单][個个]?(?P<each>[日天週周月季年])|(?P<kind>[日月年])[費费利租薪息]"
+)
+_PERIOD_OF = {
+    word: period
+    for period, words in {
+        "day": "day daily 日 天",
+        "week": "week weekly 週 周",
+        "month": "mo monthly 月",
+        "quarter": "quarter quarterly 季",
+        "year": "year yr annum yearly annual 年",
+    }.items()
+    for word in words.split()
 }
-
-CHANGE = re.compile(
-    rf"{FALL.pattern}|{RISE.pattern}|\b(?:chang|differ|more\b|exceed|gap\b|remain|left\b|leav|sav(?:e|ing)\b|net\b|exclud"
-    r"|without|after\b|cheaper|spread\b|compar|greater|larger|smaller|minus|available)|[變变][動动化]|差|多|剩|[餘余]|高出|省|=| - "
-)
-MEAN = re.compile(r"\b(?:average|mean)\b|平均|=")
-SUM = re.compile(
-    r"\b(?:total|sum|combin|together|altogether|aggregate|in all|overall|both|plus|across|cumulative)"
-    r"|[合總总共累][計计共和額额]|共|加[總总]|[=+]"
-)
-RATIO = re.compile(
-    r"\b(?:percent|proportion|ratio|share|fraction|margin|portion|times|per\b|accounts? for|accounted for|represent"
-    r"|ma[kd]es? up|rate\b|utili[sz])|% of|[佔占比率倍]|[=/]"
-)
-PRODUCT = re.compile(
-    r"\b(?:would|will|comes? to|works? out|amounts? to|total|earn|equal|equivalent|that is|cost|pay|fee|interest)"
-    r"|[=×*]|可[得獲获領领]|利息|[費费]|共|相[當当][於于]"
-)
 
 
 def periods(text: str) -> set[str]:
     """The periods that a rate or fee in `text` is counted by."""
-    return {name for name, pattern in PERIODS.items() if pattern.search(text)}
+    return {_PERIOD_OF[match[match.lastindex or 0]] for match in _PERIODS.finditer(text)}
+
+
+class Operation(Flag):
+    CHANGE = auto()
+    MEAN = auto()
+    SUM = auto()
+    RATIO = auto()
+    PRODUCT = auto()
+
+
+_NAMED = {
+    Operation.CHANGE: _cue(
+        rf"{_MOVE[0]}|chang|differ|(?:more|less)\b(?! than [$0-9])|exceed|gap\b|cheaper|greater|larger|smaller",
+        f"{_MOVE[1]}|[變变][動动化]|差|[多少]了|高出|比.{{1,12}}[多少高低]",
+    ),
+    Operation.MEAN: _cue(r"average|mean\b", "平均"),
+    Operation.SUM: _cue(
+        r"sum\b|combin|together|altogether|in (?:all|total)|cumulative", "[合總总][計计共和]|加[總总]"
+    ),
+    Operation.RATIO: _cue(
+        r"percent(?:age)?\b(?! (?:chang|increas|decreas|point|differ|growth))|proportion|ratio\b|fraction|portion"
+        r"|share of|times\b|account(?:s|ed)? for|represent|ma[kd]es? up|constitut",
+        "% of|[佔占倍]|比[例率重]",
+    ),
+}
+_HINTED = {
+    Operation.CHANGE: _cue(
+        r"remain|left\b|leav|sav(?:e|ing)\b|net\b|exclud|without|after\b|spread\b|compar|minus|available|another",
+        "[剩餘余省扣]|[還还]可",
+    ),
+    Operation.SUM: _cue(r"total|aggregate|overall|both|plus|across|includ", "[共總总]|累[計计]"),
+    Operation.RATIO: _cue(r"margin|per\b|rate\b|utili[sz]|each|yield", "率|每"),
+    Operation.PRODUCT: _cue(
+        r"would|will|comes? to|works? out|amounts? to|total|earn|equ[ai]|that is|cost|pay|fee|interest|receiv|get\b",
+        "可[得獲获領领換换]|利息|[費费共]|相[當当][於于]|折合",
+    ),
+}
+
+
+def named_operations(text: str) -> Operation:
+    """What `text` says in so many words was done."""
+    return Operation(sum(operation.value for operation, cue in _NAMED.items() if cue.search(text)))
+
+
+def hinted_operations(text: str) -> Operation:
+    return Operation(sum(operation.value for operation, cue in _HINTED.items() if cue.search(text)))

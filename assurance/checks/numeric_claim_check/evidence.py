@@ -10,10 +10,12 @@ from functools import cached_property
 from itertools import chain, islice
 
 from assurance.checks.base import Case
+from assurance.checks.numeric_claim_check.claim import Claim
+from assurance.checks.numeric_claim_check.matching import ECHO
 from assurance.checks.reading import SourcePassage, passages, source_leaves
 from assurance.text.figures import Figure, figures
 from assurance.text.figures.facts import Fact, in_prose
-from assurance.text.figures.records import Records
+from assurance.text.figures.records import MAX_NAME_CHARS, Records
 from assurance.text.figures.subjects import tokens
 from assurance.text.figures.tables import stated_scales, table_facts, table_spans
 from assurance.text.fold import fold
@@ -34,6 +36,7 @@ class Evidence:
         self._is_short = sum(len(source.text) for source in self._sources) <= MAX_SCANNED_CHARS
         self.question = fold((case.item.question or "")[-MAX_QUESTION_CHARS:])
         self._read_tables()
+        self._is_short &= len(self._cells) <= MAX_POOL
 
     def _read_tables(self) -> None:
         tables = {
@@ -75,6 +78,8 @@ class Evidence:
     def _everything(self) -> list[Fact]:
         found = [*self._cells, *chain.from_iterable(map(self._facts, self._passages))]
         for number, source in enumerate(self._sources):
+            if number in self._records:
+                found += _of_source(number, self._records[number].counts())
             if source.title:
                 for fact in _of_source(number, in_prose(source.title, figures(source.title), 0)):
                     fact.span = (0, 0)
@@ -96,34 +101,51 @@ class Evidence:
 
     def with_digits(self, digits: str) -> Iterator[Fact]:
         """A quick first guess at where a figure was copied from."""
-        if self._is_short and len(self._cells) <= MAX_POOL:
+        if self._is_short:
             yield from self._cells
             for passage in self._passages:
                 if digits in (str(passage.leaf.value) if passage.leaf else passage.text):
                     yield from self._facts(passage)
 
-    def pool(self, figure: Figure, subject: frozenset[str]) -> list[Fact]:
+    def pool(self, claim: Claim) -> list[Fact]:
         """Every fact, or of many, those of the same value and those that share the subject's rarest terms."""
         if len(self._everything) <= MAX_POOL:
             return self._everything
-        by_value = (self._index.get(key, [])[: MAX_POOL // 8] for key in _value_keys(figure))
-        by_term = sorted((self._index.get(term, []) for term in sorted(subject)), key=len)
+        by_value = (self._index.get(key, [])[: MAX_POOL // 8] for key in _value_keys(claim.figure))
+        by_term = sorted((self._index.get(term, []) for term in sorted(claim.subject)), key=len)
         return list(dict.fromkeys(islice(chain(*by_value, *by_term), MAX_POOL)))
 
-    def naming(self, figure: Figure, subject: frozenset[str], wanted: frozenset[str]) -> Iterator[Fact]:
-        """At least the facts whose subject has all the words that are `wanted`, and another of `subject`."""
-        if not self._is_short or len(self._cells) > MAX_POOL:
-            yield from self.pool(figure, subject)
+    def echoing(self, claim: Claim) -> Iterator[Fact]:
+        """At least the facts whose passage has most of the claim's words."""
+        if not self._is_short:
+            yield from self.pool(claim)
             return
         yield from self._cells
-        words = {term for term in wanted if not term[0].isdigit()}
+        subject = claim.subject
+        needed = max(1, ECHO * len(subject) - sum(term[0].isdigit() for term in subject))
         for passage in self._passages:
-            if passage.leaf and len(passage.text) < 100:
-                if isinstance(passage.leaf.value, bool) or passage.terms.isdisjoint(subject):
-                    continue
-            elif not words <= passage.terms or passage.terms.isdisjoint(subject):
-                continue
-            yield from self._facts(passage)
+            if len(passage.terms & subject) >= needed:
+                yield from self._facts(passage)
+
+    def rivals(self, claim: Claim, supporter: Fact) -> Iterator[Fact]:
+        """At least the facts that the claim may speak of rather than of the supporter."""
+        if claim.is_bare:
+            yield from self.pool(claim)
+            return
+        yield from self.echoing(claim)
+        if self._is_short and supporter.labelled:
+            for passage in self._passages:
+                leaf = passage.leaf
+                if leaf and not isinstance(leaf.value, bool) and len(passage.text) < 2 * MAX_NAME_CHARS:
+                    if leaf.path[-1] == supporter.row or not passage.terms.isdisjoint(claim.subject):
+                        yield from self._facts(passage)
+
+    @cached_property
+    def _years(self) -> set[int | None]:
+        return {fact.figure.year for fact in chain(self._everything, self.asked)}
+
+    def mentions_year(self, year: int) -> bool:
+        return year in self._years
 
 
 def _value_keys(figure: Figure) -> list[str]:

@@ -1,84 +1,36 @@
 """Whether a source's figure bears out a figure of the answer, and if it nearly does, what differs."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import re
+from collections.abc import Sequence
 
 from assurance.checks.numeric_claim_check import cues
-from assurance.checks.reading import Statement
+from assurance.checks.numeric_claim_check.claim import Claim
 from assurance.text.figures import Bound, Figure, Kind
 from assurance.text.figures.facts import Fact
 from assurance.text.figures.figure import NO_UNIT
-from assurance.text.figures.subjects import clause, sort_of, subject
-from assurance.text.words import terms
+from assurance.text.figures.subjects import sort_of
 
-_CONVERSION = 0.015
+CONVERSION = 0.015
 """How far a converted measure may stray: a month is 30 days, and a mile 1.6 km."""
-_NO_SUBJECT = frozenset(terms("answer result figure amount value number approximately 答案 結果"))
+ECHO = 0.7
+"""The share of a claim's subject that a clause must repeat to be about the same thing."""
+
 _OPPOSITE = {Bound.AT_LEAST: Bound.AT_MOST, Bound.AT_MOST: Bound.AT_LEAST}
-
-
-@dataclass
-class Claim:
-    """A figure of the answer, in its sentence."""
-
-    statement: Statement
-    neighbours: Sequence[Figure]
-    position: int
-    question: str
-
-    def __post_init__(self) -> None:
-        self.figure = self.neighbours[self.position]
-
-    @cached_property
-    def edges(self) -> tuple[int, int]:
-        return clause(self.statement.text, self.neighbours, self.position)
-
-    @cached_property
-    def is_bare(self) -> bool:
-        """Whether the sentence leaves it to the question to say what the figure is."""
-        return _NO_SUBJECT.issuperset(self.statement.terms[:8]) or not self.own_subject - _NO_SUBJECT
-
-    @cached_property
-    def own_subject(self) -> frozenset[str]:
-        return subject(self.statement.text, self.neighbours, self.position)
-
-    @cached_property
-    def subject(self) -> frozenset[str]:
-        if self.is_bare and len(self.neighbours) == 1:
-            return frozenset(terms(self.question))
-        return self.own_subject
-
-    @cached_property
-    def wording(self) -> str:
-        """The clause in lower case."""
-        text = self.statement.text[slice(*self.edges)]
-        return (f"{text} {self.question}" if self.is_bare else text).lower()
-
-    def beside(self) -> Iterator[Figure]:
-        """The figures of its clause."""
-        start, end = self.edges
-        near = self.neighbours[max(0, self.position - 8) : self.position + 8]
-        return (figure for figure in near if start <= figure.start < end)
+_MEASURES = ("time", "length", "mass", "volume")
 
 
 def factors(figure: Figure, fact: Fact) -> Sequence[float]:
     """What may turn the fact's value into the figure's unit. Nothing can, if they measure different things."""
-    ours, theirs = figure.unit, fact.figure.unit
+    ours, theirs, hint = figure.unit, fact.figure.unit, fact.hint
     if ours is NO_UNIT:
-        # With no unit, the figure may also be quoted as the source prints it.
-        as_printed = (
-            (1 / fact.figure.scale,) if fact.figure.scale == 1 or (figure.scale == 1 and fact.row) else ()
-        )
-        return (*fact.scales, *as_printed)
-    if theirs is NO_UNIT and fact.hint.dimension == ours.dimension:
-        theirs = fact.hint
-    if theirs is not NO_UNIT:
-        if not ours.fits(theirs) or (
-            fact.hint.dimension == ours.dimension == "money" and not ours.fits(fact.hint)
-        ):
+        # With neither unit nor scale, a cell may be quoted as it is printed.
+        return (*fact.scales, 1 / fact.figure.scale) if fact.labelled else fact.scales
+    if hint.dimension == ours.dimension and (theirs is NO_UNIT or theirs.dimension == "money"):
+        if ours.dimension == "money" and not ours.fits(hint):
             return ()
-        return [scale * theirs.size / ours.size for scale in fact.scales]
+        theirs = hint if theirs is NO_UNIT else theirs
+    if theirs is not NO_UNIT:
+        return [scale * theirs.size / ours.size for scale in fact.scales] if ours.fits(theirs) else ()
     if ours.dimension == "share":
         return (1, 100 / ours.size) if fact.labelled else ()
     return fact.scales
@@ -89,52 +41,63 @@ def same_size(figure: Figure, fact: Fact) -> bool:
     theirs = fact.figure
     if figure.kind is not Kind.AMOUNT or theirs.kind is not Kind.AMOUNT:
         return bool(figure.readings and theirs.readings) and figure.same_time(theirs)
+    if theirs.readings and not fact.labelled:
+        return figure.value == theirs.value and figure.scale == 1
+    dimension = figure.unit.dimension
+    if dimension == theirs.unit.dimension and figure.unit != theirs.unit:
+        if dimension == "temperature":
+            celsius, fahrenheit = (figure, theirs) if "C" in figure.unit.senses else (theirs, figure)
+            return abs((fahrenheit.value - 32) / 1.8 - celsius.value) <= max(1, abs(celsius.value) * 0.03)
+        if dimension in _MEASURES and figure.unit.size != theirs.unit.size:
+            converted = theirs.value * theirs.unit.size / figure.unit.size
+            return abs(converted - figure.value) <= abs(converted) * CONVERSION or figure.rounds(converted)
     size = abs(theirs.value) if figure.value >= 0 else -abs(theirs.value)
-    for factor in factors(figure, fact):
-        if figure.rounds(size * factor):
-            return True
-        is_converted = figure.unit.size != theirs.unit.size and figure.unit.dimension == theirs.unit.dimension
-        if is_converted and figure.unit.dimension not in ("share", "money"):
-            return abs(size * factor - figure.value) <= abs(figure.value) * _CONVERSION
-    return False
+    return any(figure.rounds(size * factor) for factor in factors(figure, fact))
 
 
 def twist(claim: Claim, fact: Fact) -> str | None:
     """What the claim has changed about a fact of the same size, if anything."""
     ours, theirs = claim.figure, fact.figure
-    if ours.kind is not Kind.AMOUNT or theirs.kind is not Kind.AMOUNT:
+    if ours.kind is not Kind.AMOUNT or theirs.kind is not Kind.AMOUNT or ours.readings:
         return None
     if ours.value * theirs.value < 0 and not _sign_is_in_words(claim, fact):
         return "sign"
     if ours.bound and _OPPOSITE.get(ours.bound) is theirs.bound:
         # "Under 18 may not apply" is the same rule as "applicants must be at least 18".
-        negated = [
-            bool(cues.NEGATION.search(_without_bound(text))) for text in (claim.wording, fact.clause.lower())
-        ]
-        if negated[0] == negated[1]:
+        if _is_negated(claim.wording) == _is_negated(fact.wording):
             return "bound"
-    if ours.unit.dimension in ("money", "share") and (mine := cues.periods(claim.wording)):
-        its = cues.periods(f"{fact.clause.lower()} {' '.join(_period_words(fact))}")
-        if its and mine.isdisjoint(its):
-            return "period"
+    if ours.unit.dimension not in ("money", "share"):
+        return None
+    if (its := cues.periods(fact.wording)) and (mine := cues.periods(claim.wording)) and mine.isdisjoint(its):
+        return "period"
+    if (moved := cues.MOVED.search(claim.lead)) and (other := cues.MOVED.search(fact.lead)):
+        (fell, is_level), (it_fell, it_is_level) = _movement(moved), _movement(other)
+        if fell != it_fell:
+            return "direction"
+        if is_level != it_is_level:
+            return "meaning: a change is not a level"
     return None
 
 
-def _period_words(fact: Fact) -> Iterator[str]:
-    for word in ("daily", "weekly", "monthly", "annual"):
-        if terms(word)[0] in fact.row_terms:
-            yield word
+def _movement(moved: re.Match[str]) -> tuple[bool, bool]:
+    """Whether it is a fall, and whether the figure is where it ended rather than how far it went."""
+    return bool(cues.FALL.match(moved[0])), moved["how"] == "to" or bool(moved["to"])
 
 
-def _without_bound(text: str) -> str:
-    return cues.NEGATED_BOUND.sub("", text)
+def states_a_change(claim: Claim) -> bool:
+    if claim.is_bare:
+        return bool(cues.named_operations(claim.wording) & (cues.Operation.CHANGE | cues.Operation.MEAN))
+    moved = cues.MOVED.search(claim.lead)
+    return bool(moved and not _movement(moved)[1])
+
+
+def _is_negated(text: str) -> bool:
+    return bool(cues.NEGATION.search(cues.NEGATED_BOUND.sub("", text)))
 
 
 def _sign_is_in_words(claim: Claim, fact: Fact) -> bool:
     if claim.figure.value < 0:
-        return fact.figure.bracketed or bool(
-            cues.LOSS.search(f"{fact.clause} {' '.join(fact.row_terms)}".lower())
-        )
+        return fact.figure.bracketed or bool(cues.LOSS.search(fact.wording))
     if claim.figure.bracketed or cues.LOSS.search(claim.wording):
         return True
     # Accounts and ledgers put a sign on every payment, which prose leaves out.
@@ -148,22 +111,46 @@ def near_miss(figure: Figure, fact: Fact) -> str | None:
         return None
     if abs(abs(figure.value / figure.scale) - abs(theirs.value / theirs.scale)) > 1e-9:
         return None
-    if not factors(figure, fact):
-        return (
-            "currency"
-            if figure.unit.dimension == "money" and (theirs.unit or fact.hint).dimension in ("money", "")
-            else "unit"
-        )
-    return "unit" if figure.unit.size != theirs.unit.size else "scale"
+    if factors(figure, fact):
+        return "scale" if figure.unit.size == theirs.unit.size else "unit"
+    is_money = "money" in (theirs.unit.dimension, fact.hint.dimension)
+    return "currency" if is_money and figure.unit.dimension == "money" else "unit"
 
 
 def competes(claim: Claim, fact: Fact) -> bool:
     """Whether the fact could stand in the claim's place, and says something else."""
     ours, theirs = claim.figure, fact.figure
-    if sort_of(ours) != sort_of(theirs) and not (
-        fact.labelled and sort_of(theirs) == "" and not ours.readings
-    ):
+    if ours.kind is Kind.AMOUNT and not ours.readings and fact.labelled and theirs.kind is Kind.AMOUNT:
+        alike = bool(factors(ours, fact))
+    elif ours.kind is Kind.AMOUNT and not ours.readings and ours.unit is NO_UNIT:
+        alike = theirs.kind is Kind.AMOUNT and not theirs.readings and ours.noun == theirs.noun
+    else:
+        alike = sort_of(ours) == sort_of(theirs)
+    return alike and not any(same_size(figure, fact) for figure in claim.beside)
+
+
+def outranks(claim: Claim, rival: Fact, supporter: Fact) -> bool:
+    """Whether the claim speaks of the rival: it names all that it names of the supporter, and more."""
+    subject = claim.subject
+    shared, theirs = subject & supporter.subject, subject & rival.subject
+    if not theirs > shared or not supporter.subject - subject - rival.subject:
         return False
-    if ours.kind is Kind.AMOUNT and ours.unit is NO_UNIT and not fact.labelled and ours.noun != theirs.noun:
-        return False
-    return not any(same_size(figure, fact) for figure in claim.beside())
+    if rival.labelled and supporter.labelled:
+        if rival.row == supporter.row:
+            return True
+        # One value among many of its kind, such as a review's rating, is not what a loose word points at.
+        if (
+            rival.is_listed
+            and not supporter.is_listed
+            and not (rival.column_terms - rival.row_terms) & subject
+        ):
+            return False
+        return 2 * len(rival.row_terms & subject) >= len(rival.row_terms) > 0
+    return (claim.is_bare and not shared) or is_about(claim, rival)
+
+
+def is_about(claim: Claim, fact: Fact) -> bool:
+    """Whether the two clauses are nearly the same, but for their figures."""
+    shared = len(claim.subject & fact.subject)
+    its = fact.row_terms if fact.labelled else fact.subject
+    return shared >= max(2, ECHO * len(claim.subject)) and shared >= 0.5 * len(its)

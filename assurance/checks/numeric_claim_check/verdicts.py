@@ -1,28 +1,38 @@
 """How each figure of the answer fares against the sources: ask `case.shared(figure_verdicts)`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import StrEnum
+from heapq import nlargest
 from typing import NamedTuple
 
 from assurance.checks.base import Case
 from assurance.checks.numeric_claim_check import cues
-from assurance.checks.numeric_claim_check.arithmetic import Search
+from assurance.checks.numeric_claim_check.arithmetic import Derivation, itself, nested
+from assurance.checks.numeric_claim_check.claim import Claim, stated_figures
+from assurance.checks.numeric_claim_check.derivation import Search
 from assurance.checks.numeric_claim_check.evidence import Evidence
-from assurance.checks.numeric_claim_check.matching import Claim, competes, near_miss, same_size, twist
-from assurance.checks.reading import Statement, statements
+from assurance.checks.numeric_claim_check.matching import (
+    competes,
+    is_about,
+    near_miss,
+    outranks,
+    same_size,
+    states_a_change,
+    twist,
+)
+from assurance.checks.reading import statements
 from assurance.results import Passage, Span
-from assurance.text.figures import Figure, Kind, figures
+from assurance.text.figures import Kind
 from assurance.text.figures.facts import Fact
 
 MAX_FIGURES = 5_000
 MAX_FAULTS = 50
 """Past either limit the remaining figures are UNCHECKED."""
-MAX_SUPPORTERS = 12
+MAX_SUPPORTERS = 8
+MAX_FORMULA_CHARS = 200
 
 _DIGITS = re.compile(r"[0-9][0-9,.]*[0-9]|[0-9]")
-_ABOUT_ITSELF = re.compile(r"[ -]?(?:words?\b|sentences?\b|bullet|個?字)")
-_OPERATOR = re.compile(r"[/×*÷] ?$")
 
 
 class Fate(StrEnum):
@@ -73,7 +83,7 @@ class _Outcome(NamedTuple):
 
 def figure_verdicts(case: Case) -> list[Verdict]:
     """A verdict for each figure that the answer's statements give, in order."""
-    stated = [(each, found) for each in case.shared(statements) if (found := _claimed(each))]
+    stated = [(each, found) for each in case.shared(statements) if (found := stated_figures(each))]
     if not stated:
         return []
     judge = _Judge(Evidence(case)) if any(source.text.strip() for source in case.item.sources) else None
@@ -91,18 +101,6 @@ def figure_verdicts(case: Case) -> list[Verdict]:
     return _with_premises(verdicts)
 
 
-def _claimed(statement: Statement) -> list[Figure]:
-    found = figures(statement.text)
-    for figure in found:
-        if figure.kind is Kind.AMOUNT and not figure.unit.dimension:
-            is_constant = figure.value in (2, 3, 4, 5, 12, 100, 360, 365) and _OPERATOR.search(
-                statement.text, max(0, figure.start - 2), figure.start
-            )
-            if is_constant or _ABOUT_ITSELF.match(statement.text, figure.end):
-                figure.casual, figure.noun = True, "#"
-    return found
-
-
 def _with_premises(verdicts: list[Verdict]) -> list[Verdict]:
     """A figure of the question that the answer goes on to calculate with is a premise, not a claim."""
     used = {fact for verdict in verdicts if verdict.fate is Fate.DERIVED for fact in verdict.facts}
@@ -117,70 +115,118 @@ def _with_premises(verdicts: list[Verdict]) -> list[Verdict]:
 class _Judge:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
-        self.shown: list[Fact] = []
+        self._shown: list[Fact] = []
+        self._worked_out: dict[Fact, Derivation] = {}
 
     def outcome(self, claim: Claim) -> _Outcome:
         figure = claim.figure
-        digits = _DIGITS.search(claim.statement.text, figure.start, figure.end)
-        written = digits[0] if digits else claim.statement.text[figure.start : figure.end]
-        outcome = self._against(claim, self.evidence.with_digits(written))
-        if figure.casual and outcome.fate is not Fate.FOUND:
-            return _Outcome(Fate.CASUAL)
+        if figure.casual:
+            return self._casual(claim)
+        digits = _DIGITS.search(claim.written)
+        outcome = self._against(claim, self.evidence.with_digits(digits[0] if digits else claim.written))
         if outcome.fate is not Fate.FOUND:
-            pool = self.evidence.pool(figure, claim.subject)
+            pool = self.evidence.pool(claim)
             outcome = self._against(claim, pool)
             if outcome.fate is not Fate.FOUND:
                 return self._derived(claim, pool) or self._unfound(claim, pool, outcome)
-        self.shown.append(outcome.facts[0])
+        self._shown.append(outcome.facts[0])
         return outcome
+
+    def _casual(self, claim: Claim) -> _Outcome:
+        """Such a figure is wrong only where a source says the same thing with another number."""
+        figure = claim.figure
+        if not (figure.noun or figure.unit.dimension) or (figure.value == 1 and not claim.is_counted):
+            return _Outcome(Fate.CASUAL)
+        about = [fact for fact in self.evidence.echoing(claim) if is_about(claim, fact)]
+        if same := next((fact for fact in about if same_size(figure, fact)), None):
+            return _Outcome(Fate.FOUND, (same,))
+        rival = next((fact for fact in about if competes(claim, fact)), None)
+        return _Outcome(Fate.ABSENT, (rival,)) if rival else _Outcome(Fate.CASUAL)
 
     def _against(self, claim: Claim, facts: Iterable[Fact]) -> _Outcome:
-        outcome, tried = _Outcome(Fate.ABSENT), 0
-        for fact in facts:
-            if not same_size(claim.figure, fact):
-                continue
+        outcome = _Outcome(Fate.ABSENT)
+        supporters = (fact for fact in facts if same_size(claim.figure, fact) and self._has_year(claim, fact))
+        for fact in _likeliest(claim, supporters):
             if twisted := twist(claim, fact):
-                outcome = _Outcome(Fate.ALTERED, (fact,), twisted)
-            elif not claim.figure.casual and (rival := next(self._rivals(claim, fact), None)):
-                outcome = _Outcome(Fate.OTHER_SUBJECT, (rival, fact))
+                found = _Outcome(Fate.ALTERED, (fact,), twisted)
+            elif _is_level(fact) and states_a_change(claim):
+                found = _Outcome(Fate.ALTERED, (fact,), "meaning: a change is not a level")
+            elif rival := self._rival(claim, fact):
+                found = _Outcome(Fate.OTHER_SUBJECT, (rival, fact))
             else:
                 return _Outcome(Fate.FOUND, (fact,))
+            outcome = found if outcome.fate is Fate.ABSENT else outcome
         return outcome
 
-    def _rivals(self, claim: Claim, supporter: Fact) -> Iterator[Fact]:
-        """Facts that answer to all that the supporter shares with the claim, and to more."""
-        subject = claim.subject
-        shared = subject & supporter.subject
-        if shared == subject or supporter.subject <= subject:
-            return
-        for fact in self.evidence.naming(claim.figure, subject, shared):
-            if fact is supporter or not competes(claim, fact):
-                continue
-            theirs = subject & fact.subject
-            if not theirs > shared or not supporter.subject - subject - fact.subject:
-                continue
-            if fact.labelled and supporter.labelled:
-                if fact.row_terms & subject:
-                    yield fact
-            elif len(theirs) >= max(2, 0.75 * len(subject)) and len(theirs) >= 0.6 * len(fact.subject):
-                yield fact
+    def _has_year(self, claim: Claim, fact: Fact) -> bool:
+        """A source that gives a day without its year must give the year somewhere."""
+        year = claim.figure.year
+        return not year or bool(fact.figure.year) or self.evidence.mentions_year(year)
+
+    def _rival(self, claim: Claim, supporter: Fact) -> Fact | None:
+        if claim.subject <= supporter.subject or supporter.subject <= claim.subject:
+            return None
+        for fact in self.evidence.rivals(claim, supporter):
+            if fact is not supporter and competes(claim, fact) and outranks(claim, fact, supporter):
+                return fact
+        return None
 
     def _derived(self, claim: Claim, pool: list[Fact]) -> _Outcome | None:
-        if claim.figure.kind is not Kind.AMOUNT or claim.figure.year:
+        if claim.figure.kind is not Kind.AMOUNT:
             return None
-        found = Search(claim, pool, self.evidence.asked, self.shown).find()
-        return _Outcome(Fate.DERIVED, found.operands, found.formula) if found else None
+        found = Search(claim, pool, self.evidence.asked, self._shown).find()
+        if not found:
+            return None
+        steps = [self._worked_out.get(fact) or itself(fact) for fact in found.operands]
+        formula, operands = nested(found.formula, steps)
+        if len(formula) < MAX_FORMULA_CHARS:
+            # A later figure may be worked out from this one, and is then shown down to the sources.
+            result = Fact(claim.figure, (0, 0), claim.written, [claim.figure], source=operands[0].source)
+            self._worked_out[result] = found._replace(formula=formula, operands=operands)
+            self._shown.append(result)
+        return _Outcome(Fate.DERIVED, operands, formula)
 
     def _unfound(self, claim: Claim, pool: list[Fact], outcome: _Outcome) -> _Outcome:
+        rivals = [fact for fact in pool if competes(claim, fact) and fact.subject & claim.subject]
+        instead = tuple(nlargest(1, rivals, key=lambda fact: len(fact.subject & claim.subject)))
+        asked = next((fact for fact in self.evidence.asked if same_size(claim.figure, fact)), None)
+        if asked and _is_premise(claim, asked, contested=any(is_about(claim, fact) for fact in rivals)):
+            return _Outcome(Fate.GIVEN, (asked,))
         if outcome.fate is not Fate.ABSENT:
             return outcome
-        rivals = [fact for fact in pool if competes(claim, fact) and fact.subject & claim.subject]
-        instead = (max(rivals, key=lambda fact: len(fact.subject & claim.subject)),) if rivals else ()
-        for fact in self.evidence.asked:
-            if same_size(claim.figure, fact):
-                is_premise = cues.NEGATION.search(claim.wording) or cues.SUPPOSING.search(claim.wording)
-                return _Outcome(Fate.GIVEN if is_premise else Fate.QUESTION_ONLY, (fact, *instead))
+        if asked:
+            return _Outcome(Fate.QUESTION_ONLY, (asked, *instead))
         for fact in pool:
             if (differs := near_miss(claim.figure, fact)) and fact.subject & claim.subject:
                 return _Outcome(Fate.ALTERED, (fact,), differs)
         return _Outcome(Fate.ABSENT, instead)
+
+
+def _likeliest(claim: Claim, supporters: Iterable[Fact]) -> list[Fact]:
+    found = list(supporters)
+    if len(found) < 2:
+        return found
+    return nlargest(MAX_SUPPORTERS, found, key=lambda fact: len(fact.subject & claim.subject))
+
+
+def _is_level(fact: Fact) -> bool:
+    """Whether it is one year's amount in a table, rather than a change or an average."""
+    return (
+        fact.labelled
+        and bool(fact.years)
+        and fact.figure.unit.dimension != "share"
+        and not cues.named_operations(fact.wording)
+    )
+
+
+def _is_premise(claim: Claim, asked: Fact, *, contested: bool) -> bool:
+    """Whether the answer takes up the question's figure without vouching for it."""
+    lead = claim.lead
+    if cues.DENIED.search(lead):
+        return True
+    if contested:
+        return False
+    if (cues.SUPPOSING.search(lead) and not claim.figure.readings) or claim.is_name:
+        return True
+    own_case = cues.OWN_CASE.search(asked.wording) and not cues.DOUBTING.search(asked.wording)
+    return bool(own_case and cues.ADDRESSING.search(lead))

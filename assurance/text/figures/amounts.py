@@ -86,7 +86,15 @@ def read_amount(original: str, text: str, backwards: str, at: int) -> Figure | N
         _read_unit(figure, original, before, after)
     _read_sign(figure, text, before, after)
     _read_bound(figure, text, before, after)
-    if figure.unit is NO_UNIT:
+    if (
+        after["inner"]
+        and figure.value <= 20
+        and figure.end - at <= 3
+        and figure.unit is NO_UNIT
+        and text[after.end("inner") :][:1] not in ("", ".", ",", "\n")
+    ):
+        figure.casual = True  # A list mark within a line.
+    elif figure.unit is NO_UNIT:
         _read_bare(figure, text, at, number)
         figure.casual |= bool(before["label"] or after["ordinal"])
         if after["ordinal"]:
@@ -96,9 +104,7 @@ def read_amount(original: str, text: str, backwards: str, at: int) -> Figure | N
     elif number.worded and (
         before["label"]
         or number.value == 1
-        or (text[at] in "十百千萬万"
-        and number.end == at + 1
-        and number.value > 10)
+        or (text[at] in "十百千萬万" and number.end == at + 1 and number.value > 10)
     ):
         figure.casual = True  # "one day", 第二天, 千年
     return figure
@@ -110,7 +116,9 @@ def _read_unit(figure: Figure, original: str, before: re.Match[str], after: re.M
         figure.start -= before.end("currency") - before.start()
     scale = SCALES[after["scale"]] if after["scale"] else 1
     letter = after["letter"]
-    if letter and (currency or after["unit"] in CURRENCIES or original[after.start("letter")] in "MB"):
+    if letter and (
+        currency or after["unit"] in CURRENCIES or original[after.start() : after.end("letter")] in ("M", "B")
+    ):
         scale = MONEY_SCALES[letter]
     elif letter:
         figure.unit = UNITS.get(letter, NO_UNIT)

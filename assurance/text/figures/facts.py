@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from assurance.results import Span
 from assurance.text.figures.figure import NO_UNIT, Figure, Unit
 from assurance.text.figures.subjects import REACH, clause, subject
+from assurance.text.fold import fold
 
 NO_TERMS: frozenset[str] = frozenset()
-_YEAR = re.compile(r"(?:19|20)[0-9]{2}")
+is_year = re.compile(r"(?:19|20)[0-9]{2}").fullmatch
 
 
 @dataclass(slots=True, eq=False)
@@ -26,6 +27,10 @@ class Fact:
     """The same for the cells of a table's row, and for JSON values under the same key."""
     column: Hashable = None
     """The same for the cells of a table's column, and for the values of one JSON object."""
+    label: str = ""
+    """Its row label and column heading, or its key, as written."""
+    is_listed: bool = False
+    """Whether its object is one of a JSON array."""
     row_terms: frozenset[str] = NO_TERMS
     column_terms: frozenset[str] = NO_TERMS
     section_terms: frozenset[str] = NO_TERMS
@@ -36,6 +41,7 @@ class Fact:
     source: int = -1
     """The position in the item's sources; -1 for the question."""
     _subject: frozenset[str] | None = None
+    _years: frozenset[int] | None = None
 
     @property
     def labelled(self) -> bool:
@@ -51,18 +57,29 @@ class Fact:
         return self._subject
 
     @property
-    def clause(self) -> str:
-        if not self.neighbours:
-            return self.text[:REACH]
-        start, end = clause(self.text, self.neighbours, self.position)
-        return self.text[start:end]
+    def wording(self) -> str:
+        """Its labels and its clause, in lower case."""
+        start, end = clause(self.text, self.neighbours, self.position) if self.neighbours else (0, REACH)
+        return f"{self.label} {fold(self.text[start:end])}".lower()
 
     @property
-    def years(self) -> set[int]:
-        for labels in (self.column_terms, self.subject):
-            if found := {int(term) for term in labels if _YEAR.fullmatch(term)}:
-                return found
-        return set()
+    def lead(self) -> str:
+        """The words just before the figure, in lower case."""
+        return self.text[max(0, self.figure.start - 40) : self.figure.start].lower()
+
+    @property
+    def worth(self) -> float:
+        """The value at its likeliest scale, in its dimension's base unit."""
+        return self.figure.value * self.scales[0] * self.figure.unit.size
+
+    @property
+    def years(self) -> frozenset[int]:
+        """What period it is for: the nearest label that names a year says."""
+        if self._years is None:
+            labels = (self.column_terms, self.row_terms, self.subject)
+            named = (frozenset(map(int, filter(is_year, terms))) for terms in labels)
+            self._years = next(filter(None, named), frozenset())
+        return self._years
 
 
 def in_prose(text: str, found: Sequence[Figure], offset: int) -> Iterator[Fact]:

@@ -99,7 +99,7 @@ UNITS = CURRENCIES | table(
         "元|圓|塊|塊錢": _money(f"{_DOLLARS} CNY"),
         "cent|cents|¢|美分": _money(f"{_DOLLARS} EUR", 0.01),
         "pence": _money("GBP", 0.01),
-        "%|percent|per cent|pct|趴": PERCENT,
+        "%|percent|percentage|per cent|pct|趴": PERCENT,
         "percentage point|percentage points|percentage-point|pp|ppt|ppts|個百分點|百分點": POINTS,
         "basis point|basis points|basis-point|bp|bps|個基點|基點|個基本點": BASIS_POINTS,
         "‰": Unit("share", 0.1),

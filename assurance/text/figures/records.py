@@ -17,15 +17,18 @@ from assurance.text.words import terms
 MAX_NAME_CHARS = 48
 """A longer string is prose, not a name or a value."""
 MAX_NAMES = 24
+MAX_DEPTH = 32
 
 Path = tuple[str | int, ...]
 
 _TIME_WORDS = frozenset({"at", "time", "timestamp", "date", "ts", "created", "updated", "expires", "expiry"})
 _NOT_UNITS = frozenset({"min", "second", "h", "k", "year", "month", "day", "hour", "week", "minute"})
+_ENTRIES = Unit("entries")
 _UNIX_TIMES = range(946_684_800, 4_102_444_800)
 
 
 class _Key(NamedTuple):
+    phrase: str
     terms: frozenset[str]
     unit: Unit
     scale: float
@@ -47,7 +50,12 @@ def _key(key: str) -> _Key:
     scale = next((SCALES[word.rstrip("s")] for word in words if word.rstrip("s") in SCALES), 1)
     found = figures(key[:200].replace("_", " "))
     return _Key(
-        frozenset(terms(phrase)).union(tokens(found)), unit, scale, not _TIME_WORDS.isdisjoint(words), found
+        phrase,
+        frozenset(terms(phrase)).union(tokens(found)),
+        unit,
+        scale,
+        not _TIME_WORDS.isdisjoint(words),
+        found,
     )
 
 
@@ -55,6 +63,7 @@ class Records:
     """One JSON source. A value is read only when it is asked for."""
 
     def __init__(self, leaves: Sequence[Leaf]) -> None:
+        self._leaves = leaves
         self._members: dict[Path, list[Leaf]] = {}
         self._names: dict[Path, _Names] = {}
         self._figures: dict[str, list[Figure]] = {}
@@ -73,11 +82,31 @@ class Records:
             for fact in values:
                 fact.row, fact.column = leaf.path[-1], leaf.path[:-1]
                 fact.row_terms = keys[-1].terms if keys else NO_TERMS
+                fact.label = keys[-1].phrase if keys else ""
+                fact.is_listed = any(isinstance(step, int) for step in leaf.path)
                 fact.column_terms = above - tokens([fact.figure])
                 if fact.labelled:
                     fact.hint = names.unit
                     fact.scales = (*fact.scales, names.scale) if names.scale != 1 else fact.scales
         return values + found
+
+    def counts(self) -> list[Fact]:
+        """How many entries each array has, for an answer that counts them."""
+        arrays: dict[Path, tuple[int, int, int]] = {}
+        for leaf in self._leaves:
+            for depth, step in enumerate(leaf.path[:MAX_DEPTH]):
+                if isinstance(step, int):
+                    start = arrays.get(leaf.path[:depth], (leaf.start,))[0]
+                    arrays[leaf.path[:depth]] = (start, leaf.span[1], step + 1)
+        return [
+            Fact(
+                Figure(0, 0, value=size, unit=_ENTRIES),
+                (start, end),
+                "",
+                row_terms=_key(str(path[-1:])).terms,
+            )
+            for path, (start, end, size) in arrays.items()
+        ]
 
     def _read(self, text: str) -> list[Figure]:
         if text not in self._figures:
@@ -99,7 +128,7 @@ class Records:
         for fact in facts:
             if len(text) != leaf.span[1] - leaf.span[0]:
                 fact.span = leaf.span  # Escapes have moved the offsets.
-            if len(text) <= MAX_NAME_CHARS and (len(facts) == 1 or fact.figure.kind is not Kind.AMOUNT):
+            if len(text) <= MAX_NAME_CHARS and _is_the_value(fact):
                 fact.neighbours = ()
                 if fact.figure.kind is Kind.AMOUNT and fact.figure.unit is NO_UNIT:
                     fact.figure, fact.scales = replace(fact.figure, unit=key.unit), (key.scale,)
@@ -110,7 +139,7 @@ class Records:
     def _named(self, path: Path) -> _Names:
         """What the object at `path`, and those around it, say of themselves: a product, a currency."""
         if path not in self._names:
-            said, unit, scale = self._named(path[:-1]) if 0 < len(path) < 32 else _Names()
+            said, unit, scale = self._named(path[:-1]) if 0 < len(path) < MAX_DEPTH else _Names()
             texts = []
             for leaf in self._members.get(path, [])[:MAX_NAMES]:
                 if isinstance(leaf.value, str) and len(leaf.value) <= MAX_NAME_CHARS:
@@ -124,6 +153,12 @@ class Records:
                 said = said.union(*(tokens(self._read(text)) for text in texts), terms(" ".join(texts)))
             self._names[path] = _Names(said, unit, scale)
         return self._names[path]
+
+
+def _is_the_value(fact: Fact) -> bool:
+    """Whether the string is just this figure, or dates and times, rather than a phrase such as an address."""
+    figure = fact.figure
+    return figure.kind is not Kind.AMOUNT or len(fact.text) - (figure.end - figure.start) <= 3
 
 
 def _unix_time(leaf: Leaf, seconds: int) -> list[Fact]:

@@ -69,7 +69,10 @@ def _join_amounts(low: Figure, high: Figure, text: str) -> None:
         is_open = low.unit is NO_UNIT or text[low.end - 1].isdigit()
         if is_open:
             low.value, low.step, low.scale = scaled(low.value, high.scale), low.step * high.scale, high.scale
-    if low.unit is NO_UNIT and low.noun != "#":
+    if low.noun == "#":
+        if high.unit is NO_UNIT:
+            high.noun, high.casual = low.noun, True
+    elif low.unit is NO_UNIT:
         low.unit, low.noun, low.casual = high.unit, high.noun, high.casual
     elif high.unit is NO_UNIT and low.unit.dimension == "money" and high.start - low.end == 1:
         high.unit, high.readings = low.unit, ()

@@ -14,16 +14,16 @@ REACH = 240
 """Characters on either side of a figure that may belong to its subject."""
 MAX_NEIGHBOURS = 8
 
-_SENTENCE_END = re.compile(r"[.!?]\s+(?=[A-Z])|[。!?\n]")
+_SENTENCE_END = re.compile(r"[.!?]\s+(?=[A-Z])|[。!?！？\n]")
 # From the strongest to the weakest.
 _BREAKS = (
-    re.compile(r";|[.!?]\s|[。\n]"),
+    re.compile(r"[;；。\n]|[.!?]\s"),
     re.compile(
         r"\b(?:while|whereas|but|compared|versus|vs|against|up from|down from)\b|,?(?:而|但|相較|相较)"
     ),
     re.compile(r",\s*(?:and|or|with)\b"),
     re.compile(r"\b(?:and|or)\b"),
-    re.compile(r"[,、(]|\bwith\b|[及或與与和]"),
+    re.compile(r"[,，、(（]|\bwith\b|[及或與与和]"),
 )
 
 
@@ -43,25 +43,28 @@ def sort_of(figure: Figure) -> str:
     """Figures of one sort can take each other's place in a sentence."""
     if figure.kind is Kind.CLOCK:
         return "clock"
-    return "date" if figure.readings else "casual" if figure.casual else figure.unit.dimension
+    return "date" if figure.readings else figure.unit.dimension or ("#" if figure.noun == "#" else "count")
 
 
-def _break(text: str, start: int, end: int) -> int | None:
-    """Where the gap between two figures passes from one's clause to the other's, if it does."""
+def _break(text: str, start: int, end: int, *, leads: bool) -> int | None:
+    """Where the gap between two figures passes from one's clause to the other's, if it does.
+
+    A date `leads` its clause, so that what lies between two dates belongs mostly to the first.
+    """
     if end - start > 2 * REACH:
         return (start + end) // 2
     for pattern in _BREAKS:
-        if match := pattern.search(text, start, end):
+        if cuts := [match.start() for match in pattern.finditer(text, start, end)]:
             gap = text[start:end]
-            return match.start() if terms(gap) or any(map(str.isdigit, gap)) else None
+            return cuts[-leads] if terms(gap) or any(map(str.isdigit, gap)) else None
     return None
 
 
 def _edge(text: str, figure: Figure, neighbours: Iterable[Figure]) -> int | None:
     sort, last = sort_of(figure), figure
     for other in neighbours:
-        if sort_of(other) == sort:
-            cut = _break(text, min(last.end, other.end), max(last.start, other.start))
+        if sort_of(other) == sort and not (other.casual and other.value == 1):
+            cut = _break(text, min(last.end, other.end), max(last.start, other.start), leads=sort == "date")
             if cut is not None:
                 return cut
             last = other
@@ -80,9 +83,11 @@ def clause(text: str, found: Sequence[Figure], position: int) -> tuple[int, int]
     return start, after.start() if after else end
 
 
-def subject(text: str, found: Sequence[Figure], position: int) -> frozenset[str]:
+def subject(
+    text: str, found: Sequence[Figure], position: int, edges: tuple[int, int] | None = None
+) -> frozenset[str]:
     figure = found[position]
-    start, end = clause(text, found, position)
+    start, end = edges or clause(text, found, position)
     near = found[max(0, position - MAX_NEIGHBOURS) : position + MAX_NEIGHBOURS]
     inside = [other for other in near if start <= other.start < end]
     pieces, done = [], start

@@ -103,7 +103,11 @@ def table_facts(text: str, span: Span, elsewhere: tuple[float, ...]) -> Iterator
     for number, row in enumerate(_rows(text, span)):
         first, rest = row[0], row[1:]
         yield from in_prose(first.text, first.figures, first.start)
-        is_data = any(cell.is_value for cell in rest)
+        # Beside a blank corner, "12 months" or "< 1 year" heads a column.
+        is_data = any(
+            cell.is_value and (first.text.strip() or cell.figures[0].unit.dimension != "time")
+            for cell in rest
+        )
         if not any(cell.text.strip(" -–—") for cell in rest):
             section = _label(first)
         elif not is_data and (number == depth < MAX_HEADING_ROWS or _is_periods(first, rest)):
@@ -131,20 +135,21 @@ def _is_periods(first: _Cell, rest: list[_Cell]) -> bool:
 def _cell_facts(cell: _Cell, row: _Label, column: _Label, scales: tuple[float, ...]) -> Iterator[Fact]:
     for fact in in_prose(cell.text, cell.figures, cell.start):
         fact.row_terms, fact.column_terms = row.terms, column.terms
+        fact.label = column.text[:200] + row.text[:200]
         figure = fact.figure
         if len(cell.figures) == 1 and figure.kind is Kind.AMOUNT:
             fact.neighbours = ()
-            fact.hint = _hint(column.text[:200] + row.text[:200])
+            fact.hint = _hint(fact.label)
             if figure.bracketed:
                 fact.figure = replace(figure, value=-abs(figure.value))
             if figure.scale == 1 and figure.unit.dimension in ("", "money"):
-                fact.scales = _cell_scales(row, column, scales, fact)
+                fact.scales = _cell_scales(fact, scales)
         yield fact
 
 
-def _cell_scales(row: _Label, column: _Label, scales: tuple[float, ...], fact: Fact) -> tuple[float, ...]:
-    own = stated_scales(column.text[:200] + row.text[:200]) or scales
+def _cell_scales(fact: Fact, scales: tuple[float, ...]) -> tuple[float, ...]:
+    own = stated_scales(fact.label) or scales
     if not own:
         # Accounts are cut out of reports without the line that gives their scale.
         return ANY_SCALE if fact.years else (1,)
-    return (*own, 1) if fact.hint is PERCENT or _UNSCALED.search(row.text + column.text) else own
+    return (*own, 1) if fact.hint is PERCENT or _UNSCALED.search(fact.label) else own

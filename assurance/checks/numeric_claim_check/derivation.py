@@ -1,0 +1,146 @@
+"""Recompute a figure that no source states.
+
+Enough arithmetic over enough cells gives any number, so the sentence and the question must pay for the
+search: their words choose the rows, the operation and the years. A match shows that the figure follows
+from those rows, not that it answers the question. The number of operands, and so the search, is bounded.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from assurance.checks.numeric_claim_check import arithmetic as calc
+from assurance.checks.numeric_claim_check import cues
+from assurance.checks.numeric_claim_check.arithmetic import Derivation, Pair
+from assurance.checks.numeric_claim_check.claim import Claim
+from assurance.checks.numeric_claim_check.cues import Operation
+from assurance.checks.numeric_claim_check.matching import factors
+from assurance.checks.numeric_claim_check.operands import TOTAL, chosen, columns, is_operand, rows
+from assurance.text.figures import Kind
+from assurance.text.figures.facts import Fact
+from assurance.text.words import terms
+
+_ARITHMETIC_WORDS = frozenset(terms("change increase decrease difference percentage percent ratio sum year"))
+_RELATIVE = re.compile(r"percent(?!age point)|%|growth|率|幅")
+
+
+class Search:
+    """The arithmetic that the wording of one claim allows."""
+
+    def __init__(self, claim: Claim, facts: Sequence[Fact], asked: Sequence[Fact], shown: Sequence[Fact]):
+        """`shown` are the figures that the answer has just given, and so may be working from."""
+        self.claim, self.figure = claim, claim.figure
+        self.wording = f"{claim.sentence} {claim.question}".lower()
+        self.facts = facts
+        self.at_hand = list(dict.fromkeys([*shown[-6:], *asked[:6]]))
+        self.named_years = {figure.year for figure in claim.near if figure.year} or {
+            fact.figure.year for fact in asked if fact.figure.year
+        }
+
+    def find(self) -> Derivation | None:
+        return next((found for found in self._candidates() if self._gives(found)), None)
+
+    @cached_property
+    def _query(self) -> frozenset[str]:
+        return frozenset(terms(self.wording)).union(self.claim.subject) - _ARITHMETIC_WORDS
+
+    def _operands(self, *, years_back: int = 0, totals: bool = False) -> list[Fact]:
+        named = self.named_years
+        years = set(range(min(named) - years_back, max(named) + 1)) if named else set()
+        facts = [fact for fact in self.facts if is_operand(fact)]
+        picked = chosen(facts, self._query, years, totals=totals or bool(self._query & TOTAL))
+        return list(dict.fromkeys([*picked, *filter(is_operand, self.at_hand)]))
+
+    def _operations(self) -> Operation:
+        if "=" in self.claim.sentence:
+            return ~Operation(0)
+        named, hinted = cues.named_operations(self.wording), cues.hinted_operations(self.wording)
+        if not self.claim.is_bare:
+            return named | hinted
+        return named | (hinted & Operation.PRODUCT) if named else hinted | Operation.SUM
+
+    def _candidates(self) -> Iterator[Derivation]:
+        dimension = self.figure.unit.dimension
+        if dimension == "time":
+            yield from calc.durations([fact for fact in self.at_hand if fact.figure.year])
+        if not (operations := self._operations()):
+            return
+        # "The change in 2019" and "the 2019 average" reach back a year.
+        over_time = self._operands(years_back=len(self.named_years) == 1)
+        if Operation.CHANGE in operations:
+            yield from self._changes(over_time, operations)
+        if Operation.MEAN in operations:
+            yield from calc.means(calc.addends(over_time, self.named_years))
+        if Operation.SUM in operations:
+            yield from calc.sums(calc.addends(self._operands(), self.named_years))
+        if Operation.RATIO in operations and dimension in ("share", ""):
+            operands = self._operands(totals=True)
+            yield from calc.ratios(calc.pairs(operands))
+            if abs(self.figure.value) >= 100 * self.figure.step or self.figure.step <= 0.01:
+                yield from calc.shares_of_sums(operands)
+        if Operation.PRODUCT in operations and dimension in ("money", "") and self.at_hand:
+            yield from calc.products(over_time[-16:], cues.periods(self.claim.wording))
+
+    def _changes(self, operands: list[Fact], operations: Operation) -> Iterator[Derivation]:
+        pairs = list(filter(self._spans_the_years, calc.pairs(operands)))
+        if self.figure.unit.dimension == "share":
+            # Two percentages differ by points, unless the question asks for the relative change.
+            relative = _RELATIVE.search(self.claim.question.lower() if self.claim.is_bare else self.wording)
+            yield from calc.growths(p for p in pairs if relative or p[0].figure.unit.dimension != "share")
+        yield from calc.differences(pairs)
+        if Operation.MEAN in operations:
+            yield from calc.gaps(calc.means(calc.neighbouring_years(self._operands(years_back=1))))
+            yield from calc.gaps(calc.means(rows(operands)))
+        if Operation.SUM in operations or (
+            self._query & TOTAL and abs(self.figure.value) >= 1000 * self.figure.step
+        ):
+            yield from calc.gaps(calc.sums(columns(operands)))
+            yield from calc.gaps(calc.sums(rows(operands)))
+
+    def _spans_the_years(self, pair: Pair) -> bool:
+        first, second = pair[0].years, pair[1].years
+        if len(self.named_years) < 2 or len(first) != 1 or len(second) != 1:
+            return True
+        return first != second and first | second <= self.named_years
+
+    def _gives(self, found: Derivation) -> bool:
+        figure = self.figure
+        size = abs(found.value) if figure.value >= 0 else -abs(found.value)
+        if not any(figure.rounds(size * multiplier) for multiplier in self._multipliers(found)):
+            return False
+        return any(fact.source >= 0 for fact in found.operands) and self._has_sign(found)
+
+    def _multipliers(self, found: Derivation) -> Sequence[float]:
+        """From the derivation's value to the figure's unit."""
+        figure, first = self.figure, found.operands[0]
+        if found.is_ratio:
+            return (100 / figure.unit.size,) if figure.unit.dimension else (1,) * (figure.scale == 1)
+        is_date = first.figure.kind is Kind.DATE or (first.figure.year and not first.labelled)
+        if is_date or figure.unit.dimension == "share" == first.figure.unit.dimension:
+            return (1 / figure.unit.size,)
+        return [factor / first.scales[0] / first.figure.unit.size for factor in factors(figure, first)]
+
+    def _has_sign(self, found: Derivation) -> bool:
+        """Whether the figure, with the words around it, moves the way that the operands do."""
+        value, wording = self.figure.value, self.claim.wording
+        if not value or any(fact.figure.value < 0 for fact in found.operands):
+            return True  # Costs are printed with a sign, and spoken of without.
+        falls, rises = cues.FALL.search(wording), cues.RISE.search(wording)
+        if not found.is_change:
+            return value * found.value > 0 or bool(cues.LOSS.search(wording))
+        new, old = (fact.years for fact in found.operands)
+        is_plain_gap = self.claim.is_bare and (falls or "differ" in wording)
+        if len(new) != 1 or len(old) != 1 or new == old or is_plain_gap:
+            return value * found.value > 0
+        if self.claim.is_bare:
+            return value * found.value > 0 and (max(new) > max(old) or self._asks_backwards())
+        if max(new) < max(old):
+            return False
+        if value < 0 or (falls and not rises):
+            return found.value < 0
+        return found.value > 0 or not rises or bool(falls)
+
+    def _asks_backwards(self) -> bool:
+        """As in "the change from 2019 to 2018"."""
+        years = [fact.figure.year for fact in self.at_hand if fact.figure.year]
+        return years != sorted(years)

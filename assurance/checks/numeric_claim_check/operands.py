@@ -1,0 +1,87 @@
+"""Which of the sources' figures a sentence and its question point at: the rows, columns and years."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from assurance.text.figures import Kind
+from assurance.text.figures.facts import NO_TERMS, Fact, is_year
+from assurance.text.words import terms
+
+MAX_LINES = 8
+MAX_OPERANDS = 36
+
+TOTAL = frozenset(terms("total 合計 總計 總額"))
+
+
+def is_operand(fact: Fact) -> bool:
+    figure = fact.figure
+    return figure.kind is Kind.AMOUNT and (fact.labelled or not (figure.casual or figure.year))
+
+
+def _grouped(facts: Iterable[Fact], key: Callable[[Fact], Hashable]) -> list[list[Fact]]:
+    groups: dict[Hashable, list[Fact]] = {}
+    for fact in facts:
+        groups.setdefault((fact.source, key(fact)) if fact.labelled else key(fact), []).append(fact)
+    return list(groups.values())
+
+
+def rows(facts: Iterable[Fact]) -> list[list[Fact]]:
+    """In prose, the figures of one sentence and dimension make a row."""
+    return _grouped(
+        facts, lambda fact: fact.row if fact.labelled else (fact.text, fact.figure.unit.dimension)
+    )
+
+
+def columns(facts: Iterable[Fact]) -> list[list[Fact]]:
+    """In prose, all the figures of one dimension make a column."""
+    return _grouped(facts, lambda fact: fact.column if fact.labelled else fact.figure.unit.dimension)
+
+
+def _words(label: frozenset[str]) -> frozenset[str]:
+    return frozenset(term for term in label if not is_year(term))
+
+
+def _named_rows(facts: Sequence[Fact], query: frozenset[str]) -> list[list[Fact]]:
+    """The rows that the query names in full, or as well as it names any other; the best first."""
+    scored = []
+    for row in rows(facts):
+        first = row[0]
+        label = _words(first.row_terms if first.labelled else NO_TERMS.union(*(f.subject for f in row[:8])))
+        share = len(label & query) / len(label) if label else float(bool(first.row_terms))
+        scored.append((row, (label | _words(first.section_terms)) & query, share))
+    in_tables = {named for row, named, _ in scored if row[0].labelled}
+    anywhere = {named for _, named, _ in scored}
+    kept = []
+    for row, named, share in scored:
+        others = in_tables if row[0].labelled else anywhere
+        if share == 1 or ((named or row[0].labelled) and not any(named < other for other in others)):
+            kept.append((share + len(named) / 4 + row[0].labelled / 2, row))
+    return [row for _, row in sorted(kept, key=lambda pair: -pair[0])]
+
+
+def _in_named_columns(row: list[Fact], query: frozenset[str]) -> list[Fact]:
+    if not row[0].labelled:
+        return row
+    headings = [_words(fact.column_terms) for fact in row]
+    shared = frozenset.intersection(*headings)
+    named = [heading & query for heading in headings]
+    distinct = set(named)
+    return [
+        fact
+        for fact, heading, its in zip(row, headings, named, strict=True)
+        # Dates in headings differ by their day and month, which a question seldom repeats.
+        if all(term in query or term[0].isdigit() for term in heading - shared)
+        or heading & TOTAL
+        or not any(its < other for other in distinct)
+    ]
+
+
+def chosen(facts: Sequence[Fact], query: frozenset[str], years: set[int], *, totals: bool) -> list[Fact]:
+    """With `totals`, also the rows that add up others, as the whole of which a named row is a part."""
+    if years:
+        facts = [fact for fact in facts if not fact.years or not years.isdisjoint(fact.years)]
+    picked = _named_rows(facts, query)[:MAX_LINES]
+    if totals:
+        labelled = rows(fact for fact in facts if fact.labelled)
+        picked += [row for row in labelled if not row[0].row_terms or row[0].row_terms & TOTAL][:4]
+    found = dict.fromkeys(fact for row in picked for fact in _in_named_columns(row[:MAX_OPERANDS], query))
+    return list(found)[:MAX_OPERANDS]
