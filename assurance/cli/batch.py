@@ -116,8 +116,9 @@ def summarise(totals: Totals, review_minutes: float) -> Iterator[str]:
     for failure, count in totals.planner_failures.items():
         yield f"\nThe planner failed for {count:,} answers ({failure}), so every advisory check ran on them."
     if review_minutes and (spared := totals.routes[Route.AUTO]):
+        hours = spared * review_minutes / 60
         yield (
-            f"\nEstimate: {spared:,} AUTO answers save {spared * review_minutes / 60:,.1f} hours of review at "
+            f"\nEstimate: {spared:,} AUTO answers save {hours:,.1f} hours of review at "
             f"{review_minutes:g} minutes each.\n"
             "That is an assumption, with no timed study behind it (--review-minutes)."
         )

@@ -1,0 +1,66 @@
+"""`assure demo`."""
+
+import json
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from assurance.assessor import Assessor
+from assurance.batch import Totals, run_batch
+from assurance.cli.batch import REVIEW_MINUTES, summarise
+from assurance.cli.output import command_line, say
+from assurance.cli.why import show
+from assurance.demo import AS_OF, demo_queue
+from assurance.errors import InputError
+from assurance.intake import read_queue
+from assurance.ledger.verify import verify
+from assurance.review.packet import read_packet
+from assurance.rulings import Route
+
+
+@click.group(invoke_without_command=True)
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Leave the queue and its ledger in this new folder, to try the other commands on.",
+)
+@click.pass_context
+def demo(context: click.Context, keep: Path | None) -> None:
+    """Decide on 100 synthetic bank answers, offline and on a ledger of their own."""
+    # Nothing of the demo may reach a real ledger, signing key, witness or collector.
+    for name in [name for name in os.environ if name.startswith(("ASSURANCE_", "OTEL_"))]:
+        del os.environ[name]
+    if context.invoked_subcommand:
+        return
+    if keep and keep.exists() and any(keep.iterdir()):
+        raise InputError(f"{keep} is not empty; give --keep a new folder")
+    with ExitStack() as stack:
+        folder = keep or Path(stack.enter_context(TemporaryDirectory()))
+        folder.mkdir(parents=True, exist_ok=True)
+        queue, ledger = folder / "queue.jsonl", folder / "ledger.db"
+        rows = (json.dumps(row, ensure_ascii=False) + "\n" for row in demo_queue())
+        queue.write_text("".join(rows), encoding="utf-8")
+        assessor, totals = stack.enter_context(Assessor("default", ledger, as_of=AS_OF)), Totals()
+        for chunk in run_batch(read_queue(stack.enter_context(queue.open("rb"))), assessor):
+            for decided in chunk:
+                totals.add(decided)
+        say("A queue of synthetic answers from an invented bank, under the default policy.\n")
+        say("\n".join(summarise(totals, REVIEW_MINUTES)))
+        say("\nOne approval packet, as a reviewer gets it:\n")
+        with assessor.ledger.read() as view:
+            # The example is the held answer with the most that a reviewer can be pointed at.
+            example = max(
+                view.waiting("review"), key=lambda held: sum(bool(one.span) for one in held.findings)
+            )
+            show(read_packet(view, example.assessment_id), str(ledger) if keep else None)
+        say(
+            f"\nThe ledger verifies: {verify(assessor.ledger).checkpoint.size} entries under a signed checkpoint."
+        )
+    if keep:
+        say(f"Next: {command_line(['why', totals.first[Route.BLOCK].item_id], str(ledger))}")
+    else:
+        say("It is now deleted. Next: `assure demo --keep demo` to explore it, or `assure batch YOUR.jsonl`.")
