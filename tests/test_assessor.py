@@ -107,7 +107,7 @@ def test_anything_changed_is_a_new_version(assessor, fields, policy, days_later)
 def test_a_ledger_that_refuses_the_write_releases_nothing(assessor):
     with closing(sqlite3.connect(assessor.ledger.name)) as database:
         database.execute(
-            "CREATE TRIGGER full BEFORE UPDATE ON ledger_head BEGIN SELECT RAISE(ABORT, 'full'); END"
+            "CREATE TRIGGER full BEFORE UPDATE ON ledger_head BEGIN SELECT RAISE(ABORT, ''); END"
         )
         with pytest.raises(LedgerError, match="Nothing is released"):
             assessor.assess(item())
