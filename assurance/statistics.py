@@ -1,0 +1,33 @@
+"""Exact bounds on a rate, from a random sample."""
+
+from math import exp, lgamma, log, log1p
+
+
+def upper_bound(errors: int, trials: int, confidence: float = 0.95) -> float:
+    """The one-sided Clopper-Pearson bound: the highest rate under which so few errors are still plausible.
+
+    No errors in 39 trials give 7.4%; no trials give 1. It is rounded up, so it never flatters.
+    """
+    if not 0 <= errors <= trials or not 0.5 <= confidence < 1:
+        raise ValueError("a bound needs 0 <= errors <= trials and 0.5 <= confidence < 1")
+    if errors == trials:
+        return 1.0
+    low, high = errors / trials, 1.0
+    while low < (rate := (low + high) / 2) < high:
+        if _at_most(errors, trials, rate) > 1 - confidence:
+            low = rate
+        else:
+            high = rate
+    return high
+
+
+def _at_most(errors: int, trials: int, rate: float) -> float:
+    """The binomial distribution function, for a rate above errors / trials, where its terms only shrink."""
+    ways = lgamma(trials + 1) - lgamma(errors + 1) - lgamma(trials - errors + 1)
+    total = term = exp(ways + errors * log(rate) + (trials - errors) * log1p(-rate))
+    for count in range(errors, 0, -1):
+        term *= count * (1 - rate) / ((trials - count + 1) * rate)
+        if total + term == total:
+            break
+        total += term
+    return total
