@@ -18,7 +18,7 @@ __all__ = ["FAULTS", "Fate", "Settings", "Verdict", "check", "figure_verdicts"]
 _MESSAGES = {
     Fate.ABSENT: "no source states this figure, and it does not follow from their figures",
     Fate.ALTERED: "the source gives this figure with another {}",
-    Fate.OTHER_SUBJECT: "the source gives this figure for something else, and another figure for this subject",
+    Fate.OTHER_SUBJECT: "the source gives this figure for something else, and another for this subject",
     Fate.QUESTION_ONLY: "only the question supplies this figure; no source confirms it",
 }
 _RISKS = {Fate.ABSENT: 0.85, Fate.ALTERED: 0.8, Fate.OTHER_SUBJECT: 0.8, Fate.QUESTION_ONLY: 0.8}

@@ -3,14 +3,22 @@
 import re
 from functools import cached_property
 
+from assurance.checks.base import Case
 from assurance.checks.reading import Statement
 from assurance.text.figures import Figure, Kind, figures
+from assurance.text.figures.figure import LABEL
 from assurance.text.figures.subjects import MAX_NEIGHBOURS, REACH, clause, subject, tokens
+from assurance.text.figures.tables import table_facts, table_spans
 from assurance.text.words import terms
 
+MAX_ENTRY_TERMS = 4
+"""A statement this short, such as "Annual fee: $95", takes its subject from the heading above it."""
+
 _NO_SUBJECT = frozenset(terms("answer result figure amount value number approximately 答案 結果"))
-_NO_CLAIM_AFTER = re.compile(r"[ -]?(?:words?\b|sentences?\b|bullet|個?字)| (?:a|per) (?:week|day)\b|/7")
-_NO_CLAIM_BEFORE = re.compile(r"(?:[/×*÷] ?|out of |scale of (?:1 to )?)$")
+_LENGTH = re.compile(r"[ -]?(?:words?\b|sentences?\b|bullet|個?字)|/7")
+_SCHEDULE = re.compile(r" (?:a|per) (?:week|day)\b")
+_OPERATOR = re.compile(r"(?:[/×*÷] ?|out of |scale of (?:1 to )?)$")
+_HEADING = re.compile(r"(?:^|\n)((?:#+ [^\n]{1,40}|\*\*[^\n*]{1,40}\*\*:?|[^\n:：]{1,30}[:：]))(?= *\n)")
 _CONSTANTS = frozenset({1, 2, 3, 4, 5, 7, 10, 12, 100, 360, 365})
 _NAME_BEFORE = re.compile(r"[a-z,] [A-Z][A-Za-z]+ $")
 _COUNTING = re.compile(r"(?:only|just|first|up to|[僅仅只限第])[ 有能可]?$")
@@ -22,33 +30,64 @@ def stated_figures(statement: Statement) -> list[Figure]:
     text = statement.text
     found = figures(text)
     for figure in found:
-        if figure.kind is Kind.AMOUNT and figure.unit.dimension in ("", "time"):
-            after = _NO_CLAIM_AFTER.match(text, figure.end)
-            if after and (figure.value in (7, 24) or not after[0].endswith(("week", "day"))):
-                figure.casual, figure.noun = True, ""
-            elif after:
-                figure.casual = figure.unit.dimension == "time"
-            elif figure.value in _CONSTANTS and not figure.unit.dimension:
-                if _NO_CLAIM_BEFORE.search(text, max(0, figure.start - 14), figure.start):
-                    figure.casual, figure.noun = True, ""
+        if figure.kind is not Kind.AMOUNT:
+            continue
+        if figure.unit.dimension == "time":
+            figure.casual |= bool(_SCHEDULE.match(text, figure.end))
+        elif not figure.unit.dimension and (
+            _LENGTH.match(text, figure.end)
+            or (
+                figure.value in _CONSTANTS and _OPERATOR.search(text, max(0, figure.start - 14), figure.start)
+            )
+        ):
+            figure.casual, figure.noun = True, ""
     return found
 
 
+class Layout:
+    """What the answer's tables and headings say that its figures are about."""
+
+    def __init__(self, case: Case) -> None:
+        self._text = text = case.item.content
+        spans = table_spans(text) if "|" in text else []
+        self._cells = {
+            f.span[0]: f.subject for span in spans for f in table_facts(text, span, ()) if f.labelled
+        }
+
+    def cell(self, at: int) -> frozenset[str] | None:
+        return self._cells.get(at)
+
+    def heading(self, at: int) -> list[str]:
+        found = _HEADING.findall(self._text, max(0, at - 2 * REACH), at)
+        return terms(found[-1]) if found else []
+
+
 class Claim:
-    def __init__(self, statement: Statement, neighbours: list[Figure], position: int, question: str) -> None:
-        self._text, self._neighbours, self._position = statement.text, neighbours, position
+    def __init__(
+        self, statement: Statement, neighbours: list[Figure], position: int, question: str, layout: Layout
+    ) -> None:
+        self._statement, self._text, self._layout = statement, statement.text, layout
+        self._neighbours, self._position = neighbours, position
         self.figure = neighbours[position]
         self.written = statement.text[self.figure.start : self.figure.end]
-        self.near = neighbours[max(0, position - MAX_NEIGHBOURS) : position + MAX_NEIGHBOURS]
         self.question = question
+        self._cell = layout.cell(statement.span[0] + self.figure.start)
+
+    @property
+    def near(self) -> list[Figure]:
+        return self._neighbours[max(0, self._position - MAX_NEIGHBOURS) : self._position + MAX_NEIGHBOURS]
 
     @cached_property
     def _edges(self) -> tuple[int, int]:
-        return clause(self._text, self._neighbours, self._position)
+        return self.figure.span if self._cell else clause(self._text, self._neighbours, self._position)
 
     @cached_property
     def _own_subject(self) -> frozenset[str]:
-        return subject(self._text, self._neighbours, self._position, self._edges)
+        if self._cell:
+            return self._cell
+        found = subject(self._text, self._neighbours, self._position, self._edges)
+        is_entry = len(self._statement.terms) <= MAX_ENTRY_TERMS
+        return found.union(self._layout.heading(self._statement.span[0])) if is_entry else found
 
     @cached_property
     def is_bare(self) -> bool:
@@ -71,7 +110,7 @@ class Claim:
         text = self._text[slice(*self._edges)]
         return (f"{text} {self.question}" if self.is_bare else text).lower()
 
-    @property
+    @cached_property
     def lead(self) -> str:
         """The words between the last comma and the figure, in lower case."""
         return _COMMA.split(self._text[max(0, self.figure.start - 80) : self.figure.start])[-1].lower()
@@ -93,4 +132,6 @@ class Claim:
     def is_counted(self) -> bool:
         """Whether a "one" is a number rather than an article."""
         figure = self.figure
-        return bool(figure.unit.dimension) or figure.noun in ("#", "次") or bool(_COUNTING.search(self.lead))
+        return (
+            bool(figure.unit.dimension) or figure.noun in (LABEL, "次") or bool(_COUNTING.search(self.lead))
+        )

@@ -3,6 +3,8 @@
 import re
 from enum import Flag, auto
 
+from assurance.text.figures import Bound
+
 
 def _cue(english: str, chinese: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{english})|{chinese}")
@@ -66,6 +68,15 @@ def periods(text: str) -> set[str]:
     return {_PERIOD_OF[match[match.lastindex or 0]] for match in _PERIODS.finditer(text)}
 
 
+_LIMIT = re.compile(r"\b(?:(min)|max)(?:imum)?\b|(最[低少]|下限)|最[高多]|上限")
+
+
+def limit(text: str) -> Bound:
+    """The bound that "minimum" or "maximum" puts on a figure from a few words away."""
+    found = {Bound.AT_LEAST if match.lastindex else Bound.AT_MOST for match in _LIMIT.finditer(text)}
+    return found.pop() if len(found) == 1 else Bound.EXACT
+
+
 class Operation(Flag):
     CHANGE = auto()
     MEAN = auto()
@@ -76,7 +87,8 @@ class Operation(Flag):
 
 _NAMED = {
     Operation.CHANGE: _cue(
-        rf"{_MOVE[0]}|chang|differ|(?:more|less)\b(?! than [$0-9])|exceed|gap\b|cheaper|greater|larger|smaller",
+        rf"{_MOVE[0]}|chang|differ|(?:more|less)\b(?! than [$0-9])|exceed|gap\b"
+        "|cheaper|greater|larger|smaller",
         f"{_MOVE[1]}|[變变][動动化]|差|[多少]了|高出|比.{{1,12}}[多少高低]",
     ),
     Operation.MEAN: _cue(r"average|mean\b", "平均"),
@@ -84,20 +96,22 @@ _NAMED = {
         r"sum\b|combin|together|altogether|in (?:all|total)|cumulative", "[合總总][計计共和]|加[總总]"
     ),
     Operation.RATIO: _cue(
-        r"percent(?:age)?\b(?! (?:chang|increas|decreas|point|differ|growth))|proportion|ratio\b|fraction|portion"
-        r"|share of|times\b|account(?:s|ed)? for|represent|ma[kd]es? up|constitut",
+        r"percent(?:age)?\b(?! (?:chang|increas|decreas|point|differ|growth))|proportion|ratio\b"
+        r"|fraction|portion|share of|times\b|account(?:s|ed)? for|represent|ma[kd]es? up|constitut",
         "% of|[佔占倍]|比[例率重]",
     ),
 }
 _HINTED = {
     Operation.CHANGE: _cue(
-        r"remain|left\b|leav|sav(?:e|ing)\b|net\b|exclud|without|after\b|spread\b|compar|minus|available|another",
+        r"remain|left\b|leav|sav(?:e|ing)\b|net\b|exclud|without|after\b|spread\b"
+        "|compar|minus|available|another",
         "[剩餘余省扣]|[還还]可",
     ),
     Operation.SUM: _cue(r"total|aggregate|overall|both|plus|across|includ", "[共總总]|累[計计]"),
     Operation.RATIO: _cue(r"margin|per\b|rate\b|utili[sz]|each|yield", "率|每"),
     Operation.PRODUCT: _cue(
-        r"would|will|comes? to|works? out|amounts? to|total|earn|equ[ai]|that is|cost|pay|fee|interest|receiv|get\b",
+        r"would|will|comes? to|works? out|amounts? to|total|earn|equ[ai]|that is"
+        r"|cost|pay|fee|interest|receiv|get\b",
         "可[得獲获領领換换]|利息|[費费共]|相[當当][於于]|折合",
     ),
 }

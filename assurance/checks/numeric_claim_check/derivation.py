@@ -21,6 +21,8 @@ from assurance.text.figures.facts import Fact
 from assurance.text.words import terms
 
 _ARITHMETIC_WORDS = frozenset(terms("change increase decrease difference percentage percent ratio sum year"))
+_ALSO = {Operation.RATIO: Operation.SUM}
+"""A "total percentage" is a sum, but "the change in total sales" is not."""
 _RELATIVE = re.compile(r"percent(?!age point)|%|growth|率|幅")
 
 
@@ -57,7 +59,7 @@ class Search:
         named, hinted = cues.named_operations(self.wording), cues.hinted_operations(self.wording)
         if not self.claim.is_bare:
             return named | hinted
-        return named | (hinted & Operation.PRODUCT) if named else hinted | Operation.SUM
+        return named | (hinted & _ALSO.get(named, Operation(0))) if named else hinted | Operation.SUM
 
     def _candidates(self) -> Iterator[Derivation]:
         dimension = self.figure.unit.dimension

@@ -4,6 +4,7 @@ Most figures are copied digit for digit, so the passages with those digits are t
 read. In long sources an index bounds the facts that any one figure is held against.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -12,78 +13,151 @@ from itertools import chain, islice
 from assurance.checks.base import Case
 from assurance.checks.numeric_claim_check.claim import Claim
 from assurance.checks.numeric_claim_check.matching import ECHO
-from assurance.checks.reading import SourcePassage, passages, source_leaves
+from assurance.checks.reading import passages, source_leaves
 from assurance.text.figures import Figure, figures
-from assurance.text.figures.facts import Fact, in_prose
-from assurance.text.figures.records import MAX_NAME_CHARS, Records
-from assurance.text.figures.subjects import tokens
+from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
+from assurance.text.figures.records import Records
 from assurance.text.figures.tables import stated_scales, table_facts, table_spans
 from assurance.text.fold import fold
+from assurance.text.words import terms
 
 MAX_SCANNED_CHARS = 30_000
 MAX_POOL = 600
-MAX_QUESTION_CHARS = 4_000
+MAX_QUESTION_CHARS = 2_000
+MAX_HEADING_CHARS = 60
+HEADING_REACH = 8
+"""How many passages back a heading is looked for."""
+
+_DIGITS = re.compile(r"[0-9](?:[0-9,.]*[0-9])?")
+_REFERS_BACK = re.compile(r"(?:It|Its|This|They|Their)\b|[其該该此它]")
 
 
 class Evidence:
     def __init__(self, case: Case) -> None:
-        self._case = case
         self._sources = case.item.sources
+        self._leaves = case.shared(source_leaves)
         self._passages = case.shared(passages)
         self._read: dict[int, list[Fact]] = {}
         self._records: dict[int, Records] = {}
-        self._cells: list[Fact] = []
-        self._is_short = sum(len(source.text) for source in self._sources) <= MAX_SCANNED_CHARS
+        self._cells = self._read_tables()
+        size = sum(len(source.text) for source in self._sources)
+        self._is_short = size <= MAX_SCANNED_CHARS and len(self._cells) <= MAX_POOL
         self.question = fold((case.item.question or "")[-MAX_QUESTION_CHARS:])
-        self._read_tables()
-        self._is_short &= len(self._cells) <= MAX_POOL
 
-    def _read_tables(self) -> None:
+    def copied_from(self, claim: Claim) -> Iterator[Fact]:
+        """A quick first guess at where the figure comes from."""
+        if not self._is_short:
+            return
+        yield from self._cells
+        found = _DIGITS.search(claim.written)
+        digits = found[0] if found else claim.written
+        for at, passage in enumerate(self._passages):
+            if digits in passage.text or (passage.leaf and digits in str(passage.leaf.value)):
+                yield from self._facts(at)
+
+    def pool(self, claim: Claim) -> list[Fact]:
+        """Every fact, or of many, those of the same value and those that share the subject's rarest terms."""
+        if len(self._everything) <= MAX_POOL:
+            return self._everything
+        by_value = (self._index.get(key, [])[: MAX_POOL // 8] for key in _value_keys(claim.figure))
+        by_term = sorted((self._index.get(term, []) for term in sorted(claim.subject)), key=len)
+        return list(dict.fromkeys(islice(chain(*by_value, *by_term), MAX_POOL)))
+
+    def echoing(self, claim: Claim, supporter: Fact | None = None) -> Iterator[Fact]:
+        """At least the facts that the claim may be about, rather than about `supporter`."""
+        if not self._is_short or claim.is_bare:
+            yield from self.pool(claim)
+            return
+        yield from self._cells
+        subject = claim.subject
+        needed = ECHO * sum(not term[0].isdigit() for term in subject)
+        key = supporter.row if supporter and supporter.labelled else None
+        for at, passage in enumerate(self._passages):
+            leaf = passage.leaf
+            if leaf and (leaf.value is None or isinstance(leaf.value, bool)):
+                continue
+            shared = len(passage.terms & subject)
+            is_field = leaf and key is not None and (shared or leaf.path[-1] == key)
+            if is_field or (shared and (shared >= needed or shared >= ECHO * len(passage.terms))):
+                yield from self._facts(at)
+
+    def mentions_year(self, year: int) -> bool:
+        return year in self._years
+
+    def speaks_of(self, source: int, wanted: frozenset[str]) -> bool:
+        return wanted <= self._vocabularies.get(source, set())
+
+    @cached_property
+    def asked(self) -> list[Fact]:
+        """The figures of the question."""
+        return list(in_prose(self.question, figures(self.question), 0))
+
+    def _read_tables(self) -> list[Fact]:
+        """Read the cells of any tables, whose rows then leave the passages."""
         tables = {
             number: spans
-            for number, (source, values) in enumerate(
-                zip(self._sources, self._case.shared(source_leaves), strict=True)
-            )
-            if values is None and (spans := table_spans(source.text))
+            for number, source in enumerate(self._sources)
+            if self._leaves[number] is None and (spans := table_spans(source.text))
         }
         if not tables:
-            return
-        anywhere = tuple(
-            dict.fromkeys(scale for source in self._sources for scale in stated_scales(source.text))
-        )
-        for number, spans in tables.items():
-            text = self._sources[number].text
-            around = stated_scales(text) or anywhere
-            for span in spans:
-                self._cells += _of_source(number, table_facts(text, span, around))
+            return []
+        scales = [stated_scales(source.text) for source in self._sources]
+        anywhere = tuple(dict.fromkeys(chain.from_iterable(scales)))
         edges = {number: list(chain.from_iterable(spans)) for number, spans in tables.items()}
         self._passages = [
             each for each in self._passages if not bisect_right(edges.get(each.source, ()), each.span[0]) % 2
         ]
+        cells: list[Fact] = []
+        for number, spans in tables.items():
+            for span in spans:
+                cells += _of(
+                    number, table_facts(self._sources[number].text, span, scales[number] or anywhere)
+                )
+        return cells
 
-    def _facts(self, passage: SourcePassage) -> list[Fact]:
-        key = id(passage)
-        if key not in self._read:
-            number = passage.source
-            if passage.leaf is None:
-                found: Iterable[Fact] = in_prose(passage.text, figures(passage.text), passage.span[0])
-            else:
+    def _facts(self, at: int) -> list[Fact]:
+        if at not in self._read:
+            number, span, text, _, leaf = self._passages[at]
+            if leaf:
                 if number not in self._records:
-                    self._records[number] = Records(self._case.shared(source_leaves)[number] or ())
-                found = self._records[number].facts(passage.leaf)
-            self._read[key] = _of_source(number, found)
-        return self._read[key]
+                    self._records[number] = Records(self._leaves[number] or ())
+                found = self._records[number].facts(leaf)
+            elif found := list(in_prose(text, figures(text), span[0])):
+                topic = self._topic(at)
+                for fact in found:
+                    fact.section_terms = topic
+                    # Escapes in a JSON string move the offsets.
+                    fact.span = fact.span if span[1] - span[0] == len(text) else span
+            self._read[at] = _of(number, found)
+        return self._read[at]
+
+    def _topic(self, at: int) -> frozenset[str]:
+        """What a sentence is about without saying so: the one before it, its heading or the title."""
+        number = self._passages[at].source
+        earlier = [each for each in self._passages[max(0, at - HEADING_REACH) : at] if each.source == number]
+        if earlier and _REFERS_BACK.match(self._passages[at].text):
+            return earlier[-1].terms
+        for passage in reversed(earlier):
+            text = passage.text.rstrip("*:：")
+            if (
+                len(text) <= MAX_HEADING_CHARS
+                and text[-1:].isalpha()
+                and ":" not in text
+                and not passage.leaf
+            ):
+                return passage.terms
+        title = self._sources[number].title
+        return frozenset(terms(title[:MAX_HEADING_CHARS])) if title else NO_TERMS
 
     @cached_property
     def _everything(self) -> list[Fact]:
-        found = [*self._cells, *chain.from_iterable(map(self._facts, self._passages))]
+        found = [*self._cells, *chain.from_iterable(map(self._facts, range(len(self._passages))))]
+        for number, records in self._records.items():
+            found += _of(number, records.counts())
         for number, source in enumerate(self._sources):
-            if number in self._records:
-                found += _of_source(number, self._records[number].counts())
-            if source.title:
-                for fact in _of_source(number, in_prose(source.title, figures(source.title), 0)):
-                    fact.span = (0, 0)
-                    found.append(fact)
+            for fact in _of(number, in_prose(source.title, figures(source.title), 0) if source.title else ()):
+                fact.span = (0, 0)
+                found.append(fact)
         return found
 
     @cached_property
@@ -95,68 +169,27 @@ class Evidence:
         return index
 
     @cached_property
-    def asked(self) -> list[Fact]:
-        """The figures of the question."""
-        return list(in_prose(self.question, figures(self.question), 0))
-
-    def with_digits(self, digits: str) -> Iterator[Fact]:
-        """A quick first guess at where a figure was copied from."""
-        if self._is_short:
-            yield from self._cells
-            for passage in self._passages:
-                if digits in (str(passage.leaf.value) if passage.leaf else passage.text):
-                    yield from self._facts(passage)
-
-    def pool(self, claim: Claim) -> list[Fact]:
-        """Every fact, or of many, those of the same value and those that share the subject's rarest terms."""
-        if len(self._everything) <= MAX_POOL:
-            return self._everything
-        by_value = (self._index.get(key, [])[: MAX_POOL // 8] for key in _value_keys(claim.figure))
-        by_term = sorted((self._index.get(term, []) for term in sorted(claim.subject)), key=len)
-        return list(dict.fromkeys(islice(chain(*by_value, *by_term), MAX_POOL)))
-
-    def echoing(self, claim: Claim) -> Iterator[Fact]:
-        """At least the facts whose passage has most of the claim's words."""
-        if not self._is_short:
-            yield from self.pool(claim)
-            return
-        yield from self._cells
-        subject = claim.subject
-        needed = max(1, ECHO * len(subject) - sum(term[0].isdigit() for term in subject))
-        for passage in self._passages:
-            if len(passage.terms & subject) >= needed:
-                yield from self._facts(passage)
-
-    def rivals(self, claim: Claim, supporter: Fact) -> Iterator[Fact]:
-        """At least the facts that the claim may speak of rather than of the supporter."""
-        if claim.is_bare:
-            yield from self.pool(claim)
-            return
-        yield from self.echoing(claim)
-        if self._is_short and supporter.labelled:
-            for passage in self._passages:
-                leaf = passage.leaf
-                if leaf and not isinstance(leaf.value, bool) and len(passage.text) < 2 * MAX_NAME_CHARS:
-                    if leaf.path[-1] == supporter.row or not passage.terms.isdisjoint(claim.subject):
-                        yield from self._facts(passage)
-
-    @cached_property
     def _years(self) -> set[int | None]:
         return {fact.figure.year for fact in chain(self._everything, self.asked)}
 
-    def mentions_year(self, year: int) -> bool:
-        return year in self._years
+    @cached_property
+    def _vocabularies(self) -> dict[int, set[str]]:
+        found: dict[int, set[str]] = {}
+        for passage in self._passages:
+            found.setdefault(passage.source, set()).update(passage.terms)
+        return found
 
 
 def _value_keys(figure: Figure) -> list[str]:
+    """Index keys that a figure shares with the same figure at another scale, and with its roundings."""
     if figure.readings:
-        return ["=" + " ".join(sorted(tokens([figure]))), f"={figure.readings[0]}"]
-    digits = f"{abs(figure.value):.11e}".partition("e")[0]
-    return [f"={digits}", f"~{float(digits):.1f} {len(str(int(abs(figure.value))))}"]
+        return [*(f"={reading}" for reading in figure.readings), f"={figure.year}"]
+    digits = f"{abs(figure.value):.14e}".partition("e")[0]
+    return [f"={digits}", f"~{abs(figure.value):.1e}"]
 
 
-def _of_source(number: int, facts: Iterable[Fact]) -> list[Fact]:
+def _of(source: int, facts: Iterable[Fact]) -> list[Fact]:
     found = list(facts)
     for fact in found:
-        fact.source = number
+        fact.source = source
     return found

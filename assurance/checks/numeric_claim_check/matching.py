@@ -20,7 +20,7 @@ _MEASURES = ("time", "length", "mass", "volume")
 
 
 def factors(figure: Figure, fact: Fact) -> Sequence[float]:
-    """What may turn the fact's value into the figure's unit. Nothing can, if they measure different things."""
+    """What may turn the fact's value into the figure's unit: nothing, if they measure different things."""
     ours, theirs, hint = figure.unit, fact.figure.unit, fact.hint
     if ours is NO_UNIT:
         # With neither unit nor scale, a cell may be quoted as it is printed.
@@ -62,13 +62,11 @@ def twist(claim: Claim, fact: Fact) -> str | None:
         return None
     if ours.value * theirs.value < 0 and not _sign_is_in_words(claim, fact):
         return "sign"
-    if ours.bound and _OPPOSITE.get(ours.bound) is theirs.bound:
-        # "Under 18 may not apply" is the same rule as "applicants must be at least 18".
-        if _is_negated(claim.wording) == _is_negated(fact.wording):
-            return "bound"
+    if _flips_the_bound(claim, fact):
+        return "bound"
     if ours.unit.dimension not in ("money", "share"):
         return None
-    if (its := cues.periods(fact.wording)) and (mine := cues.periods(claim.wording)) and mine.isdisjoint(its):
+    if (mine := cues.periods(claim.wording)) and (its := cues.periods(fact.wording)) and mine.isdisjoint(its):
         return "period"
     if (moved := cues.MOVED.search(claim.lead)) and (other := cues.MOVED.search(fact.lead)):
         (fell, is_level), (it_fell, it_is_level) = _movement(moved), _movement(other)
@@ -91,8 +89,15 @@ def states_a_change(claim: Claim) -> bool:
     return bool(moved and not _movement(moved)[1])
 
 
-def _is_negated(text: str) -> bool:
-    return bool(cues.NEGATION.search(cues.NEGATED_BOUND.sub("", text)))
+def _flips_the_bound(claim: Claim, fact: Fact) -> bool:
+    theirs = _OPPOSITE.get(fact.figure.bound or cues.limit(f"{fact.label} {fact.lead}"))
+    if not theirs or theirs is not (claim.figure.bound or cues.limit(claim.lead)):
+        return False
+    # "Under 18 may not apply" is the same rule as "applicants must be at least 18".
+    negated = [
+        cues.NEGATION.search(cues.NEGATED_BOUND.sub("", text)) for text in (claim.wording, fact.wording)
+    ]
+    return bool(negated[0]) == bool(negated[1])
 
 
 def _sign_is_in_words(claim: Claim, fact: Fact) -> bool:
@@ -133,24 +138,25 @@ def outranks(claim: Claim, rival: Fact, supporter: Fact) -> bool:
     """Whether the claim speaks of the rival: it names all that it names of the supporter, and more."""
     subject = claim.subject
     shared, theirs = subject & supporter.subject, subject & rival.subject
-    if not theirs > shared or not supporter.subject - subject - rival.subject:
+    if not theirs > shared:
         return False
-    if rival.labelled and supporter.labelled:
-        if rival.row == supporter.row:
-            return True
-        # One value among many of its kind, such as a review's rating, is not what a loose word points at.
-        if (
-            rival.is_listed
-            and not supporter.is_listed
-            and not (rival.column_terms - rival.row_terms) & subject
-        ):
-            return False
-        return 2 * len(rival.row_terms & subject) >= len(rival.row_terms) > 0
-    return (claim.is_bare and not shared) or is_about(claim, rival)
+    named = len(rival.name & subject) / max(1, len(rival.name))
+    if not supporter.subject - subject - rival.subject:
+        # Nothing sets the supporter apart, as with "the fee" beside "the overseas fee".
+        return theirs == subject and named == 1 and len(shared) > 1
+    if not (rival.labelled and supporter.labelled):
+        return (claim.is_bare and not shared) or is_about(claim, rival) or (named >= 0.75 and len(shared) > 1)
+    if rival.row == supporter.row:
+        return True
+    # One value among many of its kind, such as a review's rating, is not what a loose word points at.
+    is_one_of_many = (
+        rival.is_listed and not supporter.is_listed and not (rival.column_terms - rival.name) & subject
+    )
+    return named >= 0.5 and not is_one_of_many
 
 
 def is_about(claim: Claim, fact: Fact) -> bool:
     """Whether the two clauses are nearly the same, but for their figures."""
-    shared = len(claim.subject & fact.subject)
-    its = fact.row_terms if fact.labelled else fact.subject
-    return shared >= max(2, ECHO * len(claim.subject)) and shared >= 0.5 * len(its)
+    subject = claim.subject
+    is_echo = len(subject & fact.subject) >= max(2, ECHO * len(subject))
+    return is_echo and 2 * len(subject & fact.name) >= len(fact.name)

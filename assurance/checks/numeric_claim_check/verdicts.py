@@ -1,6 +1,5 @@
 """How each figure of the answer fares against the sources: ask `case.shared(figure_verdicts)`."""
 
-import re
 from collections.abc import Iterable
 from enum import StrEnum
 from heapq import nlargest
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from assurance.checks.base import Case
 from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.arithmetic import Derivation, itself, nested
-from assurance.checks.numeric_claim_check.claim import Claim, stated_figures
+from assurance.checks.numeric_claim_check.claim import Claim, Layout, stated_figures
 from assurance.checks.numeric_claim_check.derivation import Search
 from assurance.checks.numeric_claim_check.evidence import Evidence
 from assurance.checks.numeric_claim_check.matching import (
@@ -31,8 +30,6 @@ MAX_FAULTS = 50
 """Past either limit the remaining figures are UNCHECKED."""
 MAX_SUPPORTERS = 8
 MAX_FORMULA_CHARS = 200
-
-_DIGITS = re.compile(r"[0-9][0-9,.]*[0-9]|[0-9]")
 
 
 class Fate(StrEnum):
@@ -88,11 +85,11 @@ def figure_verdicts(case: Case) -> list[Verdict]:
         return []
     judge = _Judge(Evidence(case)) if any(source.text.strip() for source in case.item.sources) else None
     verdicts: list[Verdict] = []
-    faults = 0
+    faults, layout = 0, Layout(case)
     for statement, found in stated:
         for position, figure in enumerate(found):
             if judge and len(verdicts) < MAX_FIGURES and faults < MAX_FAULTS:
-                outcome = judge.outcome(Claim(statement, found, position, judge.evidence.question))
+                outcome = judge.outcome(Claim(statement, found, position, judge.evidence.question, layout))
             else:
                 outcome = _Outcome(Fate.CASUAL if figure.casual else Fate.UNCHECKED)
             faults += outcome.fate in FAULTS
@@ -122,8 +119,7 @@ class _Judge:
         figure = claim.figure
         if figure.casual:
             return self._casual(claim)
-        digits = _DIGITS.search(claim.written)
-        outcome = self._against(claim, self.evidence.with_digits(digits[0] if digits else claim.written))
+        outcome = self._against(claim, self.evidence.copied_from(claim))
         if outcome.fate is not Fate.FOUND:
             pool = self.evidence.pool(claim)
             outcome = self._against(claim, pool)
@@ -164,10 +160,14 @@ class _Judge:
         return not year or bool(fact.figure.year) or self.evidence.mentions_year(year)
 
     def _rival(self, claim: Claim, supporter: Fact) -> Fact | None:
-        if claim.subject <= supporter.subject or supporter.subject <= claim.subject:
+        if claim.subject <= supporter.subject:
             return None
-        for fact in self.evidence.rivals(claim, supporter):
-            if fact is not supporter and competes(claim, fact) and outranks(claim, fact, supporter):
+        for fact in self.evidence.echoing(claim, supporter):
+            if fact is supporter or not (competes(claim, fact) and outranks(claim, fact, supporter)):
+                continue
+            # Two sources may disagree about one subject, and the answer may follow either.
+            decisive = (claim.subject & fact.subject) - supporter.subject
+            if fact.source == supporter.source or not self.evidence.speaks_of(supporter.source, decisive):
                 return fact
         return None
 

@@ -2,7 +2,7 @@
 
 import re
 
-from assurance.text.figures.figure import NO_UNIT, Bound, Figure
+from assurance.text.figures.figure import LABEL, NO_UNIT, Bound, Figure
 from assurance.text.figures.lexicon import (
     BOUNDS_AFTER,
     BOUNDS_BEFORE,
@@ -10,7 +10,9 @@ from assurance.text.figures.lexicon import (
     LABELS,
     MEASURE_WORDS,
     MONEY_SCALES,
+    MONTHS,
     PERCENT,
+    RATE_STEPS,
     SCALES,
     UNITS,
     any_of,
@@ -25,7 +27,9 @@ from assurance.text.figures.numerals import (
 )
 
 # Written backwards, and matched against the reversed text. A hyphen after a word or number joins.
-_MINUS = r"(?:[-–](?![0-9a-z%)\]-]| [0-9%]|[年月日元萬万億亿度歲岁天])|[負负]|下零| sunim(?![a-z]| [0-9%])| evitagen)"
+_MINUS = (
+    r"[-–](?![0-9a-z%)\]-]| [0-9%]|[年月日元萬万億亿度歲岁天])|[負负]|下零| sunim(?![a-z]| [0-9%])| evitagen"
+)
 _BEFORE = re.compile(
     rf"(?P<inner>-(?=[$€£¥])|\()?(?: {{0,3}}(?P<currency>{any_of(CURRENCIES, backwards=True)})(?![0-9]))?"
     rf"(?P<minus>{_MINUS})?(?P<outer>\()?"
@@ -39,9 +43,12 @@ _AFTER = re.compile(
     rf"(?:(?P<half>個半|个半)?[ -]?(?P<unit>{any_of([*UNITS, '月'])})(?P<and_half>半)?)?(?P<outer>\))?"
 )
 _BOUND_AFTER = re.compile(rf"[{''.join(MEASURE_WORDS)}]?(?:\(含\))? ?({any_of(BOUNDS_AFTER)})(?![0-9])")
-_NOUN = re.compile(r"[ -]?([a-z]{1,30}|[\u4e00-\u9fff])")
+_NOUN = re.compile(r"[ 多餘余-]?([a-z]{1,30}|[\u4e00-\u9fff])")
+_ODD = re.compile("[多餘余]")
+_LIST_MARK = re.compile(r"1?[0-9]\) ?[^\s.,;:|。]")
+_RATE_MOVE = re.compile("[升降]息?$")
 _ORDINAL = re.compile(any_of(ORDINALS))
-_HALF = re.compile(r"half(?: an?)?(?= [a-z])|半(?=年|個月|个月|小時|小时|天)")
+_HALF = re.compile(r"half(?: an?)?(?= [a-z])|半(?=碼|年|個月|个月|小時|小时|天)")
 _OUT_OF = re.compile("分之")
 _TENTHS = re.compile("成(?![為为功本長长立員员分果熟交績绩])([一二三四五六七八九1-9](?![0-9]))?|折")
 
@@ -72,7 +79,7 @@ def _number(text: str, at: int) -> tuple[Number, bool] | None:
 def read_amount(original: str, text: str, backwards: str, at: int) -> Figure | None:
     """The amount whose number is at `at`. `text` is `original` in lower case, `backwards` that reversed."""
     if text[at].isalpha() and (ordinal := _ORDINAL.match(text, at)):
-        return Figure(at, ordinal.end(), value=ORDINALS[ordinal[0]], casual=True, noun="#")
+        return Figure(at, ordinal.end(), value=ORDINALS[ordinal[0]], casual=True, noun=LABEL)
     read = _number(text, at)
     before = _BEFORE.match(backwards, len(text) - at)
     after = _AFTER.match(text, read[0].end) if read else None
@@ -82,31 +89,22 @@ def read_amount(original: str, text: str, backwards: str, at: int) -> Figure | N
     figure = Figure(at, number.end, value=number.value, step=number.step, scale=number.scale)
     if is_share:
         figure.unit = PERCENT
-    else:
+    elif after.lastindex or before["currency"]:
         _read_unit(figure, original, before, after)
-    _read_sign(figure, text, before, after)
-    _read_bound(figure, text, before, after)
-    if (
-        after["inner"]
-        and figure.value <= 20
-        and figure.end - at <= 3
-        and figure.unit is NO_UNIT
-        and text[after.end("inner") :][:1] not in ("", ".", ",", "\n")
-    ):
-        figure.casual = True  # A list mark within a line.
-    elif figure.unit is NO_UNIT:
+    if before.lastindex:
+        _read_sign(figure, text, before, after)
+    figure.bound = _bound(figure, text, before, after)
+    if figure.unit is not NO_UNIT:
+        # "One day", 第二天 and 千年 measure nothing.
+        is_loose = figure.value == 1 or before["label"] or text[at : number.end] in ("百", "千")
+        figure.casual = number.worded and bool(is_loose)
+    elif before["label"] or after["ordinal"]:
+        figure.casual, figure.noun = True, LABEL
+        figure.end = max(figure.end, after.end("ordinal"))
+    elif after["inner"] and _LIST_MARK.match(text, at):
+        figure.casual = True
+    else:
         _read_bare(figure, text, at, number)
-        figure.casual |= bool(before["label"] or after["ordinal"])
-        if after["ordinal"]:
-            figure.end = after.end("ordinal")
-        if before["label"] or after["ordinal"]:
-            figure.noun = "#"
-    elif number.worded and (
-        before["label"]
-        or number.value == 1
-        or (text[at] in "十百千萬万" and number.end == at + 1 and number.value > 10)
-    ):
-        figure.casual = True  # "one day", 第二天, 千年
     return figure
 
 
@@ -126,7 +124,9 @@ def _read_unit(figure: Figure, original: str, before: re.Match[str], after: re.M
     if scale != 1:
         figure.value, figure.step = scaled(figure.value, scale), figure.step * scale
         figure.scale, figure.end = scale, after.end("letter" if letter else "scale")
-    unit = UNITS.get(after["unit"] or "", UNITS["個月"] if after["half"] else None)
+    unit = UNITS.get(after["unit"] or "", MONTHS if after["half"] else None)
+    if after["unit"] == "year" and figure.value > 1800:
+        unit = None  # "At the 2025 year end"
     if unit and (not currency or unit.dimension == "money"):
         figure.end = after.end("and_half" if after["and_half"] else "unit")
         if after["half"] or after["and_half"]:
@@ -155,28 +155,26 @@ def _read_sign(figure: Figure, text: str, before: re.Match[str], after: re.Match
         figure.end = max(figure.end, after.end(closed))
 
 
-def _read_bound(figure: Figure, text: str, before: re.Match[str], after: re.Match[str]) -> None:
-    if after["odd"] or (
-        figure.scale > 1
-        and text[figure.start : after.start()].strip("多餘余")
-        != text[figure.start : after.start()].replace("多", "").replace("餘", "").replace("余", "")
-    ):
-        figure.bound = Bound.AT_LEAST
-    elif before["bound"]:
-        figure.bound = BOUNDS_BEFORE[before["bound"][::-1]]
-    elif bound := _BOUND_AFTER.match(text, figure.end):
-        figure.bound = BOUNDS_AFTER[bound[1]]
+def _bound(figure: Figure, text: str, before: re.Match[str], after: re.Match[str]) -> Bound:
+    if after["odd"] or (figure.scale > 1 and _ODD.search(text, figure.start, figure.end)):
+        return Bound.AT_LEAST
+    if before["bound"]:
+        return BOUNDS_BEFORE[before["bound"][::-1]]
+    word = _BOUND_AFTER.match(text, figure.end)
+    return BOUNDS_AFTER[word[1]] if word else Bound.EXACT
 
 
 def _read_bare(figure: Figure, text: str, at: int, number: Number) -> None:
     """A number with no unit may be a year, part of a name, or a turn of phrase."""
-    noun = _NOUN.match(text, figure.end + (text[figure.end : figure.end + 1] in ("多", "餘", "余")))
+    noun = _NOUN.match(text, figure.end)
     figure.noun = noun[1] if noun else ""
-    if number.worded:
+    if figure.noun in ("碼", "码") and _RATE_MOVE.search(text, max(0, at - 2), at):
+        figure.unit, figure.noun, figure.end = RATE_STEPS, "", figure.end + 1
+    elif number.worded:
         plain = figure.value <= 12 or number.end == at + 1
         is_counting = text[at].isascii() or figure.noun in MEASURE_WORDS or figure.scale > 1
         figure.casual = plain or not is_counting
     elif figure.start == at and "a" <= text[max(0, at - 2) : at].removesuffix("-")[-1:] <= "z":
-        figure.casual, figure.noun = True, "#"
+        figure.casual, figure.noun = True, LABEL
     elif number.end - at == 4 and figure.scale == 1 and 1800 <= figure.value < 2100 and number.step == 1:
         figure.readings = ((int(figure.value), None, None, None),)

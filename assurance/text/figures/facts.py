@@ -34,6 +34,7 @@ class Fact:
     row_terms: frozenset[str] = NO_TERMS
     column_terms: frozenset[str] = NO_TERMS
     section_terms: frozenset[str] = NO_TERMS
+    """Of the heading that it stands under."""
     scales: tuple[float, ...] = (1,)
     """What the figure may have to be multiplied by, the likeliest first."""
     hint: Unit = NO_UNIT
@@ -41,6 +42,7 @@ class Fact:
     source: int = -1
     """The position in the item's sources; -1 for the question."""
     _subject: frozenset[str] | None = None
+    _name: frozenset[str] | None = None
     _years: frozenset[int] | None = None
 
     @property
@@ -51,10 +53,17 @@ class Fact:
     @property
     def subject(self) -> frozenset[str]:
         if self._subject is None:
-            self._subject = self.row_terms | self.column_terms | self.section_terms
-            if self.neighbours:
-                self._subject |= subject(self.text, self.neighbours, self.position)
+            self._subject = self.name | self.row_terms | self.column_terms | self.section_terms
         return self._subject
+
+    @property
+    def name(self) -> frozenset[str]:
+        """The nearest part of its subject: its clause, or its row label or key."""
+        if self._name is None:
+            self._name = (
+                subject(self.text, self.neighbours, self.position) if self.neighbours else self.row_terms
+            )
+        return self._name
 
     @property
     def wording(self) -> str:
@@ -65,7 +74,7 @@ class Fact:
     @property
     def lead(self) -> str:
         """The words just before the figure, in lower case."""
-        return self.text[max(0, self.figure.start - 40) : self.figure.start].lower()
+        return fold(self.text[max(0, self.figure.start - 40) : self.figure.start]).lower()
 
     @property
     def worth(self) -> float:

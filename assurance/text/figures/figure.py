@@ -37,6 +37,8 @@ class Unit(NamedTuple):
 
 
 NO_UNIT = Unit()
+LABEL = "#"
+"""The `noun` of a number that names or ranks a thing."""
 
 Reading = tuple[int | None, ...]
 """(year, part of the year, month, day) or (hour, minute), with None for what is not stated.

@@ -14,13 +14,13 @@ _SIMPLIFIED = str.maketrans(
 )
 
 
+def _spellings(words: str) -> list[str]:
+    """The words, which `|` separates, in both Chinese scripts."""
+    return list(dict.fromkeys(f"{words}|{words.translate(_SIMPLIFIED)}".split("|")))
+
+
 def table(entries: Mapping[str, T]) -> dict[str, T]:
-    """Each of the spellings in a key, which `|` separates, in both Chinese scripts."""
-    return {
-        word: meaning
-        for key, meaning in entries.items()
-        for word in f"{key}|{key.translate(_SIMPLIFIED)}".split("|")
-    }
+    return {word: meaning for words, meaning in entries.items() for word in _spellings(words)}
 
 
 def any_of(words: Iterable[str], *, backwards: bool = False) -> str:
@@ -90,6 +90,8 @@ CURRENCIES = table(
 PERCENT = Unit("share", 1, frozenset({"percent"}))
 POINTS = Unit("share", 1, frozenset({"points"}))
 BASIS_POINTS = Unit("share", 0.01)
+RATE_STEPS = Unit("share", 0.25)
+"""A 碼, by which Taiwan's central bank moves its rate."""
 YEARS = Unit("time", 365)
 MONTHS = Unit("time", 365 / 12)
 DAYS = Unit("time", 1)
@@ -151,27 +153,27 @@ def _negated(phrases: str) -> str:
 BOUNDS_BEFORE = table(
     {
         f"{_MORE}|{_negated(_LESS)}|at least|minimum|minimum of|upwards of|>|>=|≥": Bound.AT_LEAST,
-        "至少|最少|最低|超過|高於|大於|多於|逾|超|滿|不少於|不低於|不得低於|不得少於|下限為": Bound.AT_LEAST,
+        "至少|最少|最低|超過|高於|大於|多於|逾|超|滿|不少於|不低於|不得低於|不得少於": Bound.AT_LEAST,
         f"{_LESS}|{_negated(_MORE)}|at most|up to|maximum|maximum of|within|<|<=|≤": Bound.AT_MOST,
-        "最多|至多|最高|最長|低於|小於|少於|不到|不足|未滿|未達|上限為": Bound.AT_MOST,
+        "最多|至多|最高|最長|低於|小於|少於|不到|不足|未滿|未達": Bound.AT_MOST,
         "不超過|未超過|不得超過|不能超過|不可超過|不高於|不得高於|不得逾": Bound.AT_MOST,
-        "about|around|approximately|approx.|approx|roughly|nearly|almost|some|close to|estimated|~|≈": Bound.ABOUT,
-        "約|約為|約有|大約|大概|近|將近|接近": Bound.ABOUT,
+        "about|around|approximately|approx.|approx|roughly|nearly|almost|some|close to": Bound.ABOUT,
+        "estimated|~|≈|約|約為|約有|大約|大概|近|將近|接近": Bound.ABOUT,
     }
 )
 BOUNDS_AFTER = table(
     {
-        "+|or more|or above|or higher|or older|or over|and above|and over|and older|以上|及以上": Bound.AT_LEAST,
-        "or less|or fewer|or below|or lower|or under|and below|and under|以下|及以下|以內|之內|內": Bound.AT_MOST,
+        "+|or more|or above|or higher|or older|or over|and above|and over|and older": Bound.AT_LEAST,
+        "以上|及以上": Bound.AT_LEAST,
+        "or less|or fewer|or below|or lower|or under|and below|and under": Bound.AT_MOST,
+        "以下|及以下|以內|之內|內": Bound.AT_MOST,
         "or so|左右|上下": Bound.ABOUT,
     }
 )
 
-LABELS = table(
-    {
-        "step|steps|option|method|tip|point|part|item|question|example|note|table|figure|fig.|page|p.|pp.": True,
-        "paragraph|chapter|section|phase|stage|level|no.|#|§|第|步驟|方法|方案|表|圖|附錄|註": True,
-    }
+LABELS = _spellings(
+    "step|steps|option|method|tip|point|part|item|question|example|note|table|figure|fig.|page|p.|pp."
+    "|paragraph|chapter|section|phase|stage|level|no.|#|§|第|步驟|方法|方案|表|圖|附錄|註"
 )
 """A number after one of these names a thing rather than measures it."""
 

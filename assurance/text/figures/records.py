@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
-from assurance.text.figures.figure import NO_UNIT, Figure, Kind, Unit
+from assurance.text.figures.figure import LABEL, NO_UNIT, Figure, Kind, Unit
 from assurance.text.figures.lexicon import SCALES, UNITS
 from assurance.text.figures.scan import figures
 from assurance.text.figures.subjects import tokens
@@ -74,7 +74,7 @@ class Records:
     def facts(self, leaf: Leaf) -> list[Fact]:
         keys = [_key(key) for key in leaf.path if isinstance(key, str)]
         span = (leaf.start, leaf.span[1])
-        found = [Fact(figure, span, "") for key in keys for figure in key.figures if figure.noun != "#"]
+        found = [Fact(figure, span, "") for key in keys for figure in key.figures if figure.noun != LABEL]
         values = self._values(leaf, keys[-1] if keys else _key(""))
         if values:
             names = self._named(leaf.path[:-1])

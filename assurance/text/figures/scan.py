@@ -7,7 +7,7 @@ of bounded reach. Figures come in order and never overlap.
 import re
 
 from assurance.text.figures.amounts import read_amount
-from assurance.text.figures.figure import NO_UNIT, Figure, Kind
+from assurance.text.figures.figure import LABEL, NO_UNIT, Figure, Kind
 from assurance.text.figures.lexicon import any_of
 from assurance.text.figures.numerals import CHINESE_DIGITS, OPENING_WORDS, VULGAR, scaled
 from assurance.text.figures.times import NAMED_TIMES, read_time
@@ -69,7 +69,7 @@ def _join_amounts(low: Figure, high: Figure, text: str) -> None:
         is_open = low.unit is NO_UNIT or text[low.end - 1].isdigit()
         if is_open:
             low.value, low.step, low.scale = scaled(low.value, high.scale), low.step * high.scale, high.scale
-    if low.noun == "#":
+    if low.noun == LABEL:
         if high.unit is NO_UNIT:
             high.noun, high.casual = low.noun, True
     elif low.unit is NO_UNIT:

@@ -7,7 +7,7 @@ kind there, since "12 months" or "2025" tells two rates apart as surely as "Gold
 import re
 from collections.abc import Iterable, Sequence
 
-from assurance.text.figures.figure import Figure, Kind
+from assurance.text.figures.figure import LABEL, Figure, Kind
 from assurance.text.words import terms
 
 REACH = 240
@@ -34,7 +34,7 @@ def tokens(found: Iterable[Figure]) -> set[str]:
         if figure.kind is Kind.DATE:
             fields = zip(figure.readings[0], ("", "q", "m", "d"), strict=True)
             made |= {f"{value}{mark}" for value, mark in fields if value}
-        elif figure.kind is Kind.AMOUNT and (not figure.casual or figure.noun == "#"):
+        elif figure.kind is Kind.AMOUNT and (not figure.casual or figure.noun == LABEL):
             made.add(f"{abs(figure.value):.12g}")
     return made
 
@@ -43,7 +43,9 @@ def sort_of(figure: Figure) -> str:
     """Figures of one sort can take each other's place in a sentence."""
     if figure.kind is Kind.CLOCK:
         return "clock"
-    return "date" if figure.readings else figure.unit.dimension or ("#" if figure.noun == "#" else "count")
+    return (
+        "date" if figure.readings else figure.unit.dimension or (LABEL if figure.noun == LABEL else "count")
+    )
 
 
 def _break(text: str, start: int, end: int, *, leads: bool) -> int | None:

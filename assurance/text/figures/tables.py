@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from assurance.results import Span
 from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
-from assurance.text.figures.figure import NO_UNIT, Figure, Kind, Unit
+from assurance.text.figures.figure import NO_UNIT, Figure, Unit
 from assurance.text.figures.lexicon import CURRENCIES, MONEY_SCALES, PERCENT, SCALES, UNITS, any_of
 from assurance.text.figures.scan import figures
 from assurance.text.figures.subjects import tokens
@@ -15,18 +15,22 @@ from assurance.text.fold import fold
 from assurance.text.words import terms
 
 MAX_HEADING_ROWS = 6
+MAX_LABEL_CHARS = 200
 ANY_SCALE = (1, 10**3, 10**6, 10**9)
 
 _TABLE = re.compile(r"^(?:[^\n|\t]*+[|\t][^\n]*+(?:\n|\Z)){2,}", re.MULTILINE)
-_CELL_END = re.compile(r"[|\t]")
+_CELL = re.compile(r"(?:^|[|\t])([^|\t]*)")
+_CSV_HEADING = re.compile(r"[^\n,|.。]{0,40}(?:,(?! )[^\n,|.。]{1,40})+\n(?=.*[0-9])")
+_CSV_CELL = re.compile(r'(?:^|,)("[^"]*+"|[^,]*)')
 _SCALE = re.compile(
-    r"(?:\bin |[($€£¥'] ?|\b(?:usd|eur|gbp|rmb|twd|ntd) ?)(thousand|million|billion|[mb]n?|mm|k|000)s?(?![a-z0-9])"
+    r"(?:\bin |[($€£¥'] ?|\b(?:usd|eur|gbp|rmb|twd|ntd) ?)"
+    r"(thousand|million|billion|[mb]n?|mm|k|000)s?(?![a-z0-9])(?<!\([mbk])"
     r"|\b(thousand|million|billion)s(?: of (?:u\.?s\.? )?(?:dollars|euros|shares)|\))"
-    r"|(?<![0-9一二三四五六七八九十兩两數数])([百佰千仟十]?[萬万億亿]|[千仟])[美歐欧港]?元"
+    r"|(?<![0-9一二三四五六七八九十百千兩两數数])([百佰千仟十]?[萬万億亿]|[千仟])[美歐欧港]?元"
 )
 _UNIT = re.compile(rf"(?<![a-z])(?:{any_of([*CURRENCIES, '%', 'percent', 'bps'])})")
 _UNIT_IN_BRACKETS = re.compile(rf"\((?:in )?({any_of(UNITS)})\)")
-_UNSCALED = re.compile(r"per (?:\w+ )?share|\beps\b|price|number|count|employees|每股|人數|人数")
+_UNSCALED = re.compile(r"per (?:\w+ )?share|\beps\b|price|number|\bcount|employees|每股|人數|人数")
 
 
 class _Cell(NamedTuple):
@@ -36,22 +40,34 @@ class _Cell(NamedTuple):
 
     @property
     def is_value(self) -> bool:
-        if not self.figures or self.figures[0].readings or self.figures[0].casual:
+        """Whether it opens with an amount, unlike a heading such as "2025", "Tier 1" or "$'000"."""
+        if not self.figures:
             return False
         first = self.figures[0]
-        return (
-            not any(map(str.isalpha, self.text[: first.start])) and "000" not in self.text[first.start :][:3]
-        )
+        is_named = any(map(str.isalpha, self.text[: first.start]))
+        return not (first.readings or first.casual or is_named or "000" in self.text[first.start :][:3])
 
 
 class _Label(NamedTuple):
     text: str = ""
     terms: frozenset[str] = NO_TERMS
+    hint: Unit = NO_UNIT
+    scales: tuple[float, ...] = ()
+    unscaled: bool = False
+
+
+_NO_LABEL = _Label()
 
 
 def table_spans(text: str) -> list[Span]:
-    """Each run of two or more lines whose cells are set apart by bars or tabs."""
-    return [table.span() for table in _TABLE.finditer(text)] if "|" in text or "\t" in text else []
+    """Each run of lines whose cells are set apart by bars or tabs, or the whole of a CSV text."""
+    if "|" in text or "\t" in text:
+        return [table.span() for table in _TABLE.finditer(text)]
+    if _CSV_HEADING.match(text):
+        lines = text[:4000].splitlines()[:4]
+        if len({len(_CSV_CELL.findall(line)) for line in lines}) == 1:
+            return [(0, len(text))]
+    return []
 
 
 def stated_scales(text: str) -> tuple[float, ...]:
@@ -64,18 +80,26 @@ def _rows(text: str, span: Span) -> Iterator[list[_Cell]]:
     position = span[0]
     lines = text[span[0] : span[1]].split("\n")
     framed = all(line.lstrip().startswith("|") for line in lines if line)
+    pattern = _CELL if "|" in lines[0] or "\t" in lines[0] else _CSV_CELL
     for line in lines:
-        cells = []
-        for cell in _CELL_END.split(line):
-            cells.append(_Cell(position, cell, figures(cell) if cell.strip() else []))
-            position += len(cell) + 1
         if line.strip(" \r|:-"):
+            # The leading space keeps an empty first cell apart from the separator after it.
+            found = pattern.finditer(" " + line if line[0] in "|\t," else line)
+            shift = position - (line[0] in "|\t,")
+            cells = [_Cell(shift + cell.start(1), cell[1], figures(cell[1])) for cell in found]
             yield cells[framed:] or cells
+        position += len(line) + 1
 
 
-def _label(cell: _Cell, above: _Label = _Label()) -> _Label:  # noqa: B008
+def _label(cell: _Cell, above: _Label = _NO_LABEL) -> _Label:
+    text = f"{above.text} {fold(cell.text[:MAX_LABEL_CHARS]).lower()}"
+    unit = _UNIT_IN_BRACKETS.search(text) or _UNIT.search(text)
     return _Label(
-        f"{above.text} {fold(cell.text).lower()}", above.terms.union(terms(cell.text), tokens(cell.figures))
+        text,
+        frozenset(terms(text)).union(above.terms, tokens(cell.figures[:4])),
+        UNITS[unit[unit.lastindex or 0]] if unit else NO_UNIT,
+        stated_scales(text),
+        bool(_UNSCALED.search(text)),
     )
 
 
@@ -86,20 +110,15 @@ def _headings(row: list[_Cell], above: dict[int, _Label]) -> dict[int, _Label]:
     headings = {}
     for column, cell in enumerate(row[1:], 1):
         current = cell if cell.text.strip() else current
-        headings[column] = _label(current, above.get(column, _Label()))
+        headings[column] = _label(current, above.get(column, _NO_LABEL))
     return headings
-
-
-def _hint(label: str) -> Unit:
-    match = _UNIT_IN_BRACKETS.search(label) or _UNIT.search(label)
-    return UNITS[match[match.lastindex or 0]] if match else NO_UNIT
 
 
 def table_facts(text: str, span: Span, elsewhere: tuple[float, ...]) -> Iterator[Fact]:
     """`elsewhere` holds the scales that the text around the table announces."""
     scales = stated_scales(text[span[0] : span[1]]) or elsewhere
     headings: dict[int, _Label] = {}
-    section, depth = _Label(), 0
+    section, depth = _NO_LABEL, 0
     for number, row in enumerate(_rows(text, span)):
         first, rest = row[0], row[1:]
         yield from in_prose(first.text, first.figures, first.start)
@@ -117,7 +136,7 @@ def table_facts(text: str, span: Span, elsewhere: tuple[float, ...]) -> Iterator
         else:
             label = _label(first)
             for column, cell in enumerate(rest, 1):
-                heading = headings.get(column, _Label())
+                heading = headings.get(column, _NO_LABEL)
                 if not cell.figures and column < 3 and not any(each.figures for each in rest[:column]):
                     label = _label(cell, label)
                 for fact in _cell_facts(cell, label, heading, scales):
@@ -128,28 +147,25 @@ def table_facts(text: str, span: Span, elsewhere: tuple[float, ...]) -> Iterator
 
 
 def _is_periods(first: _Cell, rest: list[_Cell]) -> bool:
-    dated = [cell for cell in rest if cell.figures and cell.figures[0].year]
-    return len(dated) > 1 or (bool(dated) and not first.text.strip())
+    """Whether a row further down heads new columns, unlike a row of dates such as "Maturity"."""
+    dated = [cell.figures[0] for cell in rest if cell.figures and cell.figures[0].year]
+    if not first.text.strip():
+        return bool(dated)
+    return len(dated) > 1 and not any(figure.readings[0][3] for figure in dated)
 
 
 def _cell_facts(cell: _Cell, row: _Label, column: _Label, scales: tuple[float, ...]) -> Iterator[Fact]:
     for fact in in_prose(cell.text, cell.figures, cell.start):
-        fact.row_terms, fact.column_terms = row.terms, column.terms
-        fact.label = column.text[:200] + row.text[:200]
+        fact.row_terms, fact.column_terms, fact.label = row.terms, column.terms, column.text + row.text
         figure = fact.figure
-        if len(cell.figures) == 1 and figure.kind is Kind.AMOUNT:
+        if len(cell.figures) == 1 and len(cell.text) <= MAX_LABEL_CHARS:
             fact.neighbours = ()
-            fact.hint = _hint(fact.label)
+            fact.hint = row.hint if column.hint is NO_UNIT or row.hint is PERCENT else column.hint
             if figure.bracketed:
                 fact.figure = replace(figure, value=-abs(figure.value))
             if figure.scale == 1 and figure.unit.dimension in ("", "money"):
-                fact.scales = _cell_scales(fact, scales)
+                # Accounts are often cut out of a report without the line that gives their scale.
+                stated = row.scales or column.scales or scales or (ANY_SCALE if fact.years else (1,))
+                is_exempt = row.unscaled or column.unscaled or fact.hint.dimension not in ("", "money")
+                fact.scales = (*stated, 1) if is_exempt else stated
         yield fact
-
-
-def _cell_scales(fact: Fact, scales: tuple[float, ...]) -> tuple[float, ...]:
-    own = stated_scales(fact.label) or scales
-    if not own:
-        # Accounts are cut out of reports without the line that gives their scale.
-        return ANY_SCALE if fact.years else (1,)
-    return (*own, 1) if fact.hint is PERCENT or _UNSCALED.search(fact.label) else own

@@ -163,7 +163,7 @@ def _chinese_date(text: str, backwards: str, at: int) -> Figure | None:
 
 def _time(start: int, end: int, hour: int, minute: int, half: str | None) -> Figure:
     """`half` is `a` or `p`, `24` for an hour that needs neither, or None if it could be either."""
-    hours = {"a": [hour % 12], "p": [hour % 12 + 12], None: [hour % 12, hour % 12 + 12]}
+    hours = {"a": [hour % 12], "p": [hour % 12 + 12], None: [hour, hour % 12 + 12]}
     chosen = hours.get(half, [hour]) if 0 < hour <= 12 else [hour % 24]
     return Figure(start, end, Kind.CLOCK, readings=tuple((each, minute) for each in chosen))
 
