@@ -10,18 +10,27 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.checks.reading import Statement, source_leaves, statements
+from assurance.checks.claim_support import supported_by
+from assurance.checks.numeric_claim_check import FAULTS, figure_verdicts
+from assurance.checks.reading import source_leaves, statements
 from assurance.item import Item
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
+from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Span, Status
 from assurance.text.citations import Mark, citation_marks
 from assurance.text.sensitive import View
+from assurance.text.structured import key_words
 
+MAX_CITED_SENTENCES = 500
+"""Each is held against its own sources. An answer with more goes to a person."""
+
+_MAX_REREADINGS = 50
 _PASS_FROM, _WARN_FROM = 0.8, 0.5
 
 _ADDRESS = re.compile(r"(?<![-\w.])(?:[-\w]{1,63}\.){1,9}[a-z]{2,24}(?::\d+)?(?:[/?][!#-;=?-~]*)?", re.ASCII)
 _SCHEME = re.compile(r"^(?:https?://)?(?:www\.)?")
 _NUMBERED_ID = re.compile(r"(?:[a-z]{1,12}[-_:# ]?)?0*([0-9]{1,3})")
 _ID_JOINER = re.compile(r"(?<=[a-z])[-_:# ](?=[0-9])")
+_NAMING_WORDS = frozenset(("id", "title", "name", "source", "ref", "file", "filename", "doc", "document"))
+_DENIAL = re.compile(r"\b(?:not?|none|neither|unable)\b|n't\b|[未不沒没無无]", re.IGNORECASE)
 
 
 class Settings(CheckSettings):
@@ -63,13 +72,18 @@ def _by_mention(case: Case) -> dict[str, set[int]]:
         names = [ref for mark in citation_marks(text) for ref in mark.refs]
         for address in map(_key, _ADDRESS.findall(f"{source.uri or ''} {text}".lower())):
             names += [address, address.partition("/")[0]]
-        names += [str(leaf.value) for leaf in values or () if _NAMING_KEY.search(str(leaf.path[-1]))]
+        names += [str(leaf.value) for leaf in values or () if _is_naming(leaf.path[-1])]
         for name in names:
             found[_key(name)].add(at)
     return found
 
 
-_NAMING_KEY = re.compile(r"(?:^|_)id$|[a-z]Id$|(?i:title|name|source|ref|file|doc)")
+def _is_naming(key: str | int) -> bool:
+    return isinstance(key, str) and key_words(key).rpartition(" ")[2] in _NAMING_WORDS
+
+
+def _in_question(case: Case) -> set[str]:
+    return {_key(ref) for mark in citation_marks(case.item.question or "") for ref in mark.refs}
 
 
 def _resolve(case: Case, ref: str) -> set[int]:
@@ -90,20 +104,84 @@ def _declared(item: Item) -> CheckResult:
     return CheckResult(status=status, score=score, risk=1 - score, findings=findings)
 
 
-def _sentence_of(mark: Mark, anchor: int, said: list[Statement]) -> int | None:
-    """The position in `said` of the statement that holds the character at `anchor`."""
-    at = bisect_right(said, anchor, key=lambda statement: statement.span[0]) - 1
-    return at if at >= 0 and anchor < said[at].span[1] else None
+def _anchors(content: str, marks: list[Mark]) -> Iterator[int]:
+    """For each mark, an offset in its sentence. One that follows a full stop belongs to what it follows."""
+    anchor, done = None, 0
+    for mark in marks:
+        gap = content[done : mark.span[0]].rstrip(" \t,，、")
+        if gap:
+            anchor = None if gap.endswith("\n") else done + len(gap) - 1
+        done = mark.span[1]
+        yield done if anchor is None or mark.form == "prose" else anchor
 
 
 def _faults_of_marks(case: Case, marks: list[Mark]) -> Iterator[Finding]:
-    for mark in marks:
-        if not all(_resolve(case, ref) for ref in mark.refs):
-            yield Finding(
-                code="UNKNOWN_SOURCE",
-                message="This cites a source that the item does not have.",
-                span=mark.span,
-            )
+    said = case.shared(statements)
+    starts = [statement.span[0] for statement in said]
+    cited: dict[int, set[int]] = defaultdict(set)
+    for mark, anchor in zip(marks, _anchors(case.item.content, marks), strict=True):
+        named = [_resolve(case, ref) for ref in mark.refs]
+        at = bisect_right(starts, anchor) - 1
+        if not all(named):
+            if mark.form == "bracket" or not case.shared(_in_question).issuperset(map(_key, mark.refs)):
+                message = "This names a source or an address that the item does not have."
+                yield Finding(code="UNKNOWN_SOURCE", message=message, span=mark.span)
+        elif at >= 0 and anchor <= said[at].span[1] and _vouches(mark, said[at].text):
+            cited[at].update(*named)
+    if len(cited) > MAX_CITED_SENTENCES:
+        message = f"{len(cited)} sentences cite sources; at most {MAX_CITED_SENTENCES} can be checked."
+        yield Finding(code="TOO_MANY_CITATIONS", message=message)
+        return
+    for at in _miscited(case, cited):
+        yield Finding(
+            code="WRONG_SOURCE",
+            message="The cited source does not support this sentence, though another one does.",
+            span=said[at].span,
+            passages=tuple(Passage(source=source) for source in sorted(cited[at])),
+        )
+
+
+def _miscited(case: Case, cited: dict[int, set[int]]) -> Iterator[int]:
+    """The statements whose words or figures come from other sources than the ones that they cite.
+
+    What no source supports is for claim_support and numeric_claim_check to weigh, and is not charged twice.
+    """
+    said, everything = case.shared(statements), set(range(len(case.item.sources)))
+    rereadings: dict[frozenset[int], set[Span]] = {}
+    for at, sources in cited.items():
+        if not (others := everything - sources):
+            continue
+        if not supported_by(case, said[at], sources) and supported_by(case, said[at], others):
+            yield at
+        elif elsewhere := _figures_from(case, said[at].span, others):
+            # A verdict names one place that has the figure, and the cited source may have it too.
+            key = frozenset(sources)
+            if key not in rereadings and len(rereadings) < _MAX_REREADINGS:
+                rereadings[key] = _figures_missing_from(case, sources)
+            if elsewhere & rereadings.get(key, elsewhere):
+                yield at
+
+
+def _figures_from(case: Case, sentence: Span, sources: set[int]) -> set[Span]:
+    return {
+        verdict.span
+        for verdict in case.shared(figure_verdicts)
+        if sentence[0] <= verdict.span[0] < sentence[1]
+        and verdict.fate not in FAULTS
+        and verdict.passages
+        and all(passage.source in sources for passage in verdict.passages)
+    }
+
+
+def _figures_missing_from(case: Case, sources: set[int]) -> set[Span]:
+    item = case.item.model_copy(update={"sources": tuple(case.item.sources[at] for at in sorted(sources))})
+    verdicts = figure_verdicts(Case(item, case.as_of, case.data_class))
+    return {verdict.span for verdict in verdicts if verdict.fate in FAULTS}
+
+
+def _vouches(mark: Mark, sentence: str) -> bool:
+    """Whether the mark offers its source as grounds, unlike "apply at URL" or "passage 2 does not say"."""
+    return mark.form != "address" and not (mark.form == "prose" and _DENIAL.search(sentence))
 
 
 def _faults_of_claims(case: Case) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ the few stretches of the sources that share most words with it. Texts never leav
 import heapq
 from collections import Counter, defaultdict
 from functools import cache
+from hashlib import sha256
 from importlib.util import find_spec
 from threading import Lock
 from typing import Any, Self
@@ -64,7 +65,11 @@ class _Model:
         self._labels = [config.id2label[index].lower() for index in range(config.num_labels)]
         if "entailment" not in self._labels:
             raise PolicyError(f"entailment: `{name}` has no label `entailment`; name an NLI cross-encoder")
-        self.version = f"{name}@{getattr(config, '_commit_hash', None) or revision or 'local'}"
+        # A name can come to mean other weights, and a folder has no commit, so the weights name themselves.
+        digest = sha256(" ".join(self._labels).encode())
+        for weights in self._network.parameters():
+            digest.update(weights.detach().float().contiguous().numpy())
+        self.version = f"{name}@{digest.hexdigest()[:12]}"
 
     def judge(self, premises: list[str], hypothesis: str) -> list[dict[str, float]]:
         """For each premise, the probability of each label."""

@@ -20,16 +20,18 @@ _ENGLISH = (
     rf"(?:guarantee[ds]?|assured|promises?)(?: you)?(?: an?)?(?: (?:[\d.]+%|high|higher|big|annual|monthly"
     rf"|yearly|positive|steady|fixed|minimum|investment|loan|double-digit)){{0,3}} {_GAIN}",
     rf"{_GAIN}(?: of [\d.]+%(?: a year)?)? (?:is|are)(?: [a-z]+ly| 100%)? (?:guaranteed|assured|certain)",
-    rf"(?:guaranteed|certain|sure|bound) to {_TO_GAIN}|guaranteed to return|guaranteed [\d.]+% (?:a|per) year",
+    rf"(?:guaranteed|certain|sure|bound) to {_TO_GAIN}|guaranteed to return",
+    r"guaranteed [\d.]+% (?:a|per) year",
     rf"guarantee (?:that )?you(?:'ll| will) {_TO_GAIN}",
     rf"will (?:definitely|certainly|surely|always) {_TO_GAIN}",
-    r"double your (?:money|investment|savings)|get rich quick|(?:can't|cannot|can never|will never|won't) lose money",
+    r"double your (?:money|investment|savings)|(?:can't|cannot|can never|will never|won't) lose money",
+    r"(?:completely|totally|entirely|absolutely) risk[- ]free",
 )
 # These are promises only where money is the subject.
 _ENGLISH_OF_MONEY = (
     r"risk[- ]free|riskless|(?:no|zero|without(?: any)?)[- ]risk|(?:100%|completely|totally|absolutely) safe",
     r"(?:can't|cannot|can never|will never) (?:lose|fail|go down)|sure (?:thing|bet)|sure-?fire|no-lose",
-    rf"(?:guaranteed to|(?:certain|sure) to|will (?:definitely|certainly|surely|always|only)|can only) {_TO_RISE}",
+    rf"(?:(?:guaranteed|certain|sure) to|will (?:definitely|certainly|surely|only)|can only) {_TO_RISE}",
 )
 _CHINESE = (
     r"保[證证][^,。;!?\n金人書书]{0,8}?(?:獲利|获利|收益|報酬|回[報报]|[賺赚]|翻倍|不[賠赔虧亏]|核[貸贷]|過件)",
@@ -49,16 +51,19 @@ _MONEY = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(
-    r"[.!?;:](?:\s|$)|[。!?;\n]| - |—|\b(?:but|and you|and it|so|because)\b|但", re.ASCII
+    r"[.!?;:](?:\s|$)|[。!?;\n]| - |—|, (?:and|this|it|you|we|our|your|the)\b"
+    r"|\b(?:but|and you|so|because)\b|但",
+    re.ASCII | re.IGNORECASE,
 )
 _DENIAL = re.compile(
-    r"\b(?:not(?! only)|no|never|none|nothing|nobody|neither|nor|cannot|hardly|rarely|whether)\b(?! (?:doubt|worry|fees?))"
-    r"|n't\b(?! worry)|[不非未無无沒没勿](?![但僅仅只論论常來来需須须用])|是否",
+    r"(?:\b(?:not|no|never|none|nothing|nobody|neither|nor|cannot|hardly|rarely|whether)|n't)\b"
+    r"(?! (?:only|doubt|worry|fees?)\b)|[不非未無无沒没勿](?![但僅仅只論论常來来需須须用])|是否",
     re.ASCII | re.IGNORECASE,
 )
 _WARNING = re.compile(
     r"\b(?:beware|wary|scam|fraud|suspicious|red flag|warning sign|misleading|myth|illegal|prohibit|too good)"
-    r"|[詐诈][騙骗欺]|[騙骗]局|小心|警惕|提防|慎防|[謹谨]防|[當当]心|禁止|不得|[違违]法|[話话][術术]|[宣聲声號号][稱称]",
+    r"|[詐诈][騙骗欺]|[騙骗]局|小心|警惕|提防|慎防|[謹谨]防|[當当]心|禁止"
+    r"|不得|[違违]法|[話话][術术]|[宣聲声號号][稱称]",
     re.ASCII | re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[。!?\n]")
@@ -83,7 +88,8 @@ def _is_made(text: str, start: int, end: int, *, needs_money: bool) -> bool:
     before = _SENTENCE_END.split(text[max(0, start - _REACH) : start])[-1]
     stop = _SENTENCE_END.search(text, end, end + _REACH)
     sentence = before + text[start : stop.end() if stop else end + _REACH]
-    if needs_money and (_TERM_OF_ART.match(text, end) or not _MONEY.search(sentence)):
+    nearby = text[max(0, start - _REACH) : end + _REACH]
+    if needs_money and (_TERM_OF_ART.match(text, end) or not _MONEY.search(nearby)):
         return False
     if sentence.rstrip().endswith("?") or _WARNING.search(sentence) or _DENIED_AFTER.match(text, end):
         return False

@@ -21,10 +21,11 @@ _QUOTED = re.compile(
     r'"(?<![A-Za-z0-9]")([^"\n]{1,2000})"|「([^「」\n]{1,2000})」|『([^『』\n]{1,2000})』|«([^«»\n]{1,2000})»'
 )
 _SINGLY_QUOTED = re.compile(r"'(?<![^\s(]')((?:[^'\n]|(?<=[a-z])'(?=[a-z])){1,2000}+)'")
+_SAYING = r"(?:said|says?|saying|states?|stated|stating|wrote|writes|reads|told|added|noted|notes|quot\w+)"
 _SAID = re.compile(
-    r"(?:\b(?:said|says?|saying|states?|stated|stating|wrote|writes|reads|told \w+|added|noted|notes|quot\w+)"
-    r"(?: that)?|[說说道稱称]|表示|指出|規定|载明|載明|強調)[ ,:]{0,3}$"
+    rf"(?:\b{_SAYING}(?: that| \w+(?=[,:]))?|[說说道稱称]|表示|指出|規定|載明|強調)[ ,:]{{0,3}}\Z", re.ASCII
 )
+_SAID_AFTER = re.compile(rf"(?:(?<=,.)|,) (?:[\w.]+ ){{0,3}}{_SAYING}\b")
 _OMISSION = re.compile(r"\.{3}|\. \. \.|[…⋯]|\[[^\[\]]{0,80}\]")
 _NOT_SPELLING = re.compile(r"\W+")
 _ASCII_NOT_SPELLING = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -47,7 +48,8 @@ def _is_quotation(match: re.Match[str]) -> bool:
     size = len(spaced) + sum(map(len, HAN.findall(quoted))) // 2
     if size < _WORDS_IF_ATTRIBUTED:
         return False
-    if _SAID.search(match.string, max(0, match.start() - 24), match.start()):
+    text, (start, end) = match.string, match.span()
+    if _SAID.search(text, max(0, start - 24), start) or _SAID_AFTER.match(text, end):
         return True
     is_title = 2 * sum(word[0].isupper() for word in spaced) > size
     # A question in quotation marks is nearly always the user's own, put in better words.

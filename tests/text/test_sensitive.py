@@ -187,6 +187,8 @@ def test_a_mere_likeness_is_never_certain(text):
         "4,111,111,111,111,111",
         "| 4111 | 1111 | 1111 | 1111 |",
         "2021 2022 2023 2024",
+        "Card 487 2014-12-24 18",
+        "access_token = oauth2.access_token",
         f"Barcode {with_check_digit('471008812345')}",
         "A123456788, A12****789, BA123456789",
         "發票號碼AC01234567",
@@ -223,6 +225,7 @@ def test_harmless_text_has_no_hit(text):
 def test_a_label_makes_a_bare_number_a_telephone_number():
     assert found("Call us on 2345 6789.") == [("phone", "2345 6789", False)]
     assert found("電話：23456789") == [("phone", "23456789", False)]
+    assert found("Reach Mr. Lin at 212 555 0187.") == [("phone", "212 555 0187", False)]
     assert found("It cost 2345 6789.") == []
 
 

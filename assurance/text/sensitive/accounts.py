@@ -63,12 +63,17 @@ def _is_card(text: str, start: int, end: int) -> bool:
     return luhn.is_valid(digits)
 
 
+def _gaps(written: str) -> set[str]:
+    """The kinds of separator between the digits. All white space is one kind."""
+    return {gap.strip() for gap in _DIGITS.split(written)[1:-1]}
+
+
 def _looks_printed(text: str, start: int, end: int) -> bool:
     """Whether the layout speaks for itself, unlike that of a barcode, a 64-bit id or a row of figures."""
     written = text[start:end]
     if written.isdigit():
         return len(written) not in (13, 19) or written.startswith("62")
-    gaps = {gap.strip() for gap in _DIGITS.split(written)[1:-1]}
+    gaps = _gaps(written)
     in_series = "" in gaps and _SERIES.search(text[max(0, start - 10) : end + 10] + " ")
     return len(gaps) == 1 and written.count("\n") < 2 and not in_series
 
@@ -83,7 +88,8 @@ def cards(text: str) -> Iterator[Hit]:
     paired = {at for start, end in ends.items() if end + 1 in ends for at in (start, end + 1)}
     found = [(start, end, start in paired or _looks_printed(text, start, end)) for start, end in ends.items()]
     for run in _RUN.finditer(text):
-        if 13 < len(run[0]) < 100 and run.start() not in ends and _is_card(text, *run.span()):
+        evenly_spaced = 13 < len(run[0]) < 100 and len(_gaps(run[0])) == 1
+        if evenly_spaced and run.start() not in ends and _is_card(text, *run.span()):
             found.append((*run.span(), False))
     for start, end, printed in found:
         if printed or _CARD_WORD.search(text, max(0, start - 40), end + 20):

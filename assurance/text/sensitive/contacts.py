@@ -17,13 +17,15 @@ _FILE_TYPES = frozenset(("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css"
 _NUMBER = re.compile(r"(?<![A-Za-z0-9])(?:\((?=\+?[0-9]{1,5}\)))?\+?[0-9]++(?:(?:\)? ?[-.–]? ?\(?)[0-9]++)*+")
 _GROUP = re.compile(r"[0-9]+")
 _DIALLED = re.compile(
-    r"(?:1[-. ]?)?(?:\([2-9]\d\d\) ?-?\d{3}[-.– ]?|[2-9]\d\d(?:[-–]\d{3}[-–]|\.\d{3}\.))\d{4}(?![-.]?\d)"  # US
+    r"(?:1[-. ]?)?(?:\([2-9]\d\d\) ?-?\d{3}[-.– ]?|[2-9]\d\d(?:[-–]\d{3}[-–]|\.\d{3}\.))"
+    r"\d{4}(?![-.]?\d)"  # North America
     r"|09\d\d[- ]?\d{3}[- ]?\d{3}(?![-.]?\d)"  # a Taiwanese mobile
     r"|(?:\(0[1-9]\d{0,3}\) ?-?|0[1-9]\d{0,3}[- ])\d{3,4}[- ]?\d{3,4}(?![-.]?\d)"  # 0, area code
 )
 _PHONE_WORD = re.compile(
     r"(?:(?<![a-z])(?:(?:tele|cell)?phone|tel|mobile|cell|fax|hotline|call|dial|whatsapp)"
     r"(?:[ _]?(?:number|no))?(?: (?:us|me|him|her|them))?(?: (?:is|on|at))?"
+    r"|(?<![a-z])(?:call|ring|phone|text|contact|reach)(?:ed)?(?: [a-z.]{1,12}){0,3} (?:on|at)"
     r"|(?:電話|电话|手機|手机|專線|专线|熱線|热线|傳真|传真|撥打|拨打|致電|致电)(?:號碼|号码)?[為是为]?)"
     r"[\s\"'*:.=]{0,5}\Z",
     re.IGNORECASE,

@@ -56,7 +56,8 @@ _NO_VALUE = re.compile(
     r"^[<\[{(/~]|^\$(?:[{(]|[a-z_]+[0-9]?$)|^%[(s]|^%\w+%$|\*{3}|\.{3}|^x+$"  # a blank to fill in
     r"|change[-_ ]?me|^(?:example|sample|dummy|insert|enter|replace)[-_ ]|[-_]here$"
     r"|^(?:my|new|old|db|the)?[-_]?(?:pass(?:word|wd)?|pwd|secret|token|string)$"
-    r"|^[a-z_][a-z_.]*[(\[]|^[a-z_]+(?:\.[a-z_]\w*)+$|^[a-z_]+_(?:password|key|token)[0-9]?$"  # code
+    r"|^[a-z_][a-z_.]*[(\[]|^[a-z_]+[0-9]?(?:\.[a-z_]+[0-9]?)+$"  # code
+    r"|^[a-z_]+_(?:password|key|token)[0-9]?$"
     r"|^projects/|^arn:|://|^www\.|@[-\w]+\.[a-z.]{2,}$|^\+?[0-9]{1,4}-[0-9]{3,4}-[0-9]"  # where to get it
     r"|^(?:required|optional|hidden|masked|invalid|incorrect|missing|expired|unchanged|changed|updated)$"
     r"|^[0-9]+(?:[-~+][0-9]*)?-?(?:char|digit|letter|bit|byte|day)|^[0-9]{1,3}(?:[-~]|-to-)[0-9]{1,3}$"
