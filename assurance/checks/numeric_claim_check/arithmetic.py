@@ -24,6 +24,8 @@ class Derivation(NamedTuple):
     is_ratio: bool = False
     is_change: bool = False
     """The value is the first operand's excess over the second, or that as a share of the second."""
+    is_product: bool = False
+    """The value may be in another currency than the first operand."""
 
 
 def itself(fact: Fact) -> Derivation:
@@ -54,7 +56,9 @@ def pairs(operands: Sequence[Fact]) -> Iterator[Pair]:
 
 def differences(among: Iterable[Pair]) -> Iterator[Derivation]:
     for new, old in among:
-        yield Derivation(new.worth - old.worth, "{0} - {1}", (new, old), is_change=True)
+        # A value with no unit is taken to be in the other's.
+        taken = old.worth * (new.figure.unit.size if old.figure.unit is NO_UNIT else 1)
+        yield Derivation(new.worth - taken, "{0} - {1}", (new, old), is_change=True)
         if new.worth > 0 > old.worth and new.column == old.column:
             # Accounts print what is taken away with its sign.
             yield Derivation(new.worth + old.worth, "{0} + {1}", (new, old))
@@ -134,9 +138,16 @@ def products(operands: Sequence[Fact], counted_by: set[str]) -> Iterator[Derivat
             if other is amount or other.figure.unit.dimension == "money":
                 continue
             if other.figure.unit.dimension != "share":
-                yield Derivation(amount.worth * other.figure.value, "{0} × {1}", (amount, other))
+                yield from _multiples(amount, other)
             if other.figure.unit.dimension == "share" or (other.labelled and 0 < other.worth < 100):
                 yield from _interest(amount, other, terms, counted_by)
+
+
+def _multiples(amount: Fact, factor: Fact) -> Iterator[Derivation]:
+    """The factor may be a count or a rate of exchange."""
+    yield Derivation(amount.worth * factor.figure.value, "{0} × {1}", (amount, factor), is_product=True)
+    if factor.figure.value:
+        yield Derivation(amount.worth / factor.figure.value, "{0} / {1}", (amount, factor), is_product=True)
 
 
 def _interest(amount: Fact, rate: Fact, terms: Sequence[Fact], counted_by: set[str]) -> Iterator[Derivation]:

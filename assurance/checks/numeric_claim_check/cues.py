@@ -37,6 +37,10 @@ MOVED = re.compile(
 )
 DENIED = re.compile(r"(?:\bnot|n't|rather than|instead of|不是|[並并而]非)(?: [a-z]+){0,2} ?$")
 
+ENDING = re.compile(
+    r"(?:ending|ends|last (?:four|4)(?: digits)?|[末後后尾].?[碼码位]|尾[號号數数])[a-z *:為为是]{0,8}$"
+)
+
 SUPPOSING = _cue(r"(?:if|suppos\w+|assum\w+)\b|^\W*(?:for|on|with|at|after)\b", "如果|若|假[設设如]|^以")
 ADDRESSING = _cue(r"your?\b", "[您你]")
 OWN_CASE = _cue(r"(?:i|my|we|our)\b", "我")
@@ -111,8 +115,8 @@ _HINTED = {
     Operation.RATIO: _cue(r"margin|per\b|rate\b|utili[sz]|each|yield", "率|每"),
     Operation.PRODUCT: _cue(
         r"would|will|comes? to|works? out|amounts? to|total|earn|equ[ai]|that is"
-        r"|cost|pay|fee|interest|receiv|get\b",
-        "可[得獲获領领換换]|利息|[費费共]|相[當当][於于]|折合",
+        r"|cost|pay|fee|interest|receiv|get\b|convert|exchange|how much",
+        "可[得獲获領领換换]|利息|[費费共]|相[當当][於于]|折合|多少",
     ),
 }
 

@@ -18,6 +18,7 @@ from assurance.checks.numeric_claim_check.matching import factors
 from assurance.checks.numeric_claim_check.operands import TOTAL, chosen, columns, is_operand, rows
 from assurance.text.figures import Kind
 from assurance.text.figures.facts import Fact
+from assurance.text.figures.figure import NO_UNIT
 from assurance.text.words import terms
 
 _ARITHMETIC_WORDS = frozenset(terms("change increase decrease difference percentage percent ratio sum year"))
@@ -117,6 +118,8 @@ class Search:
         figure, first = self.figure, found.operands[0]
         if found.is_ratio:
             return (100 / figure.unit.size,) if figure.unit.dimension else (1,) * (figure.scale == 1)
+        if found.is_product and figure.unit.dimension == "money" and found.operands[1].figure.unit is NO_UNIT:
+            return (1 / figure.unit.size,)
         is_date = first.figure.kind is Kind.DATE or (first.figure.year and not first.labelled)
         if is_date or figure.unit.dimension == "share" == first.figure.unit.dimension:
             return (1 / figure.unit.size,)

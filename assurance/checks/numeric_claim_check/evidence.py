@@ -28,6 +28,7 @@ MAX_HEADING_CHARS = 60
 HEADING_REACH = 8
 """How many passages back a heading is looked for."""
 
+_NO_FIGURE = (bool, type(None))
 _DIGITS = re.compile(r"[0-9](?:[0-9,.]*[0-9])?")
 _REFERS_BACK = re.compile(r"(?:It|Its|This|They|Their)\b|[其該该此它]")
 
@@ -40,6 +41,12 @@ class Evidence:
         self._read: dict[int, list[Fact]] = {}
         self._records: dict[int, Records] = {}
         self._cells = self._read_tables()
+        self._texts = [
+            (at, text if leaf is None or isinstance(leaf.value, str) else f"{text} {leaf.value:,}")
+            for at, (_, _, text, _, leaf) in enumerate(self._passages)
+            if leaf is None or not isinstance(leaf.value, _NO_FIGURE)
+        ]
+        """Each passage that may hold a figure, by position."""
         size = sum(len(source.text) for source in self._sources)
         self._is_short = size <= MAX_SCANNED_CHARS and len(self._cells) <= MAX_POOL
         self.question = fold((case.item.question or "")[-MAX_QUESTION_CHARS:])
@@ -50,10 +57,12 @@ class Evidence:
             return
         yield from self._cells
         found = _DIGITS.search(claim.written)
-        digits = found[0] if found else claim.written
-        for at, passage in enumerate(self._passages):
-            if digits in passage.text or (passage.leaf and digits in str(passage.leaf.value)):
-                yield from self._facts(at)
+        digits, subject = found[0] if found else claim.written, claim.subject
+        holding = [
+            (-len(self._passages[at].terms & subject), at) for at, text in self._texts if digits in text
+        ]
+        for _, at in sorted(holding):
+            yield from self._facts(at)
 
     def pool(self, claim: Claim) -> list[Fact]:
         """Every fact, or of many, those of the same value and those that share the subject's rarest terms."""
@@ -70,15 +79,21 @@ class Evidence:
             return
         yield from self._cells
         subject = claim.subject
-        needed = ECHO * sum(not term[0].isdigit() for term in subject)
+        words = frozenset(term for term in subject if not term[0].isdigit())
+        # A rival has all the words that the supporter's own clause shares with the claim.
+        least = max(1, len(words & supporter.name) if supporter else 0)
         key = supporter.row if supporter and supporter.labelled else None
-        for at, passage in enumerate(self._passages):
-            leaf = passage.leaf
-            if leaf and (leaf.value is None or isinstance(leaf.value, bool)):
+        missing = words - supporter.subject if supporter else words
+        for at, _ in self._texts:
+            _, span, _, its, leaf = self._passages[at]
+            if leaf and key is not None:
+                wanted = leaf.path[-1] == key or not missing.isdisjoint(its)
+            elif (shared := len(its & words)) < least:
                 continue
-            shared = len(passage.terms & subject)
-            is_field = leaf and key is not None and (shared or leaf.path[-1] == key)
-            if is_field or (shared and (shared >= needed or shared >= ECHO * len(passage.terms))):
+            else:
+                is_own = supporter is not None and span[0] <= supporter.span[0] < span[1]
+                wanted = is_own or shared >= ECHO * min(len(words), len(its))
+            if wanted:
                 yield from self._facts(at)
 
     def mentions_year(self, year: int) -> bool:

@@ -8,6 +8,7 @@ from assurance.checks.numeric_claim_check.claim import Claim
 from assurance.text.figures import Bound, Figure, Kind
 from assurance.text.figures.facts import Fact
 from assurance.text.figures.figure import NO_UNIT
+from assurance.text.figures.lexicon import MEASURE_WORDS
 from assurance.text.figures.subjects import sort_of
 
 CONVERSION = 0.015
@@ -33,7 +34,14 @@ def factors(figure: Figure, fact: Fact) -> Sequence[float]:
         return [scale * theirs.size / ours.size for scale in fact.scales] if ours.fits(theirs) else ()
     if ours.dimension == "share":
         return (1, 100 / ours.size) if fact.labelled else ()
+    if ours.dimension in ("money", "time") and not fact.labelled and _counts_things(fact.figure.noun):
+        return ()
     return fact.scales
+
+
+def _counts_things(noun: str) -> bool:
+    is_plural = len(noun) > 4 and noun.endswith("s") and noun not in ("pounds", "bucks", "across", "unless")
+    return is_plural or noun in MEASURE_WORDS
 
 
 def same_size(figure: Figure, fact: Fact) -> bool:
@@ -109,6 +117,11 @@ def _sign_is_in_words(claim: Claim, fact: Fact) -> bool:
     return fact.labelled and not cues.GAIN.search(claim.wording)
 
 
+def ends_with(claim: Claim, fact: Fact) -> bool:
+    """As in "the account ending in 7731"."""
+    return fact.text.endswith(claim.written, 0, fact.figure.end) and bool(cues.ENDING.search(claim.lead))
+
+
 def near_miss(figure: Figure, fact: Fact) -> str | None:
     """What differs, where a fact of another size has the same digits."""
     theirs = fact.figure
@@ -138,9 +151,18 @@ def outranks(claim: Claim, rival: Fact, supporter: Fact) -> bool:
     """Whether the claim speaks of the rival: it names all that it names of the supporter, and more."""
     subject = claim.subject
     shared, theirs = subject & supporter.subject, subject & rival.subject
-    if not theirs > shared:
+    if theirs <= shared:
         return False
     named = len(rival.name & subject) / max(1, len(rival.name))
+    if (
+        rival.neighbours
+        and rival.neighbours is supporter.neighbours
+        and supporter.name - subject - rival.name
+    ):
+        # Two clauses of one sentence. The later one need not repeat how the sentence began.
+        return (theirs > shared and named >= 0.5) or (named == 1 and len(theirs) >= len(shared) > 1)
+    if not theirs > shared:
+        return False
     if not supporter.subject - subject - rival.subject:
         # Nothing sets the supporter apart, as with "the fee" beside "the overseas fee".
         return theirs == subject and named == 1 and len(shared) > 1

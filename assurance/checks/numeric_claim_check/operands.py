@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from assurance.text.figures import Kind
 from assurance.text.figures.facts import NO_TERMS, Fact, is_year
+from assurance.text.figures.lexicon import ENTRIES
 from assurance.text.words import terms
 
 MAX_LINES = 8
@@ -14,7 +15,9 @@ TOTAL = frozenset(terms("total 合計 總計 總額"))
 
 def is_operand(fact: Fact) -> bool:
     figure = fact.figure
-    return figure.kind is Kind.AMOUNT and (fact.labelled or not (figure.casual or figure.year))
+    if figure.kind is not Kind.AMOUNT or figure.unit is ENTRIES:
+        return False
+    return fact.labelled or not (figure.casual or figure.year)
 
 
 def _grouped(facts: Iterable[Fact], key: Callable[[Fact], Hashable]) -> list[list[Fact]]:

@@ -3,16 +3,18 @@
 from collections.abc import Iterable
 from enum import StrEnum
 from heapq import nlargest
+from itertools import islice
 from typing import NamedTuple
 
 from assurance.checks.base import Case
 from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.arithmetic import Derivation, itself, nested
-from assurance.checks.numeric_claim_check.claim import Claim, Layout, stated_figures
+from assurance.checks.numeric_claim_check.claim import Claim, Layout, is_checkable, stated_figures
 from assurance.checks.numeric_claim_check.derivation import Search
 from assurance.checks.numeric_claim_check.evidence import Evidence
 from assurance.checks.numeric_claim_check.matching import (
     competes,
+    ends_with,
     is_about,
     near_miss,
     outranks,
@@ -88,7 +90,12 @@ def figure_verdicts(case: Case) -> list[Verdict]:
     faults, layout = 0, Layout(case)
     for statement, found in stated:
         for position, figure in enumerate(found):
-            if judge and len(verdicts) < MAX_FIGURES and faults < MAX_FAULTS:
+            if (
+                judge
+                and len(verdicts) < MAX_FIGURES
+                and faults < MAX_FAULTS
+                and is_checkable(statement, figure)
+            ):
                 outcome = judge.outcome(Claim(statement, found, position, judge.evidence.question, layout))
             else:
                 outcome = _Outcome(Fate.CASUAL if figure.casual else Fate.UNCHECKED)
@@ -122,7 +129,9 @@ class _Judge:
         outcome = self._against(claim, self.evidence.copied_from(claim))
         if outcome.fate is not Fate.FOUND:
             pool = self.evidence.pool(claim)
-            outcome = self._against(claim, pool)
+            alike = [fact for fact in pool if same_size(figure, fact)]
+            likeliest = nlargest(MAX_SUPPORTERS, alike, key=lambda fact: len(fact.subject & claim.subject))
+            outcome = self._against(claim, likeliest)
             if outcome.fate is not Fate.FOUND:
                 return self._derived(claim, pool) or self._unfound(claim, pool, outcome)
         self._shown.append(outcome.facts[0])
@@ -131,8 +140,6 @@ class _Judge:
     def _casual(self, claim: Claim) -> _Outcome:
         """Such a figure is wrong only where a source says the same thing with another number."""
         figure = claim.figure
-        if not (figure.noun or figure.unit.dimension) or (figure.value == 1 and not claim.is_counted):
-            return _Outcome(Fate.CASUAL)
         about = [fact for fact in self.evidence.echoing(claim) if is_about(claim, fact)]
         if same := next((fact for fact in about if same_size(figure, fact)), None):
             return _Outcome(Fate.FOUND, (same,))
@@ -142,7 +149,7 @@ class _Judge:
     def _against(self, claim: Claim, facts: Iterable[Fact]) -> _Outcome:
         outcome = _Outcome(Fate.ABSENT)
         supporters = (fact for fact in facts if same_size(claim.figure, fact) and self._has_year(claim, fact))
-        for fact in _likeliest(claim, supporters):
+        for fact in islice(supporters, MAX_SUPPORTERS):
             if twisted := twist(claim, fact):
                 found = _Outcome(Fate.ALTERED, (fact,), twisted)
             elif _is_level(fact) and states_a_change(claim):
@@ -190,23 +197,22 @@ class _Judge:
         rivals = [fact for fact in pool if competes(claim, fact) and fact.subject & claim.subject]
         instead = tuple(nlargest(1, rivals, key=lambda fact: len(fact.subject & claim.subject)))
         asked = next((fact for fact in self.evidence.asked if same_size(claim.figure, fact)), None)
-        if asked and _is_premise(claim, asked, contested=any(is_about(claim, fact) for fact in rivals)):
+        if asked and _is_premise(
+            claim, asked, contested=any(is_about(claim, fact) and not fact.figure.bound for fact in rivals)
+        ):
             return _Outcome(Fate.GIVEN, (asked,))
         if outcome.fate is not Fate.ABSENT:
             return outcome
+        if longer := next((fact for fact in pool if ends_with(claim, fact)), None):
+            return _Outcome(Fate.FOUND, (longer,))
+        if not (claim.figure.value or claim.figure.readings or any(is_about(claim, fact) for fact in rivals)):
+            return _Outcome(Fate.CASUAL)  # A source says "free" or "none".
         if asked:
             return _Outcome(Fate.QUESTION_ONLY, (asked, *instead))
         for fact in pool:
             if (differs := near_miss(claim.figure, fact)) and fact.subject & claim.subject:
                 return _Outcome(Fate.ALTERED, (fact,), differs)
         return _Outcome(Fate.ABSENT, instead)
-
-
-def _likeliest(claim: Claim, supporters: Iterable[Fact]) -> list[Fact]:
-    found = list(supporters)
-    if len(found) < 2:
-        return found
-    return nlargest(MAX_SUPPORTERS, found, key=lambda fact: len(fact.subject & claim.subject))
 
 
 def _is_level(fact: Fact) -> bool:

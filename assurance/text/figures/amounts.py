@@ -19,6 +19,7 @@ from assurance.text.figures.lexicon import (
 )
 from assurance.text.figures.numerals import (
     ORDINALS,
+    WORDS,
     Number,
     read_chinese,
     read_digits,
@@ -48,15 +49,24 @@ _ODD = re.compile("[多餘余]")
 _LIST_MARK = re.compile(r"1?[0-9]\) ?[^\s.,;:|。]")
 _RATE_MOVE = re.compile("[升降]息?$")
 _ORDINAL = re.compile(any_of(ORDINALS))
-_HALF = re.compile(r"half(?: an?)?(?= [a-z])|半(?=碼|年|個月|个月|小時|小时|天)")
+_IDIOM = re.compile(
+    r"(?P<half>half an?(?= [a-z])|半(?=[碼年天]|[個个]月|小[時时]))|(?P<twice>twice)"
+    r"|(?P<one>(?:(?<=for )|(?<=in )|(?<=after )|(?<=than )|(?<=to ))an?(?= ))"
+)
+_FRACTION = re.compile(
+    r"(?:(?P<count>one|two|three|four)[ -]|(?<= a )(?=[a-z]+ of )|(?=half of ))"
+    r"(?P<part>half|third|quarter|fifth|tenth)s?(?![a-z])|一半"
+)
+_PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10, None: 2}
 _OUT_OF = re.compile("分之")
 _TENTHS = re.compile("成(?![為为功本長长立員员分果熟交績绩])([一二三四五六七八九1-9](?![0-9]))?|折")
 
 
 def _number(text: str, at: int) -> tuple[Number, bool] | None:
     """The number at `at`, and whether its spelling makes it a percentage."""
-    if half := _HALF.match(text, at) if text[at] in "h半" else None:
-        return Number(half.end(), 0.5, 0.1, worded=True), False
+    if text[at].isalpha() and (idiom := _IDIOM.match(text, at)):
+        value = 0.5 if idiom["half"] else 2 if idiom["twice"] else 1
+        return Number(idiom.end(), value, 0.1 if idiom["half"] else 1, worded=True), False
     if "a" <= text[at] <= "z":
         number = read_english(text, at)
         return (number, False) if number else None
@@ -76,10 +86,19 @@ def _number(text: str, at: int) -> tuple[Number, bool] | None:
     return number, False
 
 
+def _fraction_or_ordinal(text: str, at: int) -> Figure | None:
+    if fraction := _FRACTION.match(text, at):
+        value = 100 * WORDS.get(fraction["count"], 1) / _PARTS[fraction["part"]]
+        return Figure(at, fraction.end(), value=value, step=10, unit=PERCENT, casual=True)
+    if ordinal := _ORDINAL.match(text, at):
+        return Figure(at, ordinal.end(), value=ORDINALS[ordinal[0]], casual=True, noun=LABEL)
+    return None
+
+
 def read_amount(original: str, text: str, backwards: str, at: int) -> Figure | None:
     """The amount whose number is at `at`. `text` is `original` in lower case, `backwards` that reversed."""
-    if text[at].isalpha() and (ordinal := _ORDINAL.match(text, at)):
-        return Figure(at, ordinal.end(), value=ORDINALS[ordinal[0]], casual=True, noun=LABEL)
+    if text[at].isalpha() and (worded := _fraction_or_ordinal(text, at)):
+        return worded
     read = _number(text, at)
     before = _BEFORE.match(backwards, len(text) - at)
     after = _AFTER.match(text, read[0].end) if read else None
@@ -167,7 +186,7 @@ def _bound(figure: Figure, text: str, before: re.Match[str], after: re.Match[str
 def _read_bare(figure: Figure, text: str, at: int, number: Number) -> None:
     """A number with no unit may be a year, part of a name, or a turn of phrase."""
     noun = _NOUN.match(text, figure.end)
-    figure.noun = noun[1] if noun else ""
+    figure.noun = "times" if text.startswith("twice", at) else noun[1] if noun else ""
     if figure.noun in ("碼", "码") and _RATE_MOVE.search(text, max(0, at - 2), at):
         figure.unit, figure.noun, figure.end = RATE_STEPS, "", figure.end + 1
     elif number.worded:

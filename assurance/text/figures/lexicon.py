@@ -92,6 +92,8 @@ POINTS = Unit("share", 1, frozenset({"points"}))
 BASIS_POINTS = Unit("share", 0.01)
 RATE_STEPS = Unit("share", 0.25)
 """A 碼, by which Taiwan's central bank moves its rate."""
+ENTRIES = Unit("entries")
+"""Of a list whose length no source spells out."""
 YEARS = Unit("time", 365)
 MONTHS = Unit("time", 365 / 12)
 DAYS = Unit("time", 1)

@@ -27,7 +27,7 @@ ORDINALS = {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
 _MULTIPLES = {"dozen": 12} | {
     word: SCALES[word] for word in ("hundred", "thousand", "million", "billion", "trillion")
 }
-OPENING_WORDS = (*WORDS, *ORDINALS, *_MULTIPLES, "half")
+OPENING_WORDS = (*WORDS, *ORDINALS, *_MULTIPLES, "half", "twice", "quarter of")
 
 _CHINESE_DIGITS = table(
     {
@@ -49,7 +49,13 @@ _PLACES = "".join(_CHINESE_PLACES)
 _TO_DIGITS = str.maketrans({char: str(value) for char, value in _CHINESE_DIGITS.items()})
 VULGAR = {"½": 0.5, "¼": 0.25, "¾": 0.75, "⅓": 1 / 3, "⅔": 2 / 3, "⅛": 0.125}
 
-_DIGITS = re.compile(r"(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+")
+_DIGITS = re.compile(
+    # Continental digits count only where they cannot be read in the other way.
+    r"([1-9][0-9]{0,2}(?:(?:[. ][0-9]{3}){1,4},[0-9]{2}|(?:\.[0-9]{3}){2,4}|(?: [0-9]{3}){0,3} 000"
+    r"|,[0-9]{1,2}(?= ?[%€]))(?![0-9]|\.[0-9]))"
+    r"|(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+"
+)
+_CONTINENTAL = str.maketrans(",", ".", ". ")
 _FRACTION = re.compile(rf" ?([{''.join(VULGAR)}])|(?:[ -]|^)?([1-9])/([2348])(?![0-9/])")
 _WORD = re.compile(rf"(?:[ -]| and )?({any_of([*WORDS, *_MULTIPLES])})")
 _DECIMAL_WORDS = re.compile(rf" point((?: (?:{any_of(list(WORDS)[:10])})){{1,6}})")
@@ -70,11 +76,12 @@ def scaled(value: float, scale: float) -> float:
 
 
 def read_digits(text: str, at: int) -> Number | None:
-    """`1,234.5`, `.5`, `1/2`, `2 1/2` or `2½`."""
+    """`1,234.5`, `1.234,5`, `100 000`, `.5`, `1/2`, `2 1/2` or `2½`."""
     match = _DIGITS.match(text, at)
     if match and len(match[0]) > MAX_DIGITS:
         return None
-    value, step = _decimal(match[0].replace(",", "")) if match else (0, 1)
+    digits = "0" if not match else match[0].translate(_CONTINENTAL) if match[1] else match[0].replace(",", "")
+    value, step = _decimal(digits)
     end = match.end() if match else at
     alone = end == at + 1 and text.startswith("/", end) and text[at - 1 : at] != "/"
     if step == 1 and (part := _FRACTION.match(text, at if alone else end)):

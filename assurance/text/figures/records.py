@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
 from assurance.text.figures.figure import LABEL, NO_UNIT, Figure, Kind, Unit
-from assurance.text.figures.lexicon import SCALES, UNITS
+from assurance.text.figures.lexicon import CURRENCIES, ENTRIES, SCALES, UNITS
 from assurance.text.figures.scan import figures
 from assurance.text.figures.subjects import tokens
 from assurance.text.structured import Leaf, key_words
@@ -23,7 +24,6 @@ Path = tuple[str | int, ...]
 
 _TIME_WORDS = frozenset({"at", "time", "timestamp", "date", "ts", "created", "updated", "expires", "expiry"})
 _NOT_UNITS = frozenset({"min", "second", "h", "k", "year", "month", "day", "hour", "week", "minute"})
-_ENTRIES = Unit("entries")
 _UNIX_TIMES = range(946_684_800, 4_102_444_800)
 
 
@@ -46,7 +46,9 @@ class _Names(NamedTuple):
 def _key(key: str) -> _Key:
     phrase = key_words(key[:200])
     words = [word for word in phrase.split() if word not in _NOT_UNITS]
-    unit = next((UNITS[word] for word in (words[-1:] + words[:1]) if word in UNITS), NO_UNIT)
+    # A key that is just "EUR" may hold an amount or a rate of exchange.
+    ends = () if phrase in CURRENCIES else words[-1:] + words[:1]
+    unit = next((UNITS[word] for word in ends if word in UNITS), NO_UNIT)
     scale = next((SCALES[word.rstrip("s")] for word in words if word.rstrip("s") in SCALES), 1)
     found = figures(key[:200].replace("_", " "))
     return _Key(
@@ -86,7 +88,7 @@ class Records:
                 fact.is_listed = any(isinstance(step, int) for step in leaf.path)
                 fact.column_terms = above - tokens([fact.figure])
                 if fact.labelled:
-                    fact.hint = names.unit
+                    fact.hint = UNITS.get(fact.label, names.unit)
                     fact.scales = (*fact.scales, names.scale) if names.scale != 1 else fact.scales
         return values + found
 
@@ -100,7 +102,7 @@ class Records:
                     arrays[leaf.path[:depth]] = (start, leaf.span[1], step + 1)
         return [
             Fact(
-                Figure(0, 0, value=size, unit=_ENTRIES),
+                Figure(0, 0, value=size, unit=ENTRIES),
                 (start, end),
                 "",
                 row_terms=_key(str(path[-1:])).terms,
@@ -140,17 +142,18 @@ class Records:
         """What the object at `path`, and those around it, say of themselves: a product, a currency."""
         if path not in self._names:
             said, unit, scale = self._named(path[:-1]) if 0 < len(path) < MAX_DEPTH else _Names()
-            texts = []
+            texts, sizes = [], []
             for leaf in self._members.get(path, [])[:MAX_NAMES]:
                 if isinstance(leaf.value, str) and len(leaf.value) <= MAX_NAME_CHARS:
                     unit = UNITS.get(leaf.value.lower(), unit)
                     scale = SCALES.get(leaf.value.lower().rstrip("s"), scale)
                     texts.append(leaf.value)
-                elif not isinstance(leaf.value, str):
-                    texts.append(str(leaf.value))
+                elif isinstance(leaf.value, int | float):
+                    sizes.append(Figure(0, 0, value=leaf.value))
             # Only among the objects of a list do names tell one value from another.
             if path and isinstance(path[-1], int):
-                said = said.union(*(tokens(self._read(text)) for text in texts), terms(" ".join(texts)))
+                named = " ; ".join(texts)
+                said = said.union(terms(named), tokens(chain(sizes, figures(named))))
             self._names[path] = _Names(said, unit, scale)
         return self._names[path]
 

@@ -17,7 +17,8 @@ _NUMERAL = f"0-9{CHINESE_DIGITS}十百千半{''.join(VULGAR)}"
 # Opening with one class of characters lets the engine skip to them. A word is found by what precedes it.
 _OPENING = re.compile(
     rf"[{_NUMERAL} \n(\"*.上下](?:(?<=[{_NUMERAL}])|(?<=[上下])(?=半年)|(?<=\.)(?<![0-9a-z.)]\.)(?=[0-9])"
-    rf"|(?<![.上下])(?P<word>{any_of([*OPENING_WORDS, *NAMED_TIMES])}))"
+    rf"|(?<![.上下])(?P<word>{any_of([*OPENING_WORDS, *NAMED_TIMES])}"
+    r"|an? (?:year|month|week|day|hour|decade)\b))"
 )
 _REST_OF_NUMBER = re.compile(r"[0-9]+|.", re.DOTALL)
 _RANGE = re.compile(r" ?(?:[-–—~至到]|to|and|or|through) ?")

@@ -24,6 +24,7 @@ _BREAKS = (
     re.compile(r",\s*(?:and|or|with)\b"),
     re.compile(r"\b(?:and|or)\b"),
     re.compile(r"[,，、(（]|\bwith\b|[及或與与和]"),
+    re.compile(r"\bto\b|[至到]"),
 )
 
 
@@ -35,7 +36,8 @@ def tokens(found: Iterable[Figure]) -> set[str]:
             fields = zip(figure.readings[0], ("", "q", "m", "d"), strict=True)
             made |= {f"{value}{mark}" for value, mark in fields if value}
         elif figure.kind is Kind.AMOUNT and (not figure.casual or figure.noun == LABEL):
-            made.add(f"{abs(figure.value):.12g}")
+            size = f"{abs(figure.value):.12g}"
+            made |= {size, f"{size} {figure.bound}"} if figure.bound.startswith("at") else {size}
     return made
 
 
@@ -97,9 +99,12 @@ def subject(
         pieces.append(text[done : other.start])
         done = other.end
     sort = sort_of(figure)
-    first = next(other for other in near if sort_of(other) == sort)
-    if first.start < start and len(pieces[0]) < 24 and not terms(pieces[0]):
+    if start and len(pieces[0]) < 24 and not terms(pieces[0]):
         # "The fee is $5 online and $8 at a branch": the second clause borrows the first one's opening.
-        pieces.append(text[max(0, first.start - REACH) : first.start])
+        earlier = [
+            at for at in range(max(0, position - MAX_NEIGHBOURS), position) if sort_of(found[at]) == sort
+        ]
+        for at in earlier[-1:]:
+            pieces.append(text[clause(text, found, at)[0] : found[at].start])
     words = terms(" ".join([*pieces, text[done:end]]))
     return frozenset(words).union(tokens(other for other in inside if sort_of(other) != sort))

@@ -34,6 +34,7 @@ _MONTH_FIRST = re.compile(
 )
 _DAY_FIRST = re.compile(rf"{_DAY}(?: of |[ -]){_MONTH}(?:,?[ -]{{1,2}}{_YEAR})?")
 _NUMERIC = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?![0-9]|[-/.][0-9])")
+_MONTH_DAY = re.compile(r"(1[0-2]|0?[1-9])/(1[3-9]|2[0-9]|3[01]|0[1-9]|(?<=0./)1[0-2])(?![0-9/%])")
 _YEAR_MONTH = re.compile(r"((?:19|20)[0-9]{2})[-/](0[1-9]|1[0-2])(?![-/0-9])")
 _YEAR_PART = re.compile(rf"{_YEAR}[ -]?(?:q(?P<quarter>[1-4])|h(?P<half>[12]))(?![0-9a-z])")
 _PART = re.compile(rf"(?:q(?P<quarter>[1-4])|h(?P<half>[12]))(?![0-9a-eg-z]){_OF_YEAR}")
@@ -141,6 +142,9 @@ def _numeric(text: str, _backwards: str, at: int) -> Figure | None:
             return _date(*match.span(), (year, None, first, middle), (year, None, middle, first))
     elif (match := _YEAR_MONTH.match(text, at)) and int(match[2]) != int(match[1]) % 100 + 1:
         return _date(*match.span(), (int(match[1]), None, int(match[2]), None))
+    elif match := _MONTH_DAY.match(text, at):
+        first, last = int(match[1]), int(match[2])
+        return _date(*match.span(), (None, None, first, last), (None, None, last, first))
     return None
 
 
