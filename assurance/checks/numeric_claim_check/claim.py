@@ -6,7 +6,7 @@ from assurance.checks.base import Case
 from assurance.checks.reading import Statement
 from assurance.text.figures import Figure, Kind, figures
 from assurance.text.figures.figure import LABEL, NO_UNIT
-from assurance.text.figures.subjects import MAX_NEIGHBOURS, REACH, clause, subject, tokens
+from assurance.text.figures.subjects import MAX_NEIGHBOURS, REACH, clause, has_one_subject, subject, tokens
 from assurance.text.figures.tables import table_facts, table_spans
 from assurance.text.words import terms
 
@@ -87,7 +87,8 @@ class Claim:
 
         cell = layout.cell(statement.span[0] + figure.start)
         start, end = figure.span if cell else clause(text, neighbours, position)
-        self.subject = cell or subject(text, neighbours, position, (start, end))
+        known = frozenset(statement.terms) if has_one_subject(text, neighbours) else None
+        self.subject = cell or known or subject(text, neighbours, position, (start, end))
         self.beside = [other for other in self.near if start <= other.start < end]
         """The figures of its clause, itself among them."""
         self.wording = text[start:end].lower()

@@ -45,13 +45,27 @@ class Search:
 
     @cached_property
     def _query(self) -> frozenset[str]:
-        return frozenset(terms(self.wording)).union(self.claim.subject) - _ARITHMETIC_WORDS
+        """The clause alone, if it names a row; or else the whole sentence and the question."""
+        clause = self.claim.subject - _ARITHMETIC_WORDS
+        is_named = any(fact.labelled and fact.name and fact.name <= clause for fact in self._usable)
+        if is_named and not self._operations() & (Operation.RATIO | Operation.PRODUCT):
+            return clause
+        return clause.union(terms(self.wording)) - _ARITHMETIC_WORDS
+
+    @cached_property
+    def _usable(self) -> list[Fact]:
+        """A count in prose is no part of a sum of money or a span of time."""
+        is_measure = self.figure.unit.dimension not in ("", "share")
+        return [
+            fact
+            for fact in self.facts
+            if is_operand(fact) and (fact.labelled or fact.figure.unit.dimension or not is_measure)
+        ]
 
     def _operands(self, *, years_back: int = 0, totals: bool = False) -> list[Fact]:
         named = self.named_years
         years = set(range(min(named) - years_back, max(named) + 1)) if named else set()
-        facts = [fact for fact in self.facts if is_operand(fact)]
-        picked = chosen(facts, self._query, years, totals=totals or bool(self._query & TOTAL))
+        picked = chosen(self._usable, self._query, years, totals=totals or bool(self._query & TOTAL))
         return list(dict.fromkeys([*picked, *filter(is_operand, self.at_hand)]))
 
     def _operations(self) -> Operation:
@@ -59,7 +73,7 @@ class Search:
             return ~Operation(0)
         named, hinted = cues.named_operations(self.wording), cues.hinted_operations(self.wording)
         if not self.claim.is_bare:
-            return named | hinted
+            return Operation(0) if self.claim.is_name else named | hinted
         return named | (hinted & _ALSO.get(named, Operation(0))) if named else hinted | Operation.SUM
 
     def _candidates(self) -> Iterator[Derivation]:
@@ -111,7 +125,19 @@ class Search:
         size = abs(found.value) if figure.value >= 0 else -abs(found.value)
         if not any(figure.rounds(size * multiplier) for multiplier in self._multipliers(found)):
             return False
-        return any(fact.source >= 0 for fact in found.operands) and self._has_sign(found)
+        is_sourced = any(fact.source >= 0 for fact in found.operands)
+        return is_sourced and self._is_called_for(found) and self._has_sign(found)
+
+    def _is_called_for(self, found: Derivation) -> bool:
+        """Round figures in prose combine by chance, so the wording must give or name each one."""
+        if self.claim.is_bare:
+            return True
+        unstated = [fact for fact in found.operands if fact not in self.at_hand and not fact.labelled]
+        if "×" in found.formula or found.is_product:
+            return not unstated or any(fact.source < 0 for fact in found.operands)
+        named = [fact for fact in unstated if 2 * len(fact.name & self._query) >= len(fact.name)]
+        sentences = {fact.text for fact in (*named, *self.at_hand)}
+        return all(fact.text in sentences for fact in unstated)
 
     def _multipliers(self, found: Derivation) -> Sequence[float]:
         """From the derivation's value to the figure's unit."""

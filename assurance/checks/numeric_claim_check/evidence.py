@@ -17,12 +17,14 @@ from assurance.checks.reading import passages, source_leaves
 from assurance.text.figures import Figure, figures
 from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
 from assurance.text.figures.records import Records
+from assurance.text.figures.subjects import has_one_subject
 from assurance.text.figures.tables import stated_scales, table_facts, table_spans
 from assurance.text.fold import fold
 from assurance.text.words import terms
 
 MAX_SCANNED_CHARS = 30_000
 MAX_POOL = 600
+MAX_ALIKE = 8
 MAX_QUESTION_CHARS = 2_000
 MAX_HEADING_CHARS = 60
 HEADING_REACH = 8
@@ -40,6 +42,7 @@ class Evidence:
         self._passages = case.shared(passages)
         self._read: dict[int, list[Fact]] = {}
         self._records: dict[int, Records] = {}
+        self._by_value: dict[str, dict[str, list[Fact]]] = {}
         self._cells = self._read_tables()
         self._texts = [
             (at, text if leaf is None or isinstance(leaf.value, str) else f"{text} {leaf.value:,}")
@@ -68,9 +71,17 @@ class Evidence:
         """Every fact, or of many, those of the same value and those that share the subject's rarest terms."""
         if len(self._everything) <= MAX_POOL:
             return self._everything
-        by_value = (self._index.get(key, [])[: MAX_POOL // 8] for key in _value_keys(claim.figure))
-        by_term = sorted((self._index.get(term, []) for term in sorted(claim.subject)), key=len)
-        return list(dict.fromkeys(islice(chain(*by_value, *by_term), MAX_POOL)))
+        index = self._index
+        named = sorted(filter(index.__contains__, claim.subject), key=lambda term: (len(index[term]), term))
+        alike = (
+            self._of_value(key).get(term, [])[:MAX_ALIKE]
+            for key in _value_keys(claim.figure)
+            for term in (*named[:4], key)
+        )
+        rare = (index[term] for term in named if len(index[term]) <= MAX_POOL // 4)
+        # Where every term is common, a sample must do.
+        sample = index[named[0]][: 4 * MAX_ALIKE] if named else []
+        return list(dict.fromkeys(islice(chain(*alike, *rare, sample), MAX_POOL)))
 
     def echoing(self, claim: Claim, supporter: Fact | None = None) -> Iterator[Fact]:
         """At least the facts that the claim may be about, rather than about `supporter`."""
@@ -132,13 +143,15 @@ class Evidence:
 
     def _facts(self, at: int) -> list[Fact]:
         if at not in self._read:
-            number, span, text, _, leaf = self._passages[at]
+            number, span, text, said, leaf = self._passages[at]
             if leaf:
                 if number not in self._records:
                     self._records[number] = Records(self._leaves[number] or ())
                 found = self._records[number].facts(leaf)
             elif found := list(in_prose(text, figures(text), span[0])):
                 topic = self._topic(at)
+                if has_one_subject(text, found[0].neighbours):
+                    found[0].clause_terms = said
                 for fact in found:
                     fact.section_terms = topic
                     # Escapes in a JSON string move the offsets.
@@ -177,11 +190,12 @@ class Evidence:
 
     @cached_property
     def _index(self) -> dict[str, list[Fact]]:
-        index: dict[str, list[Fact]] = {}
-        for fact in self._everything:
-            for key in chain(fact.subject, _value_keys(fact.figure)):
-                index.setdefault(key, []).append(fact)
-        return index
+        return _indexed(self._everything)
+
+    def _of_value(self, key: str) -> dict[str, list[Fact]]:
+        if key not in self._by_value:
+            self._by_value[key] = _indexed(self._index.get(key, []))
+        return self._by_value[key]
 
     @cached_property
     def _years(self) -> set[int | None]:
@@ -193,6 +207,15 @@ class Evidence:
         for passage in self._passages:
             found.setdefault(passage.source, set()).update(passage.terms)
         return found
+
+
+def _indexed(facts: Iterable[Fact]) -> dict[str, list[Fact]]:
+    """By each term of the subject, and by value."""
+    index: dict[str, list[Fact]] = {}
+    for fact in facts:
+        for key in chain(fact.subject, _value_keys(fact.figure)):
+            index.setdefault(key, []).append(fact)
+    return index
 
 
 def _value_keys(figure: Figure) -> list[str]:

@@ -24,6 +24,8 @@ def factors(figure: Figure, fact: Fact) -> Sequence[float]:
     """What may turn the fact's value into the figure's unit: nothing, if they measure different things."""
     ours, theirs, hint = figure.unit, fact.figure.unit, fact.hint
     if ours is NO_UNIT:
+        if theirs.dimension in ("money", "share") and _counts_things(figure.noun):
+            return ()
         # With neither unit nor scale, a cell may be quoted as it is printed.
         return (*fact.scales, 1 / fact.figure.scale) if fact.labelled else fact.scales
     if hint.dimension == ours.dimension and (theirs is NO_UNIT or theirs.dimension == "money"):
@@ -160,7 +162,8 @@ def outranks(claim: Claim, rival: Fact, supporter: Fact) -> bool:
         and supporter.name - subject - rival.name
     ):
         # Two clauses of one sentence. The later one need not repeat how the sentence began.
-        return (theirs > shared and named >= 0.5) or (named == 1 and len(theirs) >= len(shared) > 1)
+        is_parallel = len(theirs & shared) >= max(2, len(theirs) / 2) and named >= 0.5
+        return (theirs > shared and named >= 0.5) or (len(theirs) > len(shared) and is_parallel)
     if not theirs > shared:
         return False
     if not supporter.subject - subject - rival.subject:

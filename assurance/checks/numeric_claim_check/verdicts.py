@@ -26,6 +26,7 @@ from assurance.checks.reading import statements
 from assurance.results import Passage, Span
 from assurance.text.figures import Kind
 from assurance.text.figures.facts import Fact
+from assurance.text.figures.lexicon import ENTRIES
 
 MAX_FIGURES = 5_000
 MAX_FAULTS = 50
@@ -148,7 +149,7 @@ class _Judge:
 
     def _against(self, claim: Claim, facts: Iterable[Fact]) -> _Outcome:
         outcome = _Outcome(Fate.ABSENT)
-        supporters = (fact for fact in facts if same_size(claim.figure, fact) and self._has_year(claim, fact))
+        supporters = (fact for fact in facts if same_size(claim.figure, fact) and self._applies(claim, fact))
         for fact in islice(supporters, MAX_SUPPORTERS):
             if twisted := twist(claim, fact):
                 found = _Outcome(Fate.ALTERED, (fact,), twisted)
@@ -161,8 +162,10 @@ class _Judge:
             outcome = found if outcome.fate is Fate.ABSENT else outcome
         return outcome
 
-    def _has_year(self, claim: Claim, fact: Fact) -> bool:
-        """A source that gives a day without its year must give the year somewhere."""
+    def _applies(self, claim: Claim, fact: Fact) -> bool:
+        if fact.figure.unit is ENTRIES:
+            return claim.figure.step == 1 and (not fact.name or not fact.name.isdisjoint(claim.subject))
+        # A source that gives a day without its year must give the year somewhere.
         year = claim.figure.year
         return not year or bool(fact.figure.year) or self.evidence.mentions_year(year)
 

@@ -42,7 +42,8 @@ class Fact:
     source: int = -1
     """The position in the item's sources; -1 for the question."""
     _subject: frozenset[str] | None = None
-    _name: frozenset[str] | None = None
+    clause_terms: frozenset[str] | None = None
+    """In prose. Read when first needed, unless the caller has them."""
     _years: frozenset[int] | None = None
 
     @property
@@ -59,11 +60,11 @@ class Fact:
     @property
     def name(self) -> frozenset[str]:
         """The nearest part of its subject: its clause, or its row label or key."""
-        if self._name is None:
-            self._name = (
-                subject(self.text, self.neighbours, self.position) if self.neighbours else self.row_terms
-            )
-        return self._name
+        if not self.neighbours:
+            return self.row_terms
+        if self.clause_terms is None:
+            self.clause_terms = subject(self.text, self.neighbours, self.position)
+        return self.clause_terms
 
     @property
     def wording(self) -> str:

@@ -94,10 +94,13 @@ def read_digits(text: str, at: int) -> Number | None:
 def read_english(text: str, at: int) -> Number | None:
     """`seven`, `twenty-five`, `two hundred and ten`, `one point five`, `two and a half`."""
     total, group, room, end, largest = 0, 0, 1000, at, 10**15
+    before_and = None
     while match := _WORD.match(text, end):
         word = match[1]
-        if " and " in match[0] and (room < 100 or word in _MULTIPLES):
-            break
+        if " and " in match[0]:
+            if room < 100 or word in _MULTIPLES:
+                break
+            before_and = total, group, end
         if word in WORDS:
             if WORDS[word] >= room:
                 break
@@ -109,6 +112,8 @@ def read_english(text: str, at: int) -> Number | None:
             largest = _MULTIPLES[word]
             total, group, room = total + (group or 1) * largest, 0, 1000
         else:
+            # "Two hundred and three hundred" is two numbers.
+            total, group, end = before_and or (total, group, end)
             break
         end = match.end()
     if end == at:

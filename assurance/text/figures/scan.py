@@ -21,7 +21,7 @@ _OPENING = re.compile(
     r"|an? (?:year|month|week|day|hour|decade)\b))"
 )
 _REST_OF_NUMBER = re.compile(r"[0-9]+|.", re.DOTALL)
-_RANGE = re.compile(r" ?(?:[-–—~至到]|to|and|or|through) ?")
+_RANGE = re.compile(r" ?(?:[-–—~/至到]|to|and|or|through) ?")
 
 
 def figures(text: str) -> list[Figure]:
@@ -54,6 +54,10 @@ def _join(low: Figure, high: Figure, text: str) -> None:
         return
     if low.kind is Kind.AMOUNT and high.kind is Kind.AMOUNT:
         _join_amounts(low, high, text)
+    elif low.kind is Kind.CLOCK and high.kind is Kind.CLOCK:
+        # In "6:00 to 17:30" both are on the 24-hour clock.
+        if len(high.readings) == 1 and text[high.end - 1].isdigit() and text[high.start].isdigit():
+            low.readings = low.readings[:1]
     elif low.kind is Kind.DATE and high.kind is Kind.AMOUNT:
         _lend_month(low, high, 1)
     elif low.kind is Kind.AMOUNT and high.kind is Kind.DATE:
@@ -65,6 +69,8 @@ def _join_amounts(low: Figure, high: Figure, text: str) -> None:
         if high.unit is NO_UNIT and high.end - high.start == 2 and high.value > low.year % 100:
             high.value += low.year - low.year % 100
             high.readings = ((int(high.value), None, None, None),)
+        return
+    if text[low.end] == "/":
         return
     if low.scale == 1 and low.value * high.scale <= high.value * 1.000001 and text[low.end - 1].isalnum():
         is_open = low.unit is NO_UNIT or text[low.end - 1].isdigit()

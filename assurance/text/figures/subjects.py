@@ -14,7 +14,8 @@ REACH = 240
 """Characters on either side of a figure that may belong to its subject."""
 MAX_NEIGHBOURS = 8
 
-_SENTENCE_END = re.compile(r"[.!?]\s+(?=[A-Z])|[。!?！？\n]")
+_LETTER = re.compile(r"[^\W\d]")
+_JOINERS = frozenset({"", "-", "–", "~", ",", "/", "to", "and", "or", "至", "到"})
 # From the strongest to the weakest.
 _BREAKS = (
     re.compile(r"[;；。\n]|[.!?]\s"),
@@ -57,6 +58,8 @@ def _break(text: str, start: int, end: int, *, leads: bool) -> int | None:
     """
     if end - start > 2 * REACH:
         return (start + end) // 2
+    if text[start:end].strip() in _JOINERS:
+        return None
     for pattern in _BREAKS:
         if cuts := [match.start() for match in pattern.finditer(text, start, end)]:
             gap = text[start:end]
@@ -76,15 +79,18 @@ def _edge(text: str, figure: Figure, neighbours: Iterable[Figure]) -> int | None
 
 
 def clause(text: str, found: Sequence[Figure], position: int) -> tuple[int, int]:
-    """The part of `text` that speaks of `found[position]` rather than of another figure of its sort."""
+    """The part of a sentence that speaks of `found[position]` rather than of another figure of its sort."""
     figure = found[position]
-    start = _edge(text, figure, reversed(found[max(0, position - MAX_NEIGHBOURS) : position])) or 0
-    end = _edge(text, figure, found[position + 1 : position + MAX_NEIGHBOURS]) or len(text)
-    start, end = max(start, figure.start - REACH), min(end, figure.end + REACH)
-    for stop in _SENTENCE_END.finditer(text, start, figure.start):
-        start = stop.end()
-    after = _SENTENCE_END.search(text, figure.end, end)
-    return start, after.start() if after else end
+    start, end = 0, len(text)
+    if len(found) > 1:
+        start = _edge(text, figure, reversed(found[max(0, position - MAX_NEIGHBOURS) : position])) or start
+        end = _edge(text, figure, found[position + 1 : position + MAX_NEIGHBOURS]) or end
+    return max(start, figure.start - REACH), min(end, figure.end + REACH)
+
+
+def has_one_subject(text: str, found: Sequence[Figure]) -> bool:
+    """Whether the subject of the sentence's figure is just its terms, which need no new reading."""
+    return len(found) == 1 and len(text) <= REACH and not _LETTER.search(text, *found[0].span)
 
 
 def subject(
