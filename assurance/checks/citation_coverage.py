@@ -11,10 +11,9 @@ from collections.abc import Iterator
 
 from assurance.checks.base import Case, CheckSettings
 from assurance.checks.claim_support import supported_by
-from assurance.checks.numeric_claim_check import FAULTS, figure_verdicts
 from assurance.checks.reading import source_leaves, statements
 from assurance.item import Item
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Span, Status
+from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
 from assurance.text.citations import Mark, citation_marks
 from assurance.text.sensitive import View
 from assurance.text.structured import key_words
@@ -22,7 +21,7 @@ from assurance.text.structured import key_words
 MAX_CITED_SENTENCES = 500
 """Each is held against its own sources. An answer with more goes to a person."""
 
-_MAX_REREADINGS = 50
+_MAX_REREADINGS = 20
 _PASS_FROM, _WARN_FROM = 0.8, 0.5
 
 _ADDRESS = re.compile(r"(?<![-\w.])(?:[-\w]{1,63}\.){1,9}[a-z]{2,24}(?::\d+)?(?:[/?][!#-;=?-~]*)?", re.ASCII)
@@ -142,41 +141,20 @@ def _faults_of_marks(case: Case, marks: list[Mark]) -> Iterator[Finding]:
 
 
 def _miscited(case: Case, cited: dict[int, set[int]]) -> Iterator[int]:
-    """The statements whose words or figures come from other sources than the ones that they cite.
-
-    What no source supports is for claim_support and numeric_claim_check to weigh, and is not charged twice.
-    """
+    """What no source supports is for claim_support to weigh, so it is not charged twice."""
     said, everything = case.shared(statements), set(range(len(case.item.sources)))
-    rereadings: dict[frozenset[int], set[Span]] = {}
+    narrowed: dict[frozenset[int], Case] = {}
     for at, sources in cited.items():
-        if not (others := everything - sources):
+        others = everything - sources
+        if not others or supported_by(case, said[at], sources) or not supported_by(case, said[at], others):
             continue
-        if not supported_by(case, said[at], sources) and supported_by(case, said[at], others):
+        # A figure is traced to one place, yet retrieved passages overlap: read the cited ones by themselves.
+        key = frozenset(sources)
+        if key not in narrowed and len(narrowed) < _MAX_REREADINGS:
+            only = tuple(case.item.sources[source] for source in sorted(sources))
+            narrowed[key] = Case(case.item.model_copy(update={"sources": only}), case.as_of, case.data_class)
+        if key not in narrowed or not supported_by(narrowed[key], said[at], range(len(sources))):
             yield at
-        elif elsewhere := _figures_from(case, said[at].span, others):
-            # A verdict names one place that has the figure, and the cited source may have it too.
-            key = frozenset(sources)
-            if key not in rereadings and len(rereadings) < _MAX_REREADINGS:
-                rereadings[key] = _figures_missing_from(case, sources)
-            if elsewhere & rereadings.get(key, elsewhere):
-                yield at
-
-
-def _figures_from(case: Case, sentence: Span, sources: set[int]) -> set[Span]:
-    return {
-        verdict.span
-        for verdict in case.shared(figure_verdicts)
-        if sentence[0] <= verdict.span[0] < sentence[1]
-        and verdict.fate not in FAULTS
-        and verdict.passages
-        and all(passage.source in sources for passage in verdict.passages)
-    }
-
-
-def _figures_missing_from(case: Case, sources: set[int]) -> set[Span]:
-    item = case.item.model_copy(update={"sources": tuple(case.item.sources[at] for at in sorted(sources))})
-    verdicts = figure_verdicts(Case(item, case.as_of, case.data_class))
-    return {verdict.span for verdict in verdicts if verdict.fate in FAULTS}
 
 
 def _vouches(mark: Mark, sentence: str) -> bool:
@@ -203,7 +181,7 @@ def check(case: Case, settings: Settings) -> CheckResult:
             status=Status.NOT_CHECKED, findings=(Finding(code="NO_CLAIMED_SOURCES", message=message),)
         )
 
-    names = {name.casefold() for source in item.sources for name in (source.id, source.title) if name}
+    names = {name for source in item.sources for name in (source.id, source.title) if name}
     marks = citation_marks(item.content, names)
     if not (marks or item.claimed_sources or any(claim.sources for claim in item.claims)):
         return NOT_APPLICABLE

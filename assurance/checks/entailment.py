@@ -10,7 +10,7 @@ from functools import cache
 from hashlib import sha256
 from importlib.util import find_spec
 from threading import Lock
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -25,17 +25,20 @@ MAX_STATEMENTS = 200
 _CANDIDATES = 3
 _MAX_POSTINGS = 1000
 _MAX_TOKENS = 512
+_CONTRADICTED = "CONTRADICTED", "The NLI model finds that a source contradicts this sentence."
+_NOT_ENTAILED = "NOT_ENTAILED", "The NLI model finds no source that entails this sentence."
 # A fast tokenizer may not be shared between threads, and the model already uses every core.
 _IN_USE = Lock()
 
 
 class Settings(CheckSettings):
+    role: Literal["required", "advisory", "unused"] = "advisory"
     model: str = Field("cross-encoder/nli-deberta-v3-xsmall", min_length=1)
     """A name on the Hugging Face hub, or a folder."""
     revision: str | None = None
     """The commit to load, so that the model cannot change under the policy."""
-    threshold: float = Field(0.5, gt=0, le=1)
-    """A sentence is a finding when the probability that it is entailed is lower."""
+    threshold: float = Field(0.8, gt=0, le=1)
+    """A sentence whose risk is at or above this is a finding."""
 
     @model_validator(mode="after")
     def _needs_the_extra(self) -> Self:
@@ -50,8 +53,9 @@ class Settings(CheckSettings):
 
 class _Model:
     def __init__(self, name: str, revision: str | None) -> None:
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer, logging
 
+        logging.disable_progress_bar()
         options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
         try:
             self._tokenize = AutoTokenizer.from_pretrained(name, **options)
@@ -128,24 +132,24 @@ def check(case: Case, settings: Settings) -> CheckResult:
         for term in passage.terms:
             index[term].append(at)
 
-    findings, least = [], 1.0
+    findings, worst = [], 0.0
     for statement in said:
         premises = _premises(statement.terms, given, index)
         texts = [" ".join(_words(given[at]) for at in premise) for premise in premises]
         with _IN_USE:
-            verdicts = _load(settings.model, settings.revision).judge(texts, " ".join(statement.text.split()))
-        entailed = max(verdict["entailment"] for verdict in verdicts)
-        least = min(least, entailed)
-        if entailed < settings.threshold:
+            model = _load(settings.model, settings.revision)
+            verdicts = model.judge(texts, " ".join(statement.text.split()))
+        doubt = 1 - max(verdict["entailment"] for verdict in verdicts)
+        contradiction = verdicts[0].get("contradiction", 0)
+        # Small models call most long paraphrases neutral, so neutral counts only as far as the words are new.
+        terms = set(statement.terms)
+        novelty = sum(term not in index for term in terms) / (len(terms) + 1)
+        risk = doubt * max(contradiction, novelty)
+        worst = max(worst, risk)
+        if risk >= settings.threshold:
+            code, message = _CONTRADICTED if contradiction >= novelty else _NOT_ENTAILED
             nearest = given[premises[0][0]]
-            contradicted = verdicts[0].get("contradiction", 0) > 0.5
-            findings.append(
-                Finding(
-                    code="CONTRADICTED" if contradicted else "NOT_ENTAILED",
-                    message=f"The model gives {entailed:.0%} that the sources entail this sentence.",
-                    span=statement.span,
-                    passages=(Passage(source=nearest.source, span=nearest.span),),
-                )
-            )
+            place = Passage(source=nearest.source, span=nearest.span)
+            findings.append(Finding(code=code, message=message, span=statement.span, passages=(place,)))
     status = Status.WARN if findings else Status.PASS
-    return CheckResult(status=status, risk=round(1 - least, 4), findings=tuple(findings))
+    return CheckResult(status=status, risk=round(worst, 4), findings=tuple(findings))

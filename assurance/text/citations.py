@@ -39,11 +39,14 @@ _COUNTED = (
 
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]{1,500}`", re.DOTALL)
 _BRACKETS = re.compile(rf"\[\[?([^\[\]\n]{{1,200}})\]\]?(?:\(({_URL}|[^\s()]{{1,500}})(?: \"[^\"\n]*\")?\))?")
-_OTHER_BRACKETS = str.maketrans("【】〔〕〖〗", "[][][]")
+_OTHER_BRACKET = re.compile("[【】〔〕〖〗]")
+_DIGITS = re.compile("[0-9]+")
 _PARENTHESES = re.compile(r"\(([^()\n]{3,200})\)")
 _ADDRESS = re.compile(_URL)
 _PROSE = re.compile(
-    rf"(?<![a-z-])(?<!open )(?:{_NOUN} #?|{_CHINESE_NOUN} ?)({_NUMBERS}){_COUNTED}", re.IGNORECASE
+    r"(?<![a-z-])(?<!open )(?<!income )(?<!funding )(?<!收入|資金)(?!document [0-9]+:)"
+    rf"(?:{_NOUN} #?|{_CHINESE_NOUN} ?)({_NUMBERS}){_COUNTED}",
+    re.IGNORECASE,
 )
 _PROSE_CUE = re.compile(r" #?[0-9]")
 _PROSE_NOUN = re.compile(rf"{_NOUN}\Z", re.IGNORECASE)
@@ -70,16 +73,27 @@ def without_code(text: str) -> str:
 
 
 def citation_marks(text: str, names: Collection[str] = ()) -> list[Mark]:
-    """The marks of `text`, in order. `names` are casefolded ids or titles, which count in any brackets."""
+    """The marks of `text`, in order.
+
+    `names` are the sources' ids and titles. In brackets each is a mark, and so is one that differs from
+    it only in its digits: beside a source `POL-3`, `[POL-7]` is a citation of something.
+    """
     text = without_code(fold(text))
     if not text.isascii():
-        text = text.translate(_OTHER_BRACKETS)
-    found = [*_in_brackets(text, names), *_in_parentheses(text, names), *_addresses(text), *_in_prose(text)]
+        text = _OTHER_BRACKET.sub(lambda bracket: "[" if bracket[0] in "【〔〖" else "]", text)
+    found = [*_addresses(text), *_in_prose(text)]
+    if "[" in text or "(" in text:
+        shapes = {_shape(name) for name in names if not name.isdigit()}
+        found += [*_in_brackets(text, shapes), *_in_parentheses(text, shapes)]
     marks: list[Mark] = []
     for mark in sorted(found, key=lambda mark: (mark.span[0], -mark.span[1])):
         if not marks or mark.span[0] >= marks[-1].span[1]:
             marks.append(mark)
     return marks
+
+
+def _shape(name: str) -> str:
+    return _DIGITS.sub("0", fold(name).casefold())
 
 
 def _numbers(text: str) -> tuple[str, ...]:
@@ -90,7 +104,7 @@ def _numbers(text: str) -> tuple[str, ...]:
     return tuple(map(str, dict.fromkeys(numbers)))
 
 
-def _refs(inside: str, names: Collection[str], *, labelled: bool = False) -> tuple[str, ...]:
+def _refs(inside: str, shapes: set[str], *, labelled: bool = False) -> tuple[str, ...]:
     """What the text between brackets cites. With `labelled`, a bare number or id is not enough."""
     inside = inside.strip()
     if numbered := _NUMBERED.fullmatch(inside):
@@ -101,21 +115,21 @@ def _refs(inside: str, names: Collection[str], *, labelled: bool = False) -> tup
     if labelled and not named:
         return ()
     inside = named[1].strip() if named else inside
-    if inside.casefold() in names:
+    if _shape(inside) in shapes:
         return (inside,)
     parts = tuple(_SEPARATOR.split(inside))
-    if all(part.casefold() in names or _ID.fullmatch(part) or _ADDRESS.fullmatch(part) for part in parts):
+    if all(_shape(part) in shapes or _ID.fullmatch(part) or _ADDRESS.fullmatch(part) for part in parts):
         return parts
     # "(Source: Reuters)" credits a publisher, as often as not one that the source itself credits.
     return (inside,) if named and not labelled else ()
 
 
-def _in_brackets(text: str, names: Collection[str]) -> Iterator[Mark]:
+def _in_brackets(text: str, shapes: set[str]) -> Iterator[Mark]:
     code_ends = -1
     for match in _BRACKETS.finditer(text):
         start, end = match.span()
-        refs = _refs(match[1], names)
-        if match[2] and ("/" in match[2] or match[2].casefold() in names):
+        refs = _refs(match[1], shapes)
+        if match[2] and ("/" in match[2] or _shape(match[2]) in shapes):
             if text[start - 1 : start] != "!":
                 yield Mark((start if refs else match.start(2) - 1, end), (match[2],), "link")
         elif refs:
@@ -127,9 +141,9 @@ def _in_brackets(text: str, names: Collection[str]) -> Iterator[Mark]:
                 yield Mark((start, match.start(2) - 1 if match[2] else end), refs)
 
 
-def _in_parentheses(text: str, names: Collection[str]) -> Iterator[Mark]:
+def _in_parentheses(text: str, shapes: set[str]) -> Iterator[Mark]:
     for match in _PARENTHESES.finditer(text):
-        if refs := _refs(match[1], names, labelled=True):
+        if refs := _refs(match[1], shapes, labelled=True):
             yield Mark(match.span(), refs)
 
 

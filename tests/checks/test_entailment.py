@@ -46,6 +46,12 @@ def test_a_paraphrase_passes_and_a_change_of_meaning_does_not():
 
 
 @needs_extra
+def test_an_invented_sentence_is_found():
+    result = run("Members also receive complimentary airport lounge access and worldwide travel insurance.")
+    assert [finding.code for finding in result.findings] == ["NOT_ENTAILED"]
+
+
+@needs_extra
 def test_it_reads_a_tool_result():
     source = '{"transferStatus": "completed", "amount": 40}'
     assert run("The transfer was completed.", source).status == "PASS"

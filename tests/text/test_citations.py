@@ -63,6 +63,7 @@ def test_the_usual_spellings(mark, refs):
         "The request with reference 17 was received.",
         "The limit is [1,000].",
         "來源2024年報",
+        "Document 2: a utility bill. Income source 1 is a salary. 收入來源2是租金。",
         "![chart](https://example.com/a.png)",
     ],
 )
@@ -83,3 +84,4 @@ def test_the_label_of_a_link_stays_in_its_sentence():
 def test_a_known_name_counts_in_brackets():
     assert read("It is free [Fee Guide].") == []
     assert read("It is free [Fee Guide].", {"fee guide"}) == [("[Fee Guide]", ("Fee Guide",))]
+    assert read("It is free [POL-7] [2019].", {"POL-3", "1"}) == [("[POL-7]", ("POL-7",))]
