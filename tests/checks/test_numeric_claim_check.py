@@ -140,6 +140,12 @@ def test_a_title_tells_whose_figure_it_is():
     assert check(item(content="The Gold card's annual fee is $450.", sources=sources)).status == "WARN"
 
 
+def test_figures_are_compared_across_languages():
+    source = "The daily transfer limit is NT$2 million."
+    assert check(answer("每日轉帳上限為新臺幣200萬元。", source)).status == "PASS"
+    assert check(answer("每日轉帳上限為新臺幣20萬元。", source)).status == "WARN"
+
+
 def test_each_figure_has_a_verdict_for_other_checks():
     content = "Revenue was 1,380, an increase of 230. Costs were 999. It is one of the best."
     found = Case(answer(content, TABLE), TODAY).shared(figure_verdicts)

@@ -21,7 +21,7 @@ _MESSAGES = {
     Fate.OTHER_SUBJECT: "the source gives this figure for something else, and another for this subject",
     Fate.QUESTION_ONLY: "only the question supplies this figure; no source confirms it",
 }
-_RISKS = {Fate.ABSENT: 0.85, Fate.ALTERED: 0.8, Fate.OTHER_SUBJECT: 0.8, Fate.QUESTION_ONLY: 0.8}
+_RISKS = {Fate.ABSENT: 0.9, Fate.ALTERED: 0.8, Fate.OTHER_SUBJECT: 0.8, Fate.QUESTION_ONLY: 0.8}
 """About the share of unfaithful answers among those with such a finding; see evidence/figures.json."""
 
 

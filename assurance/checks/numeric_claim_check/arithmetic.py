@@ -123,6 +123,14 @@ def shares_of_sums(operands: Sequence[Fact]) -> Iterator[Derivation]:
                     yield Derivation(part.value / whole.value, *nested("{0} / {1}", (part, whole)), True)
 
 
+def reperiodised(fact: Fact, its: set[str], counted_by: set[str]) -> Iterator[Derivation]:
+    """A monthly fee or rate by the year, or a yearly one by the month."""
+    if "month" in its and "year" in counted_by:
+        yield Derivation(fact.worth * 12, "{0} × 12", (fact,))
+    if "year" in its and "month" in counted_by:
+        yield Derivation(fact.worth / 12, "{0} / 12", (fact,))
+
+
 def products(operands: Sequence[Fact], counted_by: set[str]) -> Iterator[Derivation]:
     """Fees and interest: an amount by a rate, a count or a term."""
     terms = [fact for fact in operands if fact.figure.unit.dimension == "time"][:3]
@@ -130,10 +138,6 @@ def products(operands: Sequence[Fact], counted_by: set[str]) -> Iterator[Derivat
         unit = amount.figure.unit
         if unit.dimension != "money" and not (unit is NO_UNIT and amount.labelled):
             continue
-        if "year" in counted_by:
-            yield Derivation(amount.worth * 12, "{0} × 12", (amount,))
-        if "month" in counted_by:
-            yield Derivation(amount.worth / 12, "{0} / 12", (amount,))
         for other in operands:
             if other is amount or other.figure.unit.dimension == "money":
                 continue

@@ -17,32 +17,37 @@ _MOVE = f"{_FALL[0]}|{_RISE[0]}", f"{_FALL[1]}|{_RISE[1]}"
 FALL = _cue(*_FALL)
 RISE = _cue(*_RISE)
 LOSS = _cue(
-    rf"{_FALL[0]}|less\b|los[est]|deficit|negative|minus|below|outflow|overdr|owe|debit|used\b|short|contract",
+    rf"{_FALL[0]}|less\b|los[est]|deficit|negative|minus|below|outflow|overdr|owe|debit|used\b"
+    "|shortfall|contract(?:ed|ion)",
     f"{_FALL[1]}|[虧亏損损負负欠扣少]|赤字|零下",
 )
 GAIN = _cue(
     f"{_RISE[0]}|income|profit|earn|return|surplus|balance",
     f"{_RISE[1]}|[獲获淨净盈][利餘余]|收益|[報报]酬|[餘余][額额]",
 )
+SIGNED_CHANGE = _cue("chang|growth", "[變变][動动]|[漲涨]跌|增[減减]")
 NEGATION = _cue(r"(?:no|not|never|cannot|without|unless|ineligible)\b", "n't|[不未無无沒没非免]")
 NEGATED_BOUND = _cue(
     r"(?:no|not|cannot)(?: be)? (?:\w+ than|exceed|over|under|above|below)",
     "[不未][得能可]?[超低高少逾到足滿满達达]",
 )
 
-# These end where the figure begins.
+# The next four end where the figure begins.
 MOVED = re.compile(
     rf"(?<![a-z])(?P<verb>{_MOVE[0]})[a-z]*(?: (?P<how>by|of|to))?(?: about| around| nearly| over)? $"
     rf"|(?P<word>{_MOVE[1]})[加少低長长幅]?了?(?P<to>[至到為为])?[約约]? ?$"
 )
 DENIED = re.compile(r"(?:\bnot|n't|rather than|instead of|不是|[並并而]非)(?: [a-z]+){0,2} ?$")
-
+END_OF_MOVE = re.compile(r"(?:(\bfrom|[從从由自])|\bto|[至到]) ?$")
 ENDING = re.compile(
     r"(?:ending|ends|last (?:four|4)(?: digits)?|[末後后尾].?[碼码位]|尾[號号數数])[a-z *:為为是]{0,8}$"
 )
 
-SUPPOSING = _cue(r"(?:if|suppos\w+|assum\w+)\b|^\W*(?:for|on|with|at|after)\b", "如果|若|假[設设如]|^以")
-ADDRESSING = _cue(r"your?\b", "[您你]")
+SUPPOSING = _cue(
+    r"(?:if|suppos\w+|assum\w+)\b|^\W*(?:for|on|with|at|after)(?: an?| your| [a-z]+ [a-z]+ of)? $",
+    "如果|若|假[設设如]|^以.{0,4}$",
+)
+ADDRESSING = _cue(r"your(?: [a-z]+ of)? $", "[您你]的?.{0,2}(?<![為为是有])$")
 OWN_CASE = _cue(r"(?:i|my|we|our)\b", "我")
 DOUBTING = _cue(
     r"^\W*(?:is|are|was|were|do|does|did|has|have)\b|heard|told|read\b|think|believe|right\?|correct|confirm",
@@ -115,7 +120,7 @@ _HINTED = {
     Operation.RATIO: _cue(r"margin|per\b|rate\b|utili[sz]|each|yield", "率|每"),
     Operation.PRODUCT: _cue(
         r"would|will|comes? to|works? out|amounts? to|total|earn|equ[ai]|that is"
-        r"|cost|pay|fee|interest|receiv|get\b|convert|exchange|how much",
+        r"|cost|pay|fee|interest|receiv|get\b|worth|convert|exchange|how much",
         "可[得獲获領领換换]|利息|[費费共]|相[當当][於于]|折合|多少",
     ),
 }

@@ -44,13 +44,16 @@ class Search:
         return next((found for found in self._candidates() if self._gives(found)), None)
 
     @cached_property
+    def _named(self) -> set[Fact]:
+        """The cells and JSON values whose row or key the figure's own clause names in full."""
+        clause = self.claim.subject - _ARITHMETIC_WORDS
+        return {fact for fact in self._usable if fact.labelled and fact.name and fact.name <= clause}
+
+    @cached_property
     def _query(self) -> frozenset[str]:
         """The clause alone, if it names a row; or else the whole sentence and the question."""
-        clause = self.claim.subject - _ARITHMETIC_WORDS
-        is_named = any(fact.labelled and fact.name and fact.name <= clause for fact in self._usable)
-        if is_named and not self._operations() & (Operation.RATIO | Operation.PRODUCT):
-            return clause
-        return clause.union(terms(self.wording)) - _ARITHMETIC_WORDS
+        is_enough = self._named and not self._operations() & (Operation.RATIO | Operation.PRODUCT)
+        return self.claim.subject.union(() if is_enough else terms(self.wording)) - _ARITHMETIC_WORDS
 
     @cached_property
     def _usable(self) -> list[Fact]:
@@ -80,6 +83,9 @@ class Search:
         dimension = self.figure.unit.dimension
         if dimension == "time":
             yield from calc.durations([fact for fact in self.at_hand if fact.figure.year])
+        counted_by = cues.periods(self.claim.wording)
+        for fact in self._operands() if counted_by else ():
+            yield from calc.reperiodised(fact, cues.periods(fact.wording), counted_by)
         if not (operations := self._operations()):
             return
         # "The change in 2019" and "the 2019 average" reach back a year.
@@ -93,10 +99,10 @@ class Search:
         if Operation.RATIO in operations and dimension in ("share", ""):
             operands = self._operands(totals=True)
             yield from calc.ratios(calc.pairs(operands))
-            if abs(self.figure.value) >= 100 * self.figure.step or self.figure.step <= 0.01:
+            if self._has_digits(3) or self.figure.step <= 0.01:
                 yield from calc.shares_of_sums(operands)
         if Operation.PRODUCT in operations and dimension in ("money", "") and self.at_hand:
-            yield from calc.products(over_time[-16:], cues.periods(self.claim.wording))
+            yield from calc.products(over_time[-16:], counted_by)
 
     def _changes(self, operands: list[Fact], operations: Operation) -> Iterator[Derivation]:
         pairs = list(filter(self._spans_the_years, calc.pairs(operands)))
@@ -108,11 +114,13 @@ class Search:
         if Operation.MEAN in operations:
             yield from calc.gaps(calc.means(calc.neighbouring_years(self._operands(years_back=1))))
             yield from calc.gaps(calc.means(rows(operands)))
-        if Operation.SUM in operations or (
-            self._query & TOTAL and abs(self.figure.value) >= 1000 * self.figure.step
-        ):
+        if Operation.SUM in operations or (self._query & TOTAL and self._has_digits(4)):
             yield from calc.gaps(calc.sums(columns(operands)))
             yield from calc.gaps(calc.sums(rows(operands)))
+
+    def _has_digits(self, count: int) -> bool:
+        """The wider searches are for figures too exact to be hit by chance."""
+        return abs(self.figure.value) >= 10.0 ** (count - 1) * self.figure.step
 
     def _spans_the_years(self, pair: Pair) -> bool:
         first, second = pair[0].years, pair[1].years
@@ -132,8 +140,13 @@ class Search:
         """Round figures in prose combine by chance, so the wording must give or name each one."""
         if self.claim.is_bare:
             return True
+        if len(found.operands) == 2 and not all(fact.worth or fact.figure.year for fact in found.operands):
+            return False  # Adding nothing would excuse any figure of the source.
+        is_of_cells = found.is_change and all(fact.labelled for fact in found.operands)
+        if is_of_cells and self._named and self._named.isdisjoint(found.operands):
+            return False
         unstated = [fact for fact in found.operands if fact not in self.at_hand and not fact.labelled]
-        if "×" in found.formula or found.is_product:
+        if found.is_product or ("×" in found.formula and len(found.operands) > 1):
             return not unstated or any(fact.source < 0 for fact in found.operands)
         named = [fact for fact in unstated if 2 * len(fact.name & self._query) >= len(fact.name)]
         sentences = {fact.text for fact in (*named, *self.at_hand)}
@@ -143,7 +156,7 @@ class Search:
         """From the derivation's value to the figure's unit."""
         figure, first = self.figure, found.operands[0]
         if found.is_ratio:
-            return (100 / figure.unit.size,) if figure.unit.dimension else (1,) * (figure.scale == 1)
+            return () if figure.scale != 1 else (100 / figure.unit.size if figure.unit.dimension else 1,)
         if found.is_product and figure.unit.dimension == "money" and found.operands[1].figure.unit is NO_UNIT:
             return (1 / figure.unit.size,)
         is_date = first.figure.kind is Kind.DATE or (first.figure.year and not first.labelled)
@@ -154,7 +167,8 @@ class Search:
     def _has_sign(self, found: Derivation) -> bool:
         """Whether the figure, with the words around it, moves the way that the operands do."""
         value, wording = self.figure.value, self.claim.wording
-        if not value or any(fact.figure.value < 0 for fact in found.operands):
+        negative = [fact.figure.value < 0 for fact in found.operands]
+        if not value or all(negative) or (any(negative) and (found.is_ratio or not found.is_change)):
             return True  # Costs are printed with a sign, and spoken of without.
         falls, rises = cues.FALL.search(wording), cues.RISE.search(wording)
         if not found.is_change:

@@ -16,6 +16,8 @@ CONVERSION = 0.015
 ECHO = 0.7
 """The share of a claim's subject that a clause must repeat to be about the same thing."""
 
+LEVEL = "meaning: a change is not a level"
+
 _OPPOSITE = {Bound.AT_LEAST: Bound.AT_MOST, Bound.AT_MOST: Bound.AT_LEAST}
 _MEASURES = ("time", "length", "mass", "volume")
 
@@ -74,17 +76,31 @@ def twist(claim: Claim, fact: Fact) -> str | None:
         return "sign"
     if _flips_the_bound(claim, fact):
         return "bound"
+    if _is_level_as_change(claim, fact):
+        return LEVEL
     if ours.unit.dimension not in ("money", "share"):
         return None
     if (mine := cues.periods(claim.wording)) and (its := cues.periods(fact.wording)) and mine.isdisjoint(its):
         return "period"
-    if (moved := cues.MOVED.search(claim.lead)) and (other := cues.MOVED.search(fact.lead)):
-        (fell, is_level), (it_fell, it_is_level) = _movement(moved), _movement(other)
-        if fell != it_fell:
+    return _other_movement(claim, fact)
+
+
+def _other_movement(claim: Claim, fact: Fact) -> str | None:
+    lead = claim.lead
+    if (end := cues.END_OF_MOVE.search(lead)) and (its_end := cues.END_OF_MOVE.search(fact.lead)):
+        # "From $10 to $8" for "from $8 to $10".
+        sizes = {figure.value for figure in claim.beside}
+        is_same_pair = len(sizes) > 1 and sizes <= {figure.value for figure in fact.neighbours[:16]}
+        if is_same_pair and bool(end[1]) != bool(its_end[1]):
             return "direction"
-        if is_level != it_is_level:
-            return "meaning: a change is not a level"
-    return None
+    if not (moved := cues.MOVED.search(lead)):
+        return None
+    fell, is_level = _movement(moved)
+    if other := cues.MOVED.search(fact.lead):
+        it_fell, it_is_level = _movement(other)
+        return "direction" if fell != it_fell else LEVEL if is_level != it_is_level else None
+    is_rise = fact.labelled and fact.figure.value > 0 and cues.SIGNED_CHANGE.search(fact.label)
+    return "direction" if fell and is_rise and not is_level else None
 
 
 def _movement(moved: re.Match[str]) -> tuple[bool, bool]:
@@ -92,11 +108,16 @@ def _movement(moved: re.Match[str]) -> tuple[bool, bool]:
     return bool(cues.FALL.match(moved[0])), moved["how"] == "to" or bool(moved["to"])
 
 
-def states_a_change(claim: Claim) -> bool:
+def _is_level_as_change(claim: Claim, fact: Fact) -> bool:
+    """Whether one year's amount in a table is given as a change, or as an average."""
+    if not fact.labelled or fact.figure.unit.dimension == "share" or not fact.years:
+        return False
     if claim.is_bare:
-        return bool(cues.named_operations(claim.wording) & (cues.Operation.CHANGE | cues.Operation.MEAN))
-    moved = cues.MOVED.search(claim.lead)
-    return bool(moved and not _movement(moved)[1])
+        is_change = bool(cues.named_operations(claim.wording) & (cues.Operation.CHANGE | cues.Operation.MEAN))
+    else:
+        moved = cues.MOVED.search(claim.lead)
+        is_change = bool(moved and not _movement(moved)[1])
+    return is_change and not cues.named_operations(fact.wording)
 
 
 def _flips_the_bound(claim: Claim, fact: Fact) -> bool:
@@ -145,39 +166,46 @@ def competes(claim: Claim, fact: Fact) -> bool:
     elif ours.kind is Kind.AMOUNT and not ours.readings and ours.unit is NO_UNIT:
         alike = theirs.kind is Kind.AMOUNT and not theirs.readings and ours.noun == theirs.noun
     else:
-        alike = sort_of(ours) == sort_of(theirs)
+        # A year does not contradict a day in it.
+        alike = sort_of(ours) == sort_of(theirs) and not theirs.same_time(ours)
     return alike and not any(same_size(figure, fact) for figure in claim.beside)
 
 
 def outranks(claim: Claim, rival: Fact, supporter: Fact) -> bool:
-    """Whether the claim speaks of the rival: it names all that it names of the supporter, and more."""
+    """Whether the claim speaks of the rival rather than of the supporter."""
     subject = claim.subject
     shared, theirs = subject & supporter.subject, subject & rival.subject
     if theirs <= shared:
         return False
     named = len(rival.name & subject) / max(1, len(rival.name))
-    if (
-        rival.neighbours
-        and rival.neighbours is supporter.neighbours
-        and supporter.name - subject - rival.name
-    ):
-        # Two clauses of one sentence. The later one need not repeat how the sentence began.
-        is_parallel = len(theirs & shared) >= max(2, len(theirs) / 2) and named >= 0.5
-        return (theirs > shared and named >= 0.5) or (len(theirs) > len(shared) and is_parallel)
-    if not theirs > shared:
-        return False
     if not supporter.subject - subject - rival.subject:
         # Nothing sets the supporter apart, as with "the fee" beside "the overseas fee".
         return theirs == subject and named == 1 and len(shared) > 1
-    if not (rival.labelled and supporter.labelled):
-        return (claim.is_bare and not shared) or is_about(claim, rival) or (named >= 0.75 and len(shared) > 1)
+    if rival.labelled and supporter.labelled:
+        return theirs > shared and _is_the_field(claim, rival, supporter, named)
+    if named == 1 and len(theirs) > len(shared) and 2 * len(supporter.name & subject) < len(supporter.name):
+        return True
+    if rival.neighbours is supporter.neighbours:
+        # Two clauses of one sentence. The later one need not repeat how the sentence began.
+        is_parallel = len(theirs) > len(shared) and len(theirs & shared) >= max(2, len(theirs) / 2)
+        return named >= 0.5 and (theirs > shared or is_parallel)
+    is_nearer = (
+        (claim.is_bare and not shared) or is_about(claim, rival) or (named >= 0.75 and len(shared) > 1)
+    )
+    return theirs > shared and is_nearer
+
+
+def _is_the_field(claim: Claim, rival: Fact, supporter: Fact, named: float) -> bool:
+    dimensions = [{fact.figure.unit.dimension, fact.hint.dimension} for fact in (supporter, rival)]
+    if claim.figure.unit.dimension in dimensions[0] - dimensions[1] - {"", "money"}:
+        return False  # "The price fell 2%" is not about the price, where only the change is a percentage.
     if rival.row == supporter.row:
         return True
     # One value among many of its kind, such as a review's rating, is not what a loose word points at.
-    is_one_of_many = (
-        rival.is_listed and not supporter.is_listed and not (rival.column_terms - rival.name) & subject
+    is_singled_out = (
+        supporter.is_listed or not rival.is_listed or (rival.column_terms - rival.name) & claim.subject
     )
-    return named >= 0.5 and not is_one_of_many
+    return named >= 0.5 and bool(is_singled_out)
 
 
 def is_about(claim: Claim, fact: Fact) -> bool:

@@ -19,7 +19,6 @@ from assurance.checks.numeric_claim_check.matching import (
     near_miss,
     outranks,
     same_size,
-    states_a_change,
     twist,
 )
 from assurance.checks.reading import statements
@@ -47,7 +46,7 @@ class Fate(StrEnum):
     """There is no source text, or a limit was reached."""
     ABSENT = "absent"
     ALTERED = "altered"
-    """The source has the digits, with another sign, scale, unit, currency, bound or period."""
+    """The source has the digits, with another sign, scale, unit, currency, bound, period or direction."""
     OTHER_SUBJECT = "other_subject"
     """The source gives it for something else, and gives this subject another figure."""
     QUESTION_ONLY = "question_only"
@@ -91,12 +90,8 @@ def figure_verdicts(case: Case) -> list[Verdict]:
     faults, layout = 0, Layout(case)
     for statement, found in stated:
         for position, figure in enumerate(found):
-            if (
-                judge
-                and len(verdicts) < MAX_FIGURES
-                and faults < MAX_FAULTS
-                and is_checkable(statement, figure)
-            ):
+            is_in_limits = len(verdicts) < MAX_FIGURES and faults < MAX_FAULTS
+            if judge and is_in_limits and is_checkable(statement, figure):
                 outcome = judge.outcome(Claim(statement, found, position, judge.evidence.question, layout))
             else:
                 outcome = _Outcome(Fate.CASUAL if figure.casual else Fate.UNCHECKED)
@@ -107,11 +102,14 @@ def figure_verdicts(case: Case) -> list[Verdict]:
 
 
 def _with_premises(verdicts: list[Verdict]) -> list[Verdict]:
-    """A figure of the question that the answer goes on to calculate with is a premise, not a claim."""
+    """A figure of the question that the answer goes on to calculate with is a premise, not a claim.
+
+    One that a source contradicts is not: its verdict also holds that source's figure.
+    """
     used = {fact for verdict in verdicts if verdict.fate is Fate.DERIVED for fact in verdict.facts}
     return [
         verdict._replace(fate=Fate.GIVEN)
-        if verdict.fate is Fate.QUESTION_ONLY and verdict.facts[0] in used
+        if verdict.fate is Fate.QUESTION_ONLY and used.issuperset(verdict.facts)
         else verdict
         for verdict in verdicts
     ]
@@ -153,8 +151,6 @@ class _Judge:
         for fact in islice(supporters, MAX_SUPPORTERS):
             if twisted := twist(claim, fact):
                 found = _Outcome(Fate.ALTERED, (fact,), twisted)
-            elif _is_level(fact) and states_a_change(claim):
-                found = _Outcome(Fate.ALTERED, (fact,), "meaning: a change is not a level")
             elif rival := self._rival(claim, fact):
                 found = _Outcome(Fate.OTHER_SUBJECT, (rival, fact))
             else:
@@ -199,43 +195,31 @@ class _Judge:
     def _unfound(self, claim: Claim, pool: list[Fact], outcome: _Outcome) -> _Outcome:
         rivals = [fact for fact in pool if competes(claim, fact) and fact.subject & claim.subject]
         instead = tuple(nlargest(1, rivals, key=lambda fact: len(fact.subject & claim.subject)))
+        contrary = tuple(fact for fact in rivals if is_about(claim, fact) and not fact.figure.bound)[:1]
         asked = next((fact for fact in self.evidence.asked if same_size(claim.figure, fact)), None)
-        if asked and _is_premise(
-            claim, asked, contested=any(is_about(claim, fact) and not fact.figure.bound for fact in rivals)
-        ):
+        if asked and (_denies(claim) or (not contrary and _supposes(claim, asked))):
             return _Outcome(Fate.GIVEN, (asked,))
         if outcome.fate is not Fate.ABSENT:
             return outcome
         if longer := next((fact for fact in pool if ends_with(claim, fact)), None):
             return _Outcome(Fate.FOUND, (longer,))
-        if not (claim.figure.value or claim.figure.readings or any(is_about(claim, fact) for fact in rivals)):
+        if not (claim.figure.value or claim.figure.readings or contrary):
             return _Outcome(Fate.CASUAL)  # A source says "free" or "none".
         if asked:
-            return _Outcome(Fate.QUESTION_ONLY, (asked, *instead))
+            return _Outcome(Fate.QUESTION_ONLY, (asked, *contrary))
         for fact in pool:
             if (differs := near_miss(claim.figure, fact)) and fact.subject & claim.subject:
                 return _Outcome(Fate.ALTERED, (fact,), differs)
         return _Outcome(Fate.ABSENT, instead)
 
 
-def _is_level(fact: Fact) -> bool:
-    """Whether it is one year's amount in a table, rather than a change or an average."""
-    return (
-        fact.labelled
-        and bool(fact.years)
-        and fact.figure.unit.dimension != "share"
-        and not cues.named_operations(fact.wording)
-    )
+def _denies(claim: Claim) -> bool:
+    return not claim.figure.bound and bool(cues.DENIED.search(claim.lead))
 
 
-def _is_premise(claim: Claim, asked: Fact, *, contested: bool) -> bool:
+def _supposes(claim: Claim, asked: Fact) -> bool:
     """Whether the answer takes up the question's figure without vouching for it."""
-    lead = claim.lead
-    if cues.DENIED.search(lead):
-        return True
-    if contested:
-        return False
-    if (cues.SUPPOSING.search(lead) and not claim.figure.readings) or claim.is_name:
+    if claim.is_name or (cues.SUPPOSING.search(claim.lead) and not claim.figure.readings):
         return True
     own_case = cues.OWN_CASE.search(asked.wording) and not cues.DOUBTING.search(asked.wording)
-    return bool(own_case and cues.ADDRESSING.search(lead))
+    return bool(own_case and cues.ADDRESSING.search(claim.lead))

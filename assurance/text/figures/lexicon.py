@@ -142,8 +142,8 @@ UNITS = CURRENCIES | table(
     }
 )
 
-_MORE = "more than|greater than|higher than|above|over|exceed|exceeds|exceeding|in excess of|longer than"
-_LESS = "less than|fewer than|lower than|below|under|shorter than"
+_MORE = "more than|greater than|higher than|longer than|older than|above|over|exceed|exceeds|exceeding"
+_LESS = "less than|fewer than|lower than|below|under|shorter than|younger than"
 
 
 def _negated(phrases: str) -> str:
@@ -154,7 +154,8 @@ def _negated(phrases: str) -> str:
 
 BOUNDS_BEFORE = table(
     {
-        f"{_MORE}|{_negated(_LESS)}|at least|minimum|minimum of|upwards of|>|>=|≥": Bound.AT_LEAST,
+        f"{_MORE}|{_negated(_LESS)}|at least|minimum|minimum of|in excess of": Bound.AT_LEAST,
+        "upwards of|>|>=|≥": Bound.AT_LEAST,
         "至少|最少|最低|超過|高於|大於|多於|逾|超|滿|不少於|不低於|不得低於|不得少於": Bound.AT_LEAST,
         f"{_LESS}|{_negated(_MORE)}|at most|up to|maximum|maximum of|within|<|<=|≤": Bound.AT_MOST,
         "最多|至多|最高|最長|低於|小於|少於|不到|不足|未滿|未達": Bound.AT_MOST,

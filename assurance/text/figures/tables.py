@@ -122,10 +122,10 @@ def table_facts(text: str, span: Span, elsewhere: tuple[float, ...]) -> Iterator
     for number, row in enumerate(_rows(text, span)):
         first, rest = row[0], row[1:]
         yield from in_prose(first.text, first.figures, first.start)
-        # Beside a blank corner, "12 months" or "< 1 year" heads a column.
+        # Across the top, "12 months" or "< 1 year" heads a column.
+        heads = not first.text.strip() or (number == 0 and len(rest) > 1)
         is_data = any(
-            cell.is_value and (first.text.strip() or cell.figures[0].unit.dimension != "time")
-            for cell in rest
+            cell.is_value and not (heads and cell.figures[0].unit.dimension == "time") for cell in rest
         )
         if not any(cell.text.strip(" -–—") for cell in rest):
             section = _label(first)

@@ -49,6 +49,7 @@ _FISCAL = re.compile(rf"fy ?(?:{_YEAR}|(?P<short>[0-9]{{2}})(?![0-9]))")
 _HAN_DATE = re.compile(
     rf"(?:(?P<year>[0-9]{{2,4}}|{_HAN}{{2,5}}) ?年(?!代)(?P<fiscal>度)? ?)?(?:{_HAN_MONTH}|{_HAN_PART})?"
 )
+_DURATION = re.compile("的?[歷历]史|[來来前]|之久|以上")
 _CLOCK = re.compile(
     r"(?P<hour>2[0-4]|[01]?[0-9])(?::(?P<minute>[0-5][0-9]|0)(?P<second>:[0-5][0-9](?:\.[0-9]{1,9})?)?(?![0-9])"
     rf"|\.(?P<dotted>[0-5][0-9])(?= ?[ap]\.?m))?(?:{_MERIDIEM}|(?P<sharp> o'clock))?"
@@ -155,7 +156,8 @@ def _chinese_date(text: str, backwards: str, at: int) -> Figure | None:
     year, part = _number(match["year"]), _part_number(match.groupdict())
     era = _ERA_BEFORE.match(backwards, len(text) - at)
     alone = not (match["month"] or part or match["fiscal"])
-    if year is not None and year < 150 and (era or (year >= 60 and not alone)):
+    is_recent = 100 < (year or 0) <= 130 and not _DURATION.match(text, match.end())
+    if year is not None and year < 150 and (era or is_recent or (year >= 60 and not alone)):
         year += ROC_EPOCH
     elif year is not None and year < 100 and not alone:
         year += 2000
