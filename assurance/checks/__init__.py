@@ -20,6 +20,7 @@ BUILT_IN = (
     "promissory_language",
     "quotations",
     "relevance",
+    "run_contract",
     "sensitive_data",
     "source_coverage",
     "source_ttl",

@@ -15,6 +15,7 @@ checks:
   claim_support: {role: unused}
   source_coverage: {role: unused}
   action_claims: {role: unused}
+  run_contract: {role: unused}
   quotations: {role: unused}
   promissory_language: {role: unused}
   names: {role: unused}
