@@ -8,12 +8,14 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 
 from assurance.checks.base import Case, CheckSettings
 from assurance.checks.claim_support import supported_by
 from assurance.checks.reading import source_leaves, statements
 from assurance.item import Item
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
+from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, warn_if_any
 from assurance.text.citations import Mark, citation_marks
 from assurance.text.sensitive import View
 from assurance.text.structured import key_words
@@ -28,6 +30,7 @@ _ADDRESS = re.compile(r"(?<![-\w.])(?:[-\w]{1,63}\.){1,9}[a-z]{2,24}(?::\d+)?(?:
 _SCHEME = re.compile(r"^(?:https?://)?(?:www\.)?")
 _NUMBERED_ID = re.compile(r"(?:[a-z]{1,12}[-_:# ]?)?0*([0-9]{1,3})")
 _ID_JOINER = re.compile(r"(?<=[a-z])[-_:# ](?=[0-9])")
+_ID_LABELS = ("s", "d", "doc", "document", "source", "src", "ref", "chunk", "passage")
 _NAMING_WORDS = frozenset(("id", "title", "name", "source", "ref", "file", "filename", "doc", "document"))
 _DENIAL = re.compile(r"\b(?:not?|none|neither|unable)\b|n't\b|[未不沒没無无]", re.IGNORECASE)
 
@@ -53,7 +56,8 @@ def _by_name(case: Case) -> dict[str, set[int]]:
         key = _key(source_id)
         ids[key].add(at)
         # Where a source's id is a number, that is its only number.
-        names = [source.title, source.uri, None if key.isdigit() else str(at + 1)]
+        names = [source.title, source.uri]
+        names += [label + key for label in _ID_LABELS] if key.isdigit() else [str(at + 1)]
         if numbered := _NUMBERED_ID.fullmatch(key):
             names.append(numbered[1])
         if source.uri:
@@ -86,11 +90,8 @@ def _in_question(case: Case) -> set[str]:
 
 
 def _resolve(case: Case, ref: str) -> set[int]:
-    key, named = _key(ref), case.shared(_by_name)
-    if found := named.get(key) or case.shared(_by_mention).get(key):
-        return found
-    numbered = _NUMBERED_ID.fullmatch(key)  # `doc2` for the source whose id is `2`
-    return named.get(numbered[1], set()) if numbered and not key.isdigit() else set()
+    key = _key(ref)
+    return case.shared(_by_name).get(key) or case.shared(_by_mention).get(key, set())
 
 
 def _declared(item: Item) -> CheckResult:
@@ -118,6 +119,7 @@ def _faults_of_marks(case: Case, marks: list[Mark]) -> Iterator[Finding]:
     said = case.shared(statements)
     starts = [statement.span[0] for statement in said]
     cited: dict[int, set[int]] = defaultdict(set)
+    denies = cache(lambda at: _DENIAL.search(said[at].text))
     for mark, anchor in zip(marks, _anchors(case.item.content, marks), strict=True):
         named = [_resolve(case, ref) for ref in mark.refs]
         at = bisect_right(starts, anchor) - 1
@@ -125,7 +127,10 @@ def _faults_of_marks(case: Case, marks: list[Mark]) -> Iterator[Finding]:
             if mark.form == "bracket" or not case.shared(_in_question).issuperset(map(_key, mark.refs)):
                 message = "This names a source or an address that the item does not have."
                 yield Finding(code="UNKNOWN_SOURCE", message=message, span=mark.span)
-        elif at >= 0 and anchor <= said[at].span[1] and _vouches(mark, said[at].text):
+            continue
+        # "Apply at URL" and "passage 2 does not say" name a source without resting on it.
+        in_statement = at >= 0 and anchor <= said[at].span[1]
+        if in_statement and mark.form != "address" and not (mark.form == "prose" and denies(at)):
             cited[at].update(*named)
     if len(cited) > MAX_CITED_SENTENCES:
         message = f"{len(cited)} sentences cite sources; at most {MAX_CITED_SENTENCES} can be checked."
@@ -157,11 +162,6 @@ def _miscited(case: Case, cited: dict[int, set[int]]) -> Iterator[int]:
             yield at
 
 
-def _vouches(mark: Mark, sentence: str) -> bool:
-    """Whether the mark offers its source as grounds, unlike "apply at URL" or "passage 2 does not say"."""
-    return mark.form != "address" and not (mark.form == "prose" and _DENIAL.search(sentence))
-
-
 def _faults_of_claims(case: Case) -> Iterator[Finding]:
     for number, claim in enumerate(case.item.claims, 1):
         if any(_key(name) not in case.shared(_by_name) for name in claim.sources):
@@ -186,6 +186,7 @@ def check(case: Case, settings: Settings) -> CheckResult:
     if not (marks or item.claimed_sources or any(claim.sources for claim in item.claims)):
         return NOT_APPLICABLE
     declared = _declared(item) if item.claimed_sources else NOT_APPLICABLE
-    findings = (*declared.findings, *_faults_of_marks(case, marks), *_faults_of_claims(case))
-    status = Status.WARN if findings else Status.PASS
-    return CheckResult(status=status, score=declared.score, risk=declared.risk, findings=findings)
+    result = warn_if_any(chain(declared.findings, _faults_of_marks(case, marks), _faults_of_claims(case)))
+    if declared.score is None:
+        return result
+    return result.model_copy(update={"score": declared.score, "risk": declared.risk})

@@ -80,7 +80,7 @@ def test_a_source_by_id_number_title_or_address(mark):
 
 
 @pytest.mark.parametrize(
-    "mark", ["[3]", "[0]", "[1, 3]", "[doc-8]", "(passage 4)", "[Source: Tariff]", "https://example.com/fees"]
+    "mark", ["[3]", "[0]", "[1, 3]", "[doc-1]", "(passage 4)", "[Source: Tariff]", "https://example.com/fees"]
 )
 def test_a_source_that_is_not_there(mark):
     content = f"{WIRE} {mark}."
@@ -90,7 +90,7 @@ def test_a_source_that_is_not_there(mark):
 
 def test_a_numbered_id_is_not_also_a_position():
     sources = [{"id": "4", "text": f"{WIRE}."}]
-    assert codes(f"{WIRE} [4].", sources=sources) == []
+    assert codes(f"{WIRE} [4][doc-4][S4].", sources=sources) == []
     assert codes(f"{WIRE} [1].", sources=sources) == ["UNKNOWN_SOURCE"]
 
 
