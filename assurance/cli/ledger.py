@@ -30,7 +30,7 @@ def ledger() -> None:
 def verify(checkpoint: TextIO | None, key: str | None, ledger: str | None, as_json: bool) -> None:
     """Prove that no entry, text or look-up row has changed since it was signed."""
     earlier, trusted = (
-        checkpoint.read(100_000) if checkpoint else None,
+        checkpoint.read(100_000) if checkpoint else (),
         VerifierKey.parse(key) if key else None,
     )
     try:

@@ -10,15 +10,10 @@ from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import command_line, print_json, safe
 from assurance.ledger import Ledger
 from assurance.results import Finding
-from assurance.review.packet import Packet, read_packet
+from assurance.review.packet import ORIGINS, Packet, describe_event, read_packet
 from assurance.rulings import RULES
 
 _EXCERPT_CHARS = 600
-_ORIGINS = {
-    "declared": "declared by the producer, and not verified",
-    "observed": "observed by the plugin",
-    "verified": "verified against the world",
-}
 
 
 @click.command()
@@ -53,11 +48,13 @@ def show(packet: Packet, ledger: str | None, *, full: bool = False) -> None:
         "Decision": _decision(packet),
         "Question": [item.question] if item.question else [],
         "Answer" if evidence.subject == "answer" else evidence.subject.replace("_", " ").capitalize(): [
-            item.content
+            f"Erased on {packet.erasure.time[:10]}, with its question and sources."
+            if packet.erasure
+            else item.content
         ],
         "Findings": [line for finding in evidence.findings for line in _finding(packet, finding)],
         "Arithmetic and other grounds": [line for note in packet.notes for line in _finding(packet, note)],
-        f"Sources ({_ORIGINS[evidence.evidence_origin]})": _sources(packet, full),
+        f"Sources ({ORIGINS[evidence.evidence_origin]})": _sources(packet, full),
         "Checks": _checks(packet),
         "Policy": _policy(packet, full),
         "Path": [" > ".join(evidence.trajectory)],
@@ -137,13 +134,7 @@ def _policy(packet: Packet, full: bool) -> Iterator[str]:
 
 
 def _event(event: dict[str, Any]) -> str:
-    when = f"{event['time'][:19]}Z  {event['assessment_id']}"
-    if event["kind"] == "assessment":
-        changed = f"; changed: {', '.join(event['changed'])}" if event["changed"] else ""
-        return f"{when}  {event['tier']} {event['route']} under {event['policy_id']}{changed}"
-    who = f" by {event['reviewer']} ({event['identity']})" if "reviewer" in event else ""
-    reason = f": {' '.join(event['reason'].split())}" if "reason" in event else ""
-    return f"{when}  {event.get('decision', event['kind'].upper())}{who}{reason}"
+    return f"{event['time'][:19]}Z  {event['assessment_id']}  {describe_event(event)}"
 
 
 def _choices(packet: Packet, ledger: str | None) -> Iterator[str]:

@@ -4,10 +4,12 @@ The format lasts. A field is never renamed or given a new meaning without a new 
 at its default is left out of the bytes, so every default is an empty value and stays that way.
 """
 
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
 import orjson
-from pydantic import ConfigDict
+from pydantic import ConfigDict, ValidationError
 
 from assurance.errors import LedgerError
 from assurance.results import Record
@@ -16,6 +18,11 @@ from assurance.results import Record
 def canonical(value: object) -> bytes:
     """JSON in UTF-8 with sorted keys and no white space. Verifiers hash stored bytes and never redo this."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def timestamp(moment: datetime) -> str:
+    """As an entry's `time` is written."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 class Context(Record):
@@ -67,7 +74,7 @@ _KINDS: dict[tuple[str, int], type[Entry]] = {}
 
 def parse_entry(body: bytes) -> Entry:
     fields = orjson.loads(body)
-    kind = _KINDS.get((fields.pop("kind"), fields.pop("version")))
-    if kind is None:
-        raise LedgerError(f"entry {fields['index']} was written by a later release; upgrade adk-assurance")
-    return kind.model_validate(fields)
+    if kind := _KINDS.get((fields.pop("kind"), fields.pop("version"))):
+        with suppress(ValidationError):
+            return kind.model_validate(fields)
+    raise LedgerError(f"entry {fields['index']} was written by a later release; upgrade adk-assurance")

@@ -1,4 +1,4 @@
-"""Entries about the ledger and the rules in force, rather than about one item."""
+"""Entries about the ledger and the rules in force, rather than about what was decided."""
 
 from typing import Any
 
@@ -12,6 +12,11 @@ class KeyEntry(Entry):
 
     verifier_key: str
     """In the C2SP signed-note form, `origin+id+key`."""
+    prior_root: str | None = None
+    """For every key but the first: the root over the entries before this one, in base64."""
+    handover: str | None = None
+    """The previous key's signature over this key, this index and that root, in base64."""
+    author: str | None = None
 
 
 class PolicyEntry(Entry):
@@ -30,4 +35,32 @@ class SwitchEntry(Entry):
     kind = "switch"
 
     stopped: bool
+    author: str
+
+
+class HoldEntry(Entry):
+    """A legal hold was placed or released; the latest of each name holds.
+
+    It covers the decisions, past and future, that meet all of its conditions, so with none it covers
+    all. The texts `reason` and, if it is a condition, `requester` are kept beside it.
+    """
+
+    kind = "hold"
+
+    name: str
+    held: bool
+    author: str
+    items: tuple[str, ...] = ()
+    since: str | None = None
+    before: str | None = None
+
+
+class Erasure(Entry):
+    """The texts of an assessment and of the entries about it were removed. Its `reason` is kept beside it."""
+
+    kind = "erasure"
+
+    assessment_id: str
+    erased: tuple[int, ...]
+    """The indexes of the entries whose texts were removed."""
     author: str

@@ -1,6 +1,7 @@
 """Checkpoints: the size and root of the log as a signed note (C2SP tlog-checkpoint and signed-note)."""
 
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Self
@@ -22,6 +23,18 @@ class Checkpoint:
     origin: str
     size: int
     root: bytes
+
+    @classmethod
+    def claimed(cls, note: str) -> Self:
+        """What a note says, whoever signed it; `VerifierKey.open` is what proves it."""
+        try:
+            origin, size, root = note.partition("\n\n")[0].split("\n")
+            checkpoint = cls(origin, int(size), b64decode(root, validate=True))
+            if checkpoint.size > 0 and note.startswith(f"{checkpoint.body()}\n"):
+                return checkpoint
+        except ValueError:
+            pass
+        raise TamperError("the checkpoint is not in the form that `assure ledger checkpoint` writes")
 
     def body(self) -> str:
         return f"{self.origin}\n{self.size}\n{_base64(self.root)}\n"
@@ -63,25 +76,21 @@ class VerifierKey:
     def __str__(self) -> str:
         return f"{self.origin}+{self.id.hex()}+{_base64(_ED25519 + self.public)}"
 
+    def signed(self, message: bytes, signature: bytes) -> bool:
+        try:
+            Ed25519PublicKey.from_public_bytes(self.public).verify(signature, message)
+        except InvalidSignature:
+            return False
+        return True
+
     def open(self, note: str) -> Checkpoint:
         """The checkpoint in `note`, if this key signed it. Witnesses' signatures are skipped."""
-        body, _, signatures = note.partition("\n\n")
-        try:
-            origin, size, root = body.split("\n")
-            checkpoint = Checkpoint(origin, int(size), b64decode(root, validate=True))
-            prefix = f"— {self.origin} "
-            signed = [
-                b64decode(line.removeprefix(prefix)) for line in signatures.splitlines() if prefix in line
-            ]
-        except ValueError:
-            raise TamperError(
-                "the checkpoint is not in the form that `assure ledger checkpoint` writes"
-            ) from None
-        if origin != self.origin:
+        checkpoint, prefix = Checkpoint.claimed(note), f"— {self.origin} "
+        if checkpoint.origin != self.origin:
             raise TamperError(f"the checkpoint is of another log than {self.origin}")
-        signature = next((one[4:] for one in signed if one[:4] == self.id), b"")
-        try:
-            Ed25519PublicKey.from_public_bytes(self.public).verify(signature, f"{body}\n".encode())
-        except InvalidSignature:
-            raise TamperError(f"the checkpoint has no valid signature by the key {self.id.hex()}") from None
-        return checkpoint
+        for line in note.splitlines():
+            with suppress(ValueError):
+                signature = b64decode(line.removeprefix(prefix), validate=True)
+                if signature[:4] == self.id and self.signed(checkpoint.body().encode(), signature[4:]):
+                    return checkpoint
+        raise TamperError(f"the checkpoint has no valid signature by the key {self.id.hex()}")

@@ -3,18 +3,33 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
-from assurance.errors import LedgerError
+from assurance.errors import LedgerError, TamperError
 
 DEFAULT_PATH = ".assurance/ledger.db"
 LOCK_SECONDS = 30
-_ADVISORY_LOCK = 0x61737375726521
+# A writer that freezes while it holds the lock is cut off, so that it cannot stop the others for good.
+# Commits must be durable whatever the server's default; one that also waits for replicas is left alone.
+_LOCK = f"""
+    SET LOCAL lock_timeout = '{LOCK_SECONDS}s';
+    SET LOCAL idle_in_transaction_session_timeout = '{2 * LOCK_SECONDS}s';
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+    SELECT pg_advisory_xact_lock({0x61737375726521})
+"""
+_POSTGRESQL_DEFAULTS = {
+    "connect_timeout": "10",
+    "client_encoding": "utf8",
+    # With the system's own limits, a server that vanishes is waited for during hours.
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": f"{LOCK_SECONDS * 1000}",
+}
 
 Location = str | os.PathLike[str] | None
 
@@ -49,7 +64,11 @@ class Database:
         try:
             yield
         except (SQLAlchemyError, sqlite3.Error, OSError) as error:
-            cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
+            original = error.orig if isinstance(error, DBAPIError) else error
+            # What follows the first line, or these words, can quote a row.
+            cause = str(original).partition("\n")[0].partition(" with text ")[0]
+            if getattr(original, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
+                raise TamperError(f"the file {self.name} is damaged; restore it from a backup") from None
             raise LedgerError(
                 f"cannot use the ledger {self.name}: {cause}. Nothing is released without a record: "
                 "check its address, permissions and free space, or name another with --ledger"
@@ -62,20 +81,29 @@ class Database:
             snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
             connection.exec_driver_sql("BEGIN" if self.path else snapshot)
             yield connection
+            connection.commit()  # A rollback would make psycopg drop its prepared statements.
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """The only writer, in any process, until the block ends with a durable commit."""
         with self.failing_closed(), self._engine.begin() as connection:
-            lock = (
-                f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'; SET LOCAL synchronous_commit = on; "
-                f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"
-            )
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.path else lock)
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.path else _LOCK)
             yield connection
             # SQLite would go on committing to a file that has been deleted or replaced.
             if self.path and self._file and not os.path.samestat(self.path.stat(), self._file):
                 raise OSError("the file was replaced while in use")
+
+    def scrub(self, tables: Iterable[Table]) -> None:
+        """Clear deleted rows out of the files, as far as the database lets a client; see docs/ledger.md."""
+        with self.failing_closed(), self._engine.connect() as connection:
+            if not self.path:
+                names = ", ".join(table.name for table in tables)
+                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(f"VACUUM {names}")
+                return
+            # `secure_delete` misses the copies that moving a row between pages leaves behind.
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise OSError("a reader kept its write-ahead log from being emptied")
 
     def close(self) -> None:
         self._engine.dispose()
@@ -119,7 +147,7 @@ def _use_wal(connection: sqlite3.Connection) -> None:
 def _postgresql(url: URL) -> Engine:
     try:
         return create_engine(
-            url.set(query={"connect_timeout": "10", **url.query}),
+            url.set(query={**_POSTGRESQL_DEFAULTS, **url.query}),
             hide_parameters=True,
             pool_pre_ping=True,
             isolation_level="READ COMMITTED",

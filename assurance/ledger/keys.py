@@ -1,10 +1,17 @@
-"""The signing key. It comes from a secret or a file, and is never in the database."""
+"""The signing keys. They come from a secret or a file, and are never in the database.
+
+Either may hold several keys, one after another. A writer uses the one that the ledger names, so
+writers can be given the next key before it takes over.
+"""
 
 import os
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -14,38 +21,56 @@ SECRET = "ASSURANCE_SIGNING_KEY"
 FILE = "ASSURANCE_SIGNING_KEY_FILE"
 
 
-def find_key(beside: Path | None) -> Ed25519PrivateKey | None:
-    """The key that the environment gives, else the one in the file `beside` the ledger, else None."""
+def from_environment() -> bool:
+    return bool(os.environ.get(SECRET) or os.environ.get(FILE))
+
+
+def find_keys(beside: Path | None) -> list[Ed25519PrivateKey]:
+    """Those that the environment gives, else those in the file `beside` the ledger, else none."""
     if secret := os.environ.get(SECRET):
-        return _parse(secret.encode(), SECRET)
+        return parse_keys(secret.encode(), SECRET)
     if named := os.environ.get(FILE):
-        return _parse(Path(named).read_bytes(), named)
+        return parse_keys(Path(named).read_bytes(), named)
     if beside and beside.exists():
-        return _parse(beside.read_bytes(), str(beside))
-    return None
+        return parse_keys(beside.read_bytes(), str(beside))
+    return []
 
 
-def create_key(path: Path) -> Ed25519PrivateKey:
-    """Write a new key that only its owner can read. If another process got there first, that key wins."""
-    pem = Ed25519PrivateKey.generate().private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    with NamedTemporaryFile(dir=path.parent, prefix=path.name) as file:
-        file.write(pem)
-        file.flush()
-        os.fsync(file.fileno())
-        # A link appears whole or not at all, and never replaces a key.
-        with suppress(FileExistsError):
-            path.hardlink_to(file.name)
-    return _parse(path.read_bytes(), str(path))
+def store_keys(path: Path, keys: Iterable[Ed25519PrivateKey]) -> None:
+    """Replace the file, whole and durably, with one that only its owner can read."""
+    with NamedTemporaryFile(dir=path.parent, prefix=path.name, delete=False) as file:
+        try:
+            for key in keys:
+                file.write(
+                    key.private_bytes(
+                        serialization.Encoding.PEM,
+                        serialization.PrivateFormat.PKCS8,
+                        serialization.NoEncryption(),
+                    )
+                )
+            file.flush()
+            os.fsync(file.fileno())
+        except OSError:
+            Path(file.name).unlink()
+            raise
+    Path(file.name).replace(path)
+    # Else a power cut could keep the commit that names a key, and lose the key. Windows has no such call.
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
-def _parse(pem: bytes, source: str) -> Ed25519PrivateKey:
-    with suppress(ValueError, TypeError):
-        key = serialization.load_pem_private_key(pem, password=None)
-        if isinstance(key, Ed25519PrivateKey):
-            return key
+def parse_keys(pem: bytes, source: str) -> list[Ed25519PrivateKey]:
+    with suppress(ValueError, TypeError, UnsupportedAlgorithm):
+        blocks = re.split(rb"(?=-----BEGIN )", pem)[1:]
+        loaded = [serialization.load_pem_private_key(block, password=None) for block in blocks]
+        keys = [key for key in loaded if isinstance(key, Ed25519PrivateKey)]
+        if keys and len(keys) == len(loaded):
+            return keys
     raise LedgerError(
         f"{source} is not an unencrypted Ed25519 key in PEM; "
-        "restore it, or for a new ledger run `openssl genpkey -algorithm ed25519`"
+        "restore it, or for a new key run `openssl genpkey -algorithm ed25519`"
     )

@@ -17,14 +17,16 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from assurance.entries.operation import KeyEntry
-from assurance.errors import LedgerError, TamperError
+from assurance.errors import InputError, LedgerError, TamperError
 from assurance.ledger import keys, migrate
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
 from assurance.ledger.database import Database, Location
-from assurance.ledger.merkle import Frontier, subtrees
-from assurance.ledger.schema import REVISION, head
+from assurance.ledger.merkle import Frontier
+from assurance.ledger.schema import REVISION, UNSAMPLED, head
+from assurance.ledger.succession import hand_over
 from assurance.ledger.transaction import Transaction
 from assurance.ledger.view import View
+from assurance.ledger.witness import Witness
 
 T = TypeVar("T")
 
@@ -44,10 +46,15 @@ class _Head(NamedTuple):
     key: Ed25519PrivateKey
     frontier: Frontier
 
+    def edge(self) -> Frontier:
+        """A copy to extend, since the commit may fail."""
+        return Frontier(self.frontier.size, self.frontier.hashes)
+
 
 class Ledger:
     def __init__(self, location: Location = None, *, create: bool = False) -> None:
         """Open the ledger at a path or a database URL; with `create`, start one if there is none."""
+        self._witness = Witness.from_environment()
         self._database = Database(location, create=create)
         self.name, path = self._database.name, self._database.path
         self._key_file = path.with_name(f"{path.name}.key") if path else None
@@ -68,11 +75,51 @@ class Ledger:
 
     def close(self) -> None:
         self._database.close()
+        if self._witness:
+            self._witness.close()
 
-    def signing_key(self) -> Ed25519PrivateKey | None:
-        """Readers need none."""
+    def signing_keys(self) -> list[Ed25519PrivateKey]:
+        """Those at hand. Readers need none."""
         with self._database.failing_closed():
-            return keys.find_key(self._key_file)
+            return keys.find_keys(self._key_file)
+
+    def signing_key(self, verifier: VerifierKey) -> Ed25519PrivateKey:
+        """The private half of `verifier`."""
+        for key in self.signing_keys():
+            if VerifierKey.of(verifier.origin, key) == verifier:
+                return key
+        where = f"restore {self._key_file} or " if self._key_file and not keys.from_environment() else ""
+        raise LedgerError(
+            f"this ledger is signed by the key {verifier.id.hex()}; {where}set {keys.FILE} to it"
+        )
+
+    def rotate_key(self, author: str, new: Ed25519PrivateKey | None = None) -> VerifierKey:
+        """Hand the ledger over to a new key. A key file beside the ledger is kept up to date."""
+        own_file = None if keys.from_environment() else self._key_file
+        if new is None and own_file is None:
+            raise InputError("the key comes from the environment, so give the next one with --new-key")
+        new = new or Ed25519PrivateKey.generate()
+        with self._database.writing() as connection:
+            signed = self._signed_head(connection)
+            transaction = Transaction(connection, signed.edge())
+            successor = VerifierKey.of(signed.origin, new)
+            if any(entry.verifier_key == str(successor) for entry in transaction.every(KeyEntry)):
+                raise InputError("this ledger has had that key; make a new one")
+            if own_file:
+                # Both, until the commit is certain.
+                keys.store_keys(own_file, [signed.key, new])
+            at = Checkpoint(signed.origin, signed.frontier.size, signed.frontier.root())
+            transaction.append(hand_over(signed.key, new, at, author))
+            signed = _sign(transaction, signed.origin, new)
+        self._publish(signed)
+        if own_file:
+            with self._database.writing() as connection:
+                keys.store_keys(own_file, [self.signing_key(View(connection).key())])
+        return successor
+
+    def scrub(self) -> None:
+        """After an erasure, clear what it deleted out of the database's files."""
+        self._database.scrub(dict.fromkeys(column.table for column in UNSAMPLED))
 
     @contextmanager
     def read(self) -> Iterator[View]:
@@ -108,8 +155,8 @@ class Ledger:
         results, culprit = [], None
         try:
             with self._database.writing() as connection:
-                signed = self._signed_head(connection)
-                transaction = Transaction(connection, Frontier(signed.frontier.size, signed.frontier.hashes))
+                signed = found = self._signed_head(connection)
+                transaction = Transaction(connection, signed.edge())
                 for job in jobs:
                     try:
                         results.append(job.work(transaction))
@@ -124,25 +171,28 @@ class Ledger:
             culprit.outcome.set_exception(error)
             return
         self._head = signed
+        if signed is not found:
+            self._publish(signed)
         for job, result in zip(jobs, results, strict=True):
             job.outcome.set_result(result)
+
+    def _publish(self, signed: _Head) -> None:
+        if self._witness:
+            self._witness.offer(signed.note)
 
     def _signed_head(self, connection: Connection) -> _Head:
         view, known = View(connection), self._head
         note = view.note()
         if known and known.note == note:
             return known
-        verifier, key = view.key(), self.signing_key()
-        if key is None or VerifierKey.of(verifier.origin, key) != verifier:
-            where = f"restore {self._key_file} or " if self._key_file else ""
-            raise LedgerError(
-                f"this ledger is signed by the key {verifier.id.hex()}; {where}set {keys.FILE} to it"
-            )
+        verifier = view.key()
+        same_key = known and VerifierKey.of(known.origin, known.key) == verifier
+        key = known.key if known and same_key else self.signing_key(verifier)
         checkpoint = verifier.open(note)
-        frontier = _frontier(view, checkpoint.size)
+        frontier = view.frontier_at(checkpoint.size)
         if frontier.root() != checkpoint.root:
             raise TamperError("the entries do not match the checkpoint; run `assure ledger verify`")
-        if known and _frontier(view, known.frontier.size).root() != known.frontier.root():
+        if known and view.frontier_at(known.frontier.size).root() != known.frontier.root():
             raise TamperError("entries that this process has seen are gone; run `assure ledger verify`")
         return _Head(note, checkpoint.origin, key, frontier)
 
@@ -171,7 +221,9 @@ class Ledger:
 
     def _begin(self, connection: Connection) -> None:
         """A new ledger is born signed and with one entry, so an emptied one can never pass for new."""
-        key = self.signing_key() or (keys.create_key(self._key_file) if self._key_file else None)
+        if not self.signing_keys() and self._key_file:
+            keys.store_keys(self._key_file, [Ed25519PrivateKey.generate()])
+        key = next(iter(self.signing_keys()), None)
         if key is None:
             raise LedgerError(
                 f"a shared ledger needs one signing key for all; set {keys.FILE} or {keys.SECRET}"
@@ -182,12 +234,6 @@ class Ledger:
         transaction = Transaction(connection, Frontier())
         transaction.append(KeyEntry(verifier_key=str(VerifierKey.of(origin, key))))
         _sign(transaction, origin, key)
-
-
-def _frontier(view: View, size: int) -> Frontier:
-    edge = subtrees(0, size)
-    hashes = view.hashes(edge)
-    return Frontier(size, (hashes[subtree] for subtree in edge))
 
 
 def _sign(transaction: Transaction, origin: str, key: Ed25519PrivateKey) -> _Head:

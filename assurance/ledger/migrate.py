@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, MetaData, PrimaryKeyConstraint, String, Table, inspect, select
 
 from assurance.errors import LedgerError
-from assurance.ledger.schema import REVISION, VERSION_TABLE, metadata
+from assurance.ledger.schema import REVISION, UNSAMPLED, VERSION_TABLE, metadata
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -28,6 +28,8 @@ def revision_of(connection: Connection) -> str | None:
 
 def create(connection: Connection) -> None:
     metadata.create_all(connection, checkfirst=False)
+    for column in UNSAMPLED if connection.dialect.name == "postgresql" else ():
+        connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ALTER {column.name} SET STATISTICS 0")
     _version.create(connection)
     connection.execute(_version.insert().values(version_num=REVISION))
 

@@ -1,9 +1,19 @@
 """The tables, the same on SQLite and PostgreSQL. A change here needs a migration; a test compares the two."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    cast,
+)
 
 REVISION = "0001"
 VERSION_TABLE = "ledger_version"
@@ -12,6 +22,16 @@ metadata = MetaData()
 
 # Only a column declared as INTEGER becomes SQLite's row id, and there it has 64 bits.
 _Id = BigInteger().with_variant(Integer(), "sqlite")
+
+
+class _Bytes(TypeDecorator[bytes]):
+    """Read as bytes whatever was put there: SQLite lets an edit leave a value of any type."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def column_expression(self, column: ColumnElement[bytes]) -> ColumnElement[bytes]:
+        return cast(column, LargeBinary)
 
 
 def _id(name: str) -> Column[int]:
@@ -23,8 +43,8 @@ entries = Table(
     metadata,
     _id("idx"),
     # The hashes of the subtrees that this leaf completes; see `merkle`.
-    Column("hashes", LargeBinary, nullable=False),
-    Column("body", LargeBinary, nullable=False),
+    Column("hashes", _Bytes, nullable=False),
+    Column("body", _Bytes, nullable=False),
 )
 
 # The latest checkpoint alone. With older ones at hand, a tail could be cut back to one without the key.
@@ -35,9 +55,9 @@ texts = Table(
     metadata,
     _id("id"),
     # SHA-256 of the body with no salt, by which equal texts are stored once. It is erased with them.
-    Column("digest", LargeBinary, nullable=False),
-    Column("salt", LargeBinary, nullable=False),
-    Column("body", LargeBinary, nullable=False),
+    Column("digest", _Bytes, nullable=False),
+    Column("salt", _Bytes, nullable=False),
+    Column("body", _Bytes, nullable=False),
     Index("ledger_texts_by_digest", "digest", unique=True),
 )
 
@@ -62,11 +82,15 @@ catalog = Table(
     Column("assessment_id", Text),
     Column("item_id", Text),
     Column("session", Text),
+    Column("subject", Text),
     Column("route", Text),
     Column("policy_id", Text),
     Column("policy_digest", Text),
+    Column("reviewer", Text),
     Column("opens", Text),
     Column("closes", Boolean, nullable=False),
+    # The erasure that removed this entry's texts.
+    Column("erased_by", _Id),
     Index("ledger_catalog_by_kind", "kind", "idx"),
     Index("ledger_catalog_by_assessment", "assessment_id"),
     Index("ledger_catalog_by_item", "item_id"),
@@ -81,20 +105,29 @@ waiting = Table(
     Index("ledger_waiting_by_queue", "queue", "idx"),
 )
 
+# The search index is the texts again, folded, and a search scans it. An inverted index would cost more to
+# write than the rest of an append, could not find one Chinese character, and is hard to erase or to prove.
+search = Table(
+    "ledger_search",
+    metadata,
+    _id("idx"),
+    Column("requester", Text),
+    Column("source_names", Text, nullable=False),
+    Column("wording", Text, nullable=False),
+)
 
-def catalog_row(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """The catalog's row for an entry's JSON, in the order of its columns."""
-    get = entry.get
-    return {
-        "idx": entry["index"],
-        "kind": entry["kind"],
-        "time": entry["time"],
-        "assessment_id": get("assessment_id"),
-        "item_id": get("item_id"),
-        "session": get("context", {}).get("session"),
-        "route": get("route"),
-        "policy_id": get("policy_id"),
-        "policy_digest": get("policy_digest"),
-        "opens": get("opens"),
-        "closes": get("closes", False),
-    }
+# Apart, since a source is long and serves many answers.
+source_search = Table(
+    "ledger_source_search", metadata, _id("text_id"), Column("wording", Text, nullable=False)
+)
+
+# ANALYZE copies sample values into PostgreSQL's own tables, where no erasure would reach them.
+UNSAMPLED = (
+    texts.c.digest,
+    texts.c.salt,
+    texts.c.body,
+    search.c.requester,
+    search.c.source_names,
+    search.c.wording,
+    source_search.c.wording,
+)

@@ -5,20 +5,35 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from assurance.entries.base import canonical
 from assurance.item import Item
 
 T = TypeVar("T")
 
+KEYS_PER_QUERY = 500
 _SALT_BYTES = 16
-_KEYS_PER_QUERY = 500
 _KEPT_APART = {"content": True, "question": True, "requester": True, "sources": {"__all__": {"text"}}}
 
 
 def text_name(salt: bytes, body: bytes) -> str:
     return sha256(salt + body).hexdigest()
+
+
+class Salted(NamedTuple):
+    """A text with all that proves it to be the one that an entry names."""
+
+    salt: bytes
+    body: bytes
+
+
+def names_of(texts: Mapping[str, Salted]) -> dict[str, str]:
+    return {role: text_name(*text) for role, text in texts.items()}
+
+
+def decoded(texts: Mapping[str, Salted]) -> dict[str, str]:
+    return {role: text.body.decode() for role, text in texts.items()}
 
 
 @dataclass(slots=True)
@@ -29,6 +44,8 @@ class Text:
     salt: bytes
     body: bytes
     id: int | None = None
+    indexed: bool = False
+    """Whether the search index has it as a source."""
 
     @classmethod
     def new(cls, text: str) -> "Text":
@@ -38,7 +55,7 @@ class Text:
 
 def batches(keys: Sequence[T]) -> Iterator[Sequence[T]]:
     """Few enough at a time to be the parameters of one query."""
-    return (keys[start : start + _KEYS_PER_QUERY] for start in range(0, len(keys), _KEYS_PER_QUERY))
+    return (keys[start : start + KEYS_PER_QUERY] for start in range(0, len(keys), KEYS_PER_QUERY))
 
 
 def split_item(item: Item) -> dict[str, str]:

@@ -1,22 +1,35 @@
 """Append to the ledger. Entries, texts, look-up rows and the new checkpoint commit together or not at all."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Result, Table, bindparam, func, select
+from sqlalchemy import Connection, Executable, Result, Table, bindparam, exists, func, select
 
-from assurance.entries.base import canonical
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.base import canonical, timestamp
+from assurance.entries.operation import Erasure
+from assurance.ledger.derived import SOURCE_ROLE, catalog_row, search_row
 from assurance.ledger.merkle import Frontier
-from assurance.ledger.schema import catalog, catalog_row, entries, mentions, texts, waiting
+from assurance.ledger.schema import catalog, entries, mentions, search, source_search, texts, waiting
+from assurance.ledger.texts import Text, batches
 from assurance.ledger.view import E, View
+from assurance.ledger.wording import wording
 
 _LAST_TEXT = select(func.coalesce(func.max(texts.c.id), 0))
 _CLOSE = waiting.delete().where(
     waiting.c.idx.in_(select(catalog.c.idx).where(catalog.c.assessment_id == bindparam("assessment_id")))
 )
-_INSERT = {table: table.insert() for table in (entries, texts, mentions, catalog, waiting)}
+_MARK_ERASED = catalog.update().where(catalog.c.idx == bindparam("entry")).values(erased_by=bindparam("by"))
+
+
+@cache
+def _insert(table: Table, paramstyle: str) -> str:
+    """As the driver takes it. Binding each row through SQLAlchemy would cost more than storing it."""
+    marks = ["?" if paramstyle == "qmark" else "%s"] * len(table.c)
+    return f"INSERT INTO {table.name} ({', '.join(table.c.keys())}) VALUES ({', '.join(marks)})"
 
 
 class Transaction(View):
@@ -25,8 +38,8 @@ class Transaction(View):
     def __init__(self, connection: Connection, frontier: Frontier) -> None:
         super().__init__(connection)
         self.frontier = frontier
-        self.time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        self._rows: defaultdict[Table, list[dict[str, Any]]] = defaultdict(list)
+        self.time = timestamp(datetime.now(UTC))
+        self._rows: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
         self._last_text: int | None = None
 
     def append(self, entry: E, **own_texts: str) -> E:
@@ -36,27 +49,60 @@ class Transaction(View):
         entry = entry.model_copy(update={"index": index, "time": self.time, "texts": names})
         fields = entry.as_json()
         body = canonical(fields)
-        rows[entries].append({"idx": index, "hashes": self.frontier.append(body), "body": body})
-        rows[catalog].append(catalog_row(fields))
+        rows[entries].append((index, self.frontier.append(body), body))
+        rows[catalog].append((*catalog_row(fields), None))
+        bodies = {}
         for role, name in names.items():
-            text_id = self._store(name)
-            rows[mentions].append({"idx": index, "role": role, "text_id": text_id})
+            text = self._texts[name]
+            self._store(text, as_source=role.startswith(SOURCE_ROLE))
+            rows[mentions].append((index, role, text.id))
+            bodies[role] = text.body
+        if isinstance(entry, ControlEvidence):
+            rows[search].append(search_row(index, bodies))
         if entry.opens:
-            rows[waiting].append({"idx": index, "queue": entry.opens})
+            rows[waiting].append((index, entry.opens))
         if entry.closes:
             self.execute(_CLOSE, {"assessment_id": entry.assessment_id})
         return entry
 
-    def _store(self, name: str) -> int:
-        text = self._texts[name]
+    def _store(self, text: Text, *, as_source: bool) -> None:
         if text.id is None:
             if self._last_text is None:
                 self._last_text = self._connection.execute(_LAST_TEXT).scalar_one()
             text.id = self._last_text = self._last_text + 1
-            self._rows[texts].append(
-                {"id": text.id, "digest": text.digest, "salt": text.salt, "body": text.body}
-            )
-        return text.id
+            self._rows[texts].append((text.id, text.digest, text.salt, text.body))
+        if as_source and not text.indexed:
+            text.indexed = True
+            self._rows[source_search].append((text.id, wording(text.body)))
+
+    def erase(self, erasures: Sequence[Erasure], reason: str) -> set[int]:
+        """Record and carry out the erasures. Returns the ids of the texts that other entries still name.
+
+        Whether they are allowed is the caller's to decide.
+        """
+        recorded = [self.append(erasure, reason=reason) for erasure in erasures]
+        marks = [{"entry": index, "by": erasure.index} for erasure in recorded for index in erasure.erased]
+        self.flush()
+        if marks:
+            self._connection.execute(_MARK_ERASED, marks)
+        named: set[int] = set()
+        for some in batches([mark["entry"] for mark in marks]):
+            named.update(self.execute(select(mentions.c.text_id).where(mentions.c.idx.in_(some))).scalars())
+            self.execute(mentions.delete().where(mentions.c.idx.in_(some)))
+            self.execute(search.delete().where(search.c.idx.in_(some)))
+        in_use = exists().where(mentions.c.text_id == texts.c.id)
+        a_source = exists().where(
+            mentions.c.text_id == source_search.c.text_id, mentions.c.role.startswith(SOURCE_ROLE)
+        )
+        kept: set[int] = set()
+        for ids in batches(list(named)):
+            self.execute(source_search.delete().where(source_search.c.text_id.in_(ids), ~a_source))
+            self.execute(texts.delete().where(texts.c.id.in_(ids), ~in_use))
+            kept.update(self.execute(select(texts.c.id).where(texts.c.id.in_(ids))).scalars())
+        # Other work may share this commit, and must not name a text that is gone.
+        self._texts.clear()
+        self._names.clear()
+        return kept
 
     def execute(
         self, statement: Executable, parameters: Mapping[str, Any] | None = None
@@ -67,5 +113,5 @@ class Transaction(View):
     def flush(self) -> None:
         """Rows wait here so that a table gets them in one statement."""
         for table, rows in self._rows.items():
-            self._connection.execute(_INSERT[table], rows)
+            self._connection.exec_driver_sql(_insert(table, self._connection.dialect.paramstyle), rows)
         self._rows.clear()

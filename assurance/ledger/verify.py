@@ -1,6 +1,7 @@
-"""Prove that the ledger is what was signed, in one pass and constant memory."""
+"""Prove that the ledger is what was signed, in constant memory."""
 
-from collections.abc import Iterator
+from base64 import b64decode
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import groupby
@@ -8,16 +9,36 @@ from operator import itemgetter
 from typing import Any
 
 import orjson
-from sqlalchemy import Row, Select, exists, select
-from sqlalchemy.exc import OperationalError, ProgrammingError
+from sqlalchemy import Select, exists, func, select, text
+from sqlalchemy.exc import DBAPIError
 
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.operation import Erasure, KeyEntry
 from assurance.errors import InputError, TamperError
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
+from assurance.ledger.derived import SOURCE_ROLE, catalog_row, search_row
 from assurance.ledger.log import Ledger
 from assurance.ledger.merkle import Frontier
-from assurance.ledger.schema import catalog, catalog_row, entries, mentions, texts, waiting
-from assurance.ledger.texts import text_name
+from assurance.ledger.schema import catalog, entries, head, mentions, search, source_search, texts, waiting
+from assurance.ledger.succession import succession
+from assurance.ledger.texts import KEYS_PER_QUERY, batches, text_name
 from assurance.ledger.view import View
+from assurance.ledger.wording import wording
+
+_MALFORMED = (InputError, TypeError, ValueError, KeyError, AttributeError)
+_NO_SEARCH_ROW = (None,) * len(search.c)
+_SEARCH_FROM = len(entries.c) + len(catalog.c)
+_ROWS = (
+    select(entries, catalog, search)
+    .outerjoin(catalog, catalog.c.idx == entries.c.idx)
+    .outerjoin(search, search.c.idx == entries.c.idx)
+    .order_by(entries.c.idx)
+)
+_MENTIONED = (
+    select(mentions.c.idx, mentions.c.role, texts.c.digest, texts.c.salt, texts.c.body)
+    .join(texts, texts.c.id == mentions.c.text_id)
+    .order_by(mentions.c.idx)
+)
 
 
 @dataclass(frozen=True)
@@ -27,106 +48,175 @@ class Verified:
     key_is_trusted: bool
     """False when only the ledger itself says which key signs it, as a wholly forged one would too."""
     earlier: Checkpoint | None
+    """The largest of the earlier checkpoints."""
 
 
-def verify(ledger: Ledger, *, earlier: str | None = None, key: VerifierKey | None = None) -> Verified:
-    """Raise `TamperError`, saying where, unless the ledger is whole and extends the `earlier` checkpoint."""
+def verify(ledger: Ledger, *, earlier: str | Iterable[str] = (), key: VerifierKey | None = None) -> Verified:
+    """Raise `TamperError`, saying where, unless the ledger is whole and extends each `earlier` checkpoint."""
     with ledger.read() as view:
         try:
-            # 1. The key, against one from outside the database where there is one.
-            verifier = view.key()
-            if key is None and (private := ledger.signing_key()):
-                key = VerifierKey.of(verifier.origin, private)
-            if key not in (None, verifier):
-                raise TamperError(
-                    f"the ledger is signed by the key {verifier.id.hex()}, not by the trusted one"
-                )
-            # 2. The checkpoints' signatures.
-            latest = verifier.open(view.note())
-            before = verifier.open(earlier) if earlier is not None else None
-            if before and before.size > latest.size:
-                raise TamperError(
-                    f"the tail was cut: {before.size} entries were signed, {latest.size} remain"
-                )
-            # 3. Every entry, with its texts and its row of the catalog.
-            _verify_entries(view, latest, before)
-            # 4. Rows that no entry accounts for.
+            # 1. The keys, against one from outside the database where there is one.
+            named = view.every(KeyEntry)
+            origin = succession(named)[0].origin
+            trusted = [key] if key else [VerifierKey.of(origin, own) for own in ledger.signing_keys()]
+            keys = succession(named, trusted)
+            # 2. The checkpoint, and every entry under it with its texts and look-up rows.
+            latest = keys[-1].open(view.note())
+            _verify_entries(view, latest)
+            for entry in named[1:]:
+                if b64decode(entry.prior_root or "") != view.frontier_at(entry.index or 0).root():
+                    raise TamperError(f"entries before the change of key at {entry.index} were rewritten")
+            # 3. What no entry accounts for.
             _verify_remainders(view, latest.size)
-        except (OperationalError, ProgrammingError) as error:
-            if any(word in str(error.orig) for word in ("no such", "does not exist")):
-                raise TamperError("a table or column of the ledger is gone") from None
+            _verify_sources(view)
+            # 4. All that was signed before.
+            notes = [earlier] if isinstance(earlier, str) else earlier
+            before = max(_extended(view, latest, named, notes), key=lambda one: one.size, default=None)
+        except DBAPIError as error:
+            if any(words in str(error.orig) for words in ("no such", "does not exist", "not decode")):
+                raise TamperError("a table or column of the ledger is gone, or holds no text") from None
             raise
-        except (InputError, TypeError, ValueError, KeyError):
-            raise TamperError("a row of the ledger is not in the form that it was written in") from None
-    return Verified(latest, verifier, key is not None or before is not None, before)
+        except _MALFORMED:
+            raise TamperError("a key entry or a source is not in the form that it was written in") from None
+    return Verified(latest, keys[-1], bool(trusted or before), before)
 
 
-def _stream(view: View, statement: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
-    return iter(view.execute(statement.execution_options(yield_per=64)))
+def _extended(
+    view: View, latest: Checkpoint, named: list[KeyEntry], notes: Iterable[str]
+) -> Iterator[Checkpoint]:
+    for note in notes:
+        size = Checkpoint.claimed(note).size
+        signer = next((entry for entry in reversed(named) if (entry.index or 0) < size), named[0])
+        key = VerifierKey.parse(signer.verifier_key)
+        if size > latest.size and Checkpoint.claimed(note).origin == key.origin:
+            # The key that signed it may have gone with the tail.
+            raise TamperError(f"the tail was cut: a checkpoint has {size} entries, and {latest.size} remain")
+        before = key.open(note)
+        if view.frontier_at(size).root() != before.root:
+            raise TamperError(f"the first {size} entries differ from those of the earlier checkpoint")
+        yield before
 
 
-def _verify_entries(view: View, latest: Checkpoint, before: Checkpoint | None) -> None:
-    rows = select(entries, catalog).outerjoin(catalog, catalog.c.idx == entries.c.idx).order_by(entries.c.idx)
-    mentioned = (
-        select(mentions.c.idx, mentions.c.role, texts.c.digest, texts.c.salt, texts.c.body)
-        .join(texts, texts.c.id == mentions.c.text_id)
-        .order_by(mentions.c.idx)
-    )
-    texts_by_entry = groupby(_stream(view, mentioned), itemgetter(0))
-    frontier = Frontier()
-    for index, hashes, body, *looked_up in _stream(view, rows):
+class _Erasures:
+    """Holds the catalog's marks against the erasure entries, a few hundred at a time."""
+
+    def __init__(self, view: View) -> None:
+        self._view, self._count = view, 0
+        self._pending: list[tuple[int, int]] = []
+
+    def add(self, fields: Mapping[str, Any]) -> None:
+        self._pending += [(index, fields["index"]) for index in fields["erased"]]
+        if len(self._pending) >= KEYS_PER_QUERY:
+            self._settle()
+
+    def finish(self) -> None:
+        self._settle()
+        marked = catalog.c.erased_by.is_not(None)
+        if self._view.execute(select(func.count()).where(marked)).scalar_one() != self._count:
+            for index, by in self._view.stream(select(catalog.c.idx, catalog.c.erased_by).where(marked)):
+                if not any(index in erasure.erased for erasure in self._view.at(Erasure, [by])):
+                    raise TamperError(f"the texts of entry {index} were removed with no erasure on record")
+
+    def _settle(self) -> None:
+        for some in batches(self._pending):
+            rows = select(catalog.c.idx, catalog.c.erased_by).where(catalog.c.idx.in_(dict(some)))
+            if unmarked := set(some).difference(map(tuple, self._view.execute(rows))):
+                raise TamperError("entry {} is not erased, though entry {} says so".format(*min(unmarked)))
+        self._count += len(self._pending)
+        self._pending.clear()
+
+
+def _verify_entries(view: View, latest: Checkpoint) -> None:
+    texts_by_entry = groupby(view.stream(_MENTIONED), itemgetter(0))
+    frontier, erasures = Frontier(), _Erasures(view)
+    for row in view.stream(_ROWS):
+        index, hashes, body = row[:3]
         if index != frontier.size:
             raise TamperError(f"entry {frontier.size} is missing")
         if index >= latest.size:
             raise TamperError(f"entry {index} was added without a signature")
         if frontier.append(body) != hashes:
-            raise TamperError(f"entry {index} was changed, or the tree's hashes up to it were")
-        fields = orjson.loads(body)
-        if fields["index"] != index:
-            raise TamperError(f"entry {fields['index']} was moved to position {index}")
-        if list(catalog_row(fields).values()) != looked_up:
-            raise TamperError(f"the catalog's row for entry {index} does not match the entry")
-        if "texts" in fields:
-            owner, stored = next(texts_by_entry, (None, iter(())))
-            _verify_texts(index, fields["texts"], stored if owner == index else iter(()))
-        if before and before.size == frontier.size and before.root != frontier.root():
-            raise TamperError(f"the first {before.size} entries differ from those of the earlier checkpoint")
+            raise TamperError(f"entry {index} was changed or moved, or the tree's hashes up to it were")
+        try:
+            fields = orjson.loads(body)
+            if fields["index"] != index:
+                raise TamperError(f"entry {fields['index']} was moved to position {index}")
+            if catalog_row(fields) != row[3 : _SEARCH_FROM - 1]:
+                raise TamperError(f"the catalog's row for entry {index} does not match the entry")
+            kind, bodies = fields["kind"], None
+            if "texts" in fields and row[_SEARCH_FROM - 1] is None:
+                bodies = _verified_texts(index, fields["texts"], *next(texts_by_entry, (index, ())))
+            indexed = search_row(index, bodies) if bodies and kind == ControlEvidence.kind else _NO_SEARCH_ROW
+            if indexed != row[_SEARCH_FROM:]:
+                raise TamperError(f"the search index does not match entry {index}")
+            if kind == Erasure.kind:
+                erasures.add(fields)
+        except _MALFORMED:
+            raise TamperError(f"entry {index} is not in the form that it was written in") from None
     if frontier.size < latest.size:
         raise TamperError(f"the tail was cut: {latest.size} entries were signed, {frontier.size} remain")
     if frontier.root() != latest.root:
-        raise TamperError(f"the {latest.size} entries were rewritten after they were signed")
+        raise TamperError(f"some of the {latest.size} entries were rewritten after they were signed")
     if extra := next(texts_by_entry, None):
-        raise TamperError(f"texts were attached to entry {extra[0]}, which names none")
+        raise TamperError(f"texts were attached to entry {extra[0]}, which has none")
+    erasures.finish()
 
 
-def _verify_texts(index: int, named: dict[str, str], stored: Iterator[Row[*tuple[Any, ...]]]) -> None:
-    found = {
-        role: text_name(salt, body) if sha256(body).digest() == digest else None
-        for _, role, digest, salt, body in stored
-    }
-    if found != named:
-        role = min(role for role in {*found, *named} if found.get(role, "") != named.get(role))
-        raise TamperError(f"the text {role!r} of entry {index} was changed, removed or added")
+def _verified_texts(index: int, named: dict[str, str], owner: int, stored: Iterable[Any]) -> dict[str, bytes]:
+    if owner < index:
+        raise TamperError(f"texts were attached to entry {owner}, which has none")
+    bodies = {}
+    for _, role, digest, salt, body in stored if owner == index else ():
+        if named.get(role) != text_name(salt, body) or sha256(body).digest() != digest:
+            raise TamperError(f"the text {role[:40]!r} of entry {index} was changed or added")
+        bodies[role] = body
+    if len(bodies) < len(named):
+        raise TamperError(f"the text {min(named.keys() - bodies)!r} of entry {index} was removed")
+    return bodies
+
+
+def _verify_sources(view: View) -> None:
+    rows = select(texts.c.id, texts.c.body, source_search.c.wording).join(
+        texts, texts.c.id == source_search.c.text_id
+    )
+    for text_id, body, indexed in view.stream(rows):
+        if wording(body) != indexed:
+            first = view.execute(select(func.min(mentions.c.idx)).where(mentions.c.text_id == text_id))
+            raise TamperError(f"the search index does not match a source of entry {first.scalar()}")
 
 
 def _verify_remainders(view: View, size: int) -> None:
     closing = catalog.alias()
     closed = exists().where(closing.c.assessment_id == catalog.c.assessment_id, closing.c.closes)
-    still_open = select(catalog.c.idx, catalog.c.opens).where(catalog.c.opens.is_not(None), ~closed)
-    queued = exists().where(waiting.c.idx == catalog.c.idx, waiting.c.queue == catalog.c.opens)
-    rightly = still_open.where(waiting.c.idx == catalog.c.idx, waiting.c.queue == catalog.c.opens).exists()
-    mentioned = mentions.c.text_id == texts.c.id
+    still_open = select(catalog.c.idx).where(catalog.c.opens.is_not(None), ~closed)
+    in_queue = (waiting.c.idx == catalog.c.idx, waiting.c.queue == catalog.c.opens)
+    mentioned = exists().where(mentions.c.text_id == texts.c.id)
+    indexed, a_source = mentions.c.text_id == source_search.c.text_id, mentions.c.role.startswith(SOURCE_ROLE)
     faults: dict[str, Select[*tuple[Any, ...]]] = {
-        "the catalog has a row {} with no entry": select(catalog.c.idx).where(
-            ~catalog.c.idx.between(0, size - 1)
+        "there is a second checkpoint, numbered {}": select(head.c.id).where(head.c.id != 1),
+        **{
+            f"{name} has a row {{}} with no entry": select(table.c.idx).where(
+                (table.c.idx < 0) | (table.c.idx >= size)
+            )
+            for name, table in (("the catalog", catalog), ("the search index", search))
+        },
+        "entry {} was taken out of its queue": still_open.where(~exists().where(*in_queue)),
+        "entry {} was put into a queue": select(waiting.c.idx).where(~still_open.where(*in_queue).exists()),
+        "text {} belongs to no entry": select(texts.c.id).where(~mentioned),
+        "entry {} is given a text that does not exist": select(mentions.c.idx).where(~mentioned),
+        "the search index lacks a source of entry {}": select(mentions.c.idx).where(
+            a_source, ~exists().where(indexed)
         ),
-        "entry {} was taken out of its queue": still_open.where(~queued),
-        "entry {} was put into a queue": select(waiting.c.idx).where(~rightly),
-        "text {} belongs to no entry": select(texts.c.id).where(~exists().where(mentioned)),
-        "entry {} is given a text that does not exist": select(mentions.c.idx).where(
-            ~exists().where(mentioned)
+        "the search index has a source {} of no entry": select(source_search.c.text_id).where(
+            ~exists().where(indexed, a_source)
         ),
     }
     for fault, statement in faults.items():
         if (where := view.execute(statement.limit(1)).scalar()) is not None:
             raise TamperError(fault.format(where))
+    # Look-ups go through the database's own indexes, and whoever can write the file can edit those.
+    if (
+        view.dialect == "sqlite"
+        and (found := view.execute(text("PRAGMA integrity_check(1)")).scalar()) != "ok"
+    ):
+        raise TamperError(f"the database file is damaged: {' '.join(str(found).split())}")

@@ -1,44 +1,56 @@
 """Read the ledger. Each entry is held against its leaf hash, and each text against its name."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Executable, Result, Select, bindparam, func, select
+from sqlalchemy import Connection, Executable, Result, Row, Select, bindparam, func, select
 
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Entry, parse_entry
-from assurance.entries.operation import KeyEntry, PolicyEntry, SwitchEntry
+from assurance.entries.operation import Erasure, KeyEntry, PolicyEntry, SwitchEntry
 from assurance.errors import InputError, TamperError
 from assurance.item import Item
 from assurance.ledger import merkle
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
-from assurance.ledger.schema import catalog, entries, head, mentions, texts, waiting
-from assurance.ledger.texts import Text, batches, join_item, text_name
+from assurance.ledger.derived import lookup_key
+from assurance.ledger.schema import catalog, entries, head, mentions, source_search, texts, waiting
+from assurance.ledger.texts import Salted, Text, batches, decoded, join_item, names_of, text_name
 
 E = TypeVar("E", bound=Entry)
 
 _VERIFY = "run `assure ledger verify`"
+_ROWS_PER_FETCH = 128
 
 # Building a statement costs more than running it, so those on the path of a decision are built once.
 _HEAD = select(head.c.checkpoint)
-_SALTS = select(texts.c.digest, texts.c.salt, texts.c.id).where(texts.c.digest.in_(bindparam("keys")))
+_SALTS = (
+    select(texts.c.digest, texts.c.salt, texts.c.id, source_search.c.text_id)
+    .outerjoin(source_search, source_search.c.text_id == texts.c.id)
+    .where(texts.c.digest.in_(bindparam("keys")))
+)
 _STORED = select(entries).where(entries.c.idx.in_(bindparam("keys")))
 _HASHES = select(entries.c.idx, entries.c.hashes).where(entries.c.idx.in_(bindparam("keys")))
 _TEXTS = (
-    select(mentions.c.role, texts.c.salt, texts.c.body)
+    select(mentions.c.idx, mentions.c.role, texts.c.salt, texts.c.body)
     .join(texts, texts.c.id == mentions.c.text_id)
-    .where(mentions.c.idx == bindparam("index"))
+    .where(mentions.c.idx.in_(bindparam("keys")))
 )
 _ENTRIES = select(entries).join(catalog, catalog.c.idx == entries.c.idx)
 _OF_KIND = _ENTRIES.where(catalog.c.kind == bindparam("kind"))
+_ERASURES = (
+    select(entries)
+    .join(catalog, catalog.c.erased_by == entries.c.idx)
+    .where(catalog.c.idx.in_(bindparam("keys")))
+)
 _LATEST = _OF_KIND.order_by(catalog.c.idx.desc()).limit(1)
 _POLICY = _OF_KIND.where(catalog.c.policy_digest == bindparam("digest")).limit(1)
 
 
 @cache
-def _by(column: str) -> Select[*tuple[Any, ...]]:
-    return _ENTRIES.where(catalog.c[column].in_(bindparam("keys")))
+def _by(column: str, erased: bool) -> Select[*tuple[Any, ...]]:
+    found = _ENTRIES.where(catalog.c[column].in_(bindparam("keys")))
+    return found if erased else found.where(catalog.c.erased_by.is_(None) | catalog.c.subject.is_(None))
 
 
 class View:
@@ -46,6 +58,7 @@ class View:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self.dialect = connection.dialect.name
         self._texts: dict[str, Text] = {}
         """By name, each text that `name_texts` has named."""
         self._names: dict[str, str] = {}
@@ -55,22 +68,53 @@ class View:
     ) -> Result[*tuple[Any, ...]]:
         return self._connection.execute(statement, parameters)
 
+    def stream(self, statement: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
+        """The rows, in constant memory."""
+        with self.execute(statement.execution_options(yield_per=_ROWS_PER_FETCH)) as result:
+            for rows in result.partitions():
+                yield from rows
+
     def entries(
         self, kind: type[E], statement: Executable, parameters: Mapping[str, Any] | None = None
     ) -> list[E]:
         """The entries of this kind among those that a query of the entries table gives."""
         found = []
-        for index, hashes, body in self.execute(statement, parameters):
-            if merkle.leaf_hash(body) != hashes[: merkle.HASH_SIZE]:
-                raise TamperError(f"entry {index} was changed after it was written; {_VERIFY}")
-            if isinstance(entry := parse_entry(body), kind):
+        for index, body in self._checked(statement, parameters):
+            entry = parse_entry(body)
+            # Else a forged row could claim a true one's index, and pass on that one's proof.
+            if entry.index != index:
+                raise TamperError(f"entry {entry.index} was moved to position {index}; {_VERIFY}")
+            if isinstance(entry, kind):
                 found.append(entry)
         return found
 
-    def find(self, kind: type[E], column: str, keys: Sequence[str]) -> list[E]:
-        """Entries by the catalog's `assessment_id`, `item_id` or `session`, oldest first."""
-        found = [entry for some in batches(keys) for entry in self.entries(kind, _by(column), {"keys": some})]
+    def _checked(
+        self, statement: Executable, parameters: Mapping[str, Any] | None
+    ) -> list[tuple[int, bytes]]:
+        rows = self.execute(statement, parameters).all()
+        for index, hashes, body in rows:
+            if merkle.leaf_hash(body) != hashes[: merkle.HASH_SIZE]:
+                raise TamperError(f"entry {index} was changed after it was written; {_VERIFY}")
+        return [(index, body) for index, _, body in rows]
+
+    def _among(self, kind: type[E], statement: Executable, keys: Sequence[Any]) -> list[E]:
+        found = [entry for some in batches(keys) for entry in self.entries(kind, statement, {"keys": some})]
         return sorted(found, key=lambda entry: entry.index or 0)
+
+    def find(self, kind: type[E], column: str, keys: Sequence[str], *, erased: bool = False) -> list[E]:
+        """Entries by the catalog's `assessment_id`, `item_id` or `session`, oldest first.
+
+        An assessment whose texts were erased can no longer be reused or acted on, so it is left out
+        unless `erased` asks for it.
+        """
+        return self._among(kind, _by(column, erased), [lookup_key(key) for key in keys])
+
+    def at(self, kind: type[E], indexes: Sequence[int]) -> list[E]:
+        return self._among(kind, _STORED, indexes)
+
+    def every(self, kind: type[E]) -> list[E]:
+        """Oldest first. For kinds that are rare, such as keys, policies and holds."""
+        return self.entries(kind, _OF_KIND.order_by(catalog.c.idx), {"kind": kind.kind})
 
     def latest(self, kind: type[E]) -> E | None:
         return next(iter(self.entries(kind, _LATEST, {"kind": kind.kind})), None)
@@ -78,7 +122,7 @@ class View:
     def assessment(self, identifier: str) -> ControlEvidence:
         """By its own id, or the latest version of the item with that id."""
         for column in ("assessment_id", "item_id") if identifier.isprintable() else ():
-            if found := self.find(ControlEvidence, column, [identifier]):
+            if found := self.find(ControlEvidence, column, [identifier], erased=True):
                 return found[-1]
         raise InputError("this ledger has no assessment or item with that id; check the id and --ledger")
 
@@ -100,15 +144,29 @@ class View:
         switch = self.latest(SwitchEntry)
         return switch is not None and switch.stopped
 
+    def salted_texts(self, shown: Sequence[Entry]) -> list[dict[str, Salted]]:
+        """Each entry's texts by role; none where an erasure is on record."""
+        found: dict[int | None, dict[str, Salted]] = {entry.index: {} for entry in shown}
+        for some in batches([entry.index for entry in shown if entry.texts]):
+            for index, role, salt, body in self.execute(_TEXTS, {"keys": some}):
+                found[index][role] = Salted(salt, body)
+        differing = [entry.index for entry in shown if names_of(found[entry.index]) != entry.texts]
+        erased = {index for one in self._among(Erasure, _ERASURES, differing) for index in one.erased}
+        for index in differing:
+            if found[index] or index not in erased:
+                raise TamperError(f"a text of entry {index} was changed or removed; {_VERIFY}")
+        return [found[entry.index] for entry in shown]
+
     def texts(self, entry: Entry) -> dict[str, str]:
-        """The entry's texts by role."""
-        rows = self.execute(_TEXTS, {"index": entry.index}).all()
-        if {role: text_name(salt, body) for role, salt, body in rows} != entry.texts:
-            raise TamperError(f"a text of entry {entry.index} was changed or removed; {_VERIFY}")
-        return {role: body.decode() for role, _, body in rows}
+        """The entry's texts by role; none if they were erased."""
+        return decoded(self.salted_texts([entry])[0])
 
     def item(self, evidence: ControlEvidence) -> Item:
-        return join_item(self.texts(evidence))
+        if stored := self.texts(evidence):
+            return join_item(stored)
+        raise InputError(
+            f"the texts of assessment {evidence.assessment_id} were erased; submit the item anew"
+        )
 
     def name_texts(self, groups: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
         """The names that an entry gives each group's texts. Only appending that entry stores them."""
@@ -116,8 +174,9 @@ class View:
         rows = {text: Text.new(text) for text in unnamed}
         by_digest = {row.digest: row for row in rows.values()}
         for digests in batches(list(by_digest)):
-            for digest, salt, text_id in self.execute(_SALTS, {"keys": digests}):
-                by_digest[digest].salt, by_digest[digest].id = salt, text_id
+            for digest, salt, text_id, indexed in self.execute(_SALTS, {"keys": digests}):
+                row = by_digest[digest]
+                row.salt, row.id, row.indexed = salt, text_id, indexed is not None
         for text, unsalted in rows.items():
             row = by_digest[unsalted.digest]
             self._names[text] = name = text_name(row.salt, row.body)
@@ -148,17 +207,33 @@ class View:
         }
         return {subtree: subtree.pick(stored.get(subtree.last_leaf, b"")) for subtree in wanted}
 
-    def proof(self, index: int, size: int) -> list[bytes]:
-        """The inclusion proof of one entry in the tree of `size` leaves."""
-        nodes = [merkle.subtrees(start, end) for start, end in merkle.inclusion_path(index, size)]
-        hashes = self.hashes(subtree for node in nodes for subtree in node)
-        return [merkle.root_of([hashes[subtree] for subtree in node]) for node in nodes]
+    def frontier_at(self, size: int) -> merkle.Frontier:
+        """The right edge of the tree over the first `size` entries, from the stored hashes."""
+        edge = merkle.subtrees(0, size)
+        hashes = self.hashes(edge)
+        return merkle.Frontier(size, (hashes[subtree] for subtree in edge))
 
-    def authenticate(self, shown: Iterable[Entry]) -> None:
-        """Raise unless the latest checkpoint vouches for each of these entries."""
-        checkpoint = self.checkpoint()
-        for indexes in batches([entry.index for entry in shown]):
-            for index, _, body in self.execute(_STORED, {"keys": indexes}).all():
-                proof = self.proof(index, checkpoint.size)
-                if not merkle.proves_inclusion(body, index, checkpoint.size, proof, checkpoint.root):
-                    raise TamperError(f"the checkpoint does not vouch for entry {index}; {_VERIFY}")
+    def proofs(self, indexes: Iterable[int], size: int) -> dict[int, list[bytes]]:
+        """Inclusion proofs in the tree of `size` leaves. Neighbours share most of theirs."""
+        paths = {index: merkle.inclusion_path(index, size) for index in indexes}
+        nodes = {node: merkle.subtrees(*node) for node in {node for path in paths.values() for node in path}}
+        hashes = self.hashes(subtree for parts in nodes.values() for subtree in parts)
+        roots = {node: merkle.root_of([hashes[part] for part in parts]) for node, parts in nodes.items()}
+        return {index: [roots[node] for node in path] for index, path in paths.items()}
+
+    def proof(self, index: int, size: int) -> list[bytes]:
+        return self.proofs([index], size)[index]
+
+    def authenticate(self, shown: Iterable[Entry]) -> dict[int | None, tuple[bytes, list[bytes]]]:
+        """Raise unless the latest checkpoint vouches for each entry. By index, its bytes and its proof."""
+        checkpoint, wanted = self.checkpoint(), {entry.index for entry in shown}
+        proven: dict[int | None, tuple[bytes, list[bytes]]] = {}
+        for indexes in batches(list(wanted)):
+            bodies = dict(self._checked(_STORED, {"keys": indexes}))
+            for index, proof in self.proofs(bodies, checkpoint.size).items():
+                body = bodies[index]
+                if merkle.proves_inclusion(body, index, checkpoint.size, proof, checkpoint.root):
+                    proven[index] = body, proof
+        if unproven := wanted.difference(proven):
+            raise TamperError(f"the checkpoint does not vouch for entry {unproven.pop()}; {_VERIFY}")
+        return proven

@@ -7,13 +7,20 @@ from typing import Any
 
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Entry
-from assurance.entries.operation import PolicyEntry
+from assurance.entries.operation import Erasure, PolicyEntry
 from assurance.entries.review import Verdict
 from assurance.errors import TamperError
 from assurance.item import Item
 from assurance.ledger import View
+from assurance.ledger.texts import decoded, join_item
 from assurance.results import Finding, Passage
 from assurance.rulings import RULES, Route
+
+ORIGINS = {
+    "declared": "declared by the producer, and not verified",
+    "observed": "observed by the plugin",
+    "verified": "verified against the world",
+}
 
 _OPERAND = re.compile(r"\{(\d+)\}")
 _VERSION_KEYS = ("tier", "route", "policy_id", "decided_by", "policy_digest", "mode", "follows")
@@ -23,10 +30,12 @@ _VERSION_KEYS = ("tier", "route", "policy_id", "decided_by", "policy_digest", "m
 class Packet:
     evidence: ControlEvidence
     item: Item
+    """After an erasure, an empty stand-in."""
     policy: PolicyEntry
     status: str
     history: list[dict[str, Any]]
     """Every version of the item and all that was done about them, oldest first."""
+    erasure: Erasure | None = None
 
     @property
     def notes(self) -> list[Finding]:
@@ -45,7 +54,7 @@ class Packet:
     def arithmetic(self, finding: Finding) -> str | None:
         """The finding's formula with the sources' own figures in it."""
         formula = finding.formula
-        if formula is None:
+        if formula is None or self.erasure:
             return None
         quotes = {str(number): self.quote(passage) for number, passage in enumerate(finding.passages)}
         return _OPERAND.sub(lambda match: quotes.get(match[1], "?"), formula)
@@ -57,7 +66,8 @@ class Packet:
             "time": evidence.time,
             "rule": RULES[evidence.policy_id].meaning,
             "question": self.item.question,
-            "content": self.item.content,
+            "content": None if self.erasure else self.item.content,
+            "erased": self.erasure and self.erasure.time,
             "sources": item.pop("sources", []),
             "item": {key: value for key, value in item.items() if key not in ("question", "content")},
             "notes": [
@@ -74,52 +84,93 @@ class Packet:
 def read_packet(view: View, identifier: str) -> Packet:
     """By an assessment's id, or an item's for its latest version. The checkpoint vouches for all of it."""
     evidence = view.assessment(identifier)
-    entries = view.find(Entry, "item_id", [evidence.item_id])
+    entries = view.find(Entry, "item_id", [evidence.item_id], erased=True)
     digests = {entry.policy_digest for entry in entries if isinstance(entry, ControlEvidence)}
-    policies = {digest: policy for digest in digests if (policy := view.policy(digest))}
-    if len(policies) < len(digests):
-        raise TamperError("a policy that this item was assessed under is gone; run `assure ledger verify`")
-    view.authenticate([*entries, *policies.values()])
-    history = list(_history(view, entries, policies))
+    policies = {digest: policy_on_record(view, digest) for digest in digests}
+    view.authenticate([evidence, *entries, *policies.values()])
+    return assemble(evidence, entries, [decoded(texts) for texts in view.salted_texts(entries)], policies)
+
+
+def policy_on_record(view: View, digest: str) -> PolicyEntry:
+    """The policy that some assessment names."""
+    if policy := view.policy(digest):
+        return policy
+    raise TamperError("a policy that an item was assessed under is gone; run `assure ledger verify`")
+
+
+def assemble(
+    evidence: ControlEvidence,
+    entries: Sequence[Entry],
+    texts: Sequence[Mapping[str, str]],
+    policies: Mapping[str, PolicyEntry],
+) -> Packet:
+    """From entries that include `evidence`, the texts of each, and the policies by digest."""
+    own = texts[[entry.index for entry in entries].index(evidence.index)]
+    erasures = (entry for entry in entries if isinstance(entry, Erasure) and evidence.index in entry.erased)
     return Packet(
-        evidence, view.item(evidence), policies[evidence.policy_digest], status_of(evidence, entries), history
+        evidence,
+        join_item(own) if own else Item(id=evidence.item_id, content=""),
+        policies[evidence.policy_digest],
+        status_of(evidence, entries),
+        list(_history(entries, texts, policies)),
+        next(erasures, None),
     )
 
 
 def status_of(evidence: ControlEvidence, entries: Sequence[Entry]) -> str:
-    """RELEASED, BLOCKED, PENDING, APPROVED or REJECTED, given the entries about the assessment."""
+    """RELEASED, BLOCKED, PENDING, APPROVED, REJECTED, or ERASED if that came before any verdict."""
     if evidence.released:
         return "RELEASED"
     if evidence.route is Route.BLOCK:
         return "BLOCKED"
     for entry in entries:
-        if isinstance(entry, Verdict) and entry.assessment_id == evidence.assessment_id and entry.closes:
-            return entry.decision
+        if entry.assessment_id == evidence.assessment_id and entry.closes:
+            if isinstance(entry, Verdict):
+                return entry.decision
+            if isinstance(entry, Erasure):
+                return "ERASED"
     return "PENDING"
 
 
+def describe_event(event: Mapping[str, Any]) -> str:
+    """One line for an event of a packet's history."""
+    if event["kind"] == "assessment":
+        changed = f"; changed: {', '.join(event['changed'])}" if event["changed"] else ""
+        return f"{event['tier']} {event['route']} under {event['policy_id']}{changed}"
+    line: str = event.get("decision", event["kind"].upper())
+    if who := event.get("reviewer") or event.get("author"):
+        line += f" by {who}" + (f" ({event['identity']})" if "identity" in event else "")
+    if "reason" in event:
+        line += f": {'(erased)' if event['reason'] is None else ' '.join(event['reason'].split())}"
+    return line
+
+
 def _history(
-    view: View, entries: Sequence[Entry], policies: Mapping[str, PolicyEntry]
+    entries: Sequence[Entry], texts: Sequence[Mapping[str, str]], policies: Mapping[str, PolicyEntry]
 ) -> Iterator[dict[str, Any]]:
     previous = None
-    for entry in entries:
+    erased = {index for entry in entries if isinstance(entry, Erasure) for index in entry.erased}
+    for entry, own in zip(entries, texts, strict=True):
         fields = entry.as_json()
         if isinstance(entry, ControlEvidence):
             shown = {
                 key: fields.get(key) for key in ("kind", "index", "time", "assessment_id", *_VERSION_KEYS)
             }
-            yield shown | {"changed": list(_changes(previous, entry, policies)) if previous else []}
+            # Texts get new salts after an erasure, so their names then say nothing of what changed.
+            same_salts = previous is not None and previous.index not in erased
+            changed: list[str] = list(_changes(previous, entry, policies, same_salts)) if previous else []
+            yield shown | {"changed": changed}
             previous = entry
         else:
             fields.pop("texts", None)
-            yield fields | view.texts(entry)
+            yield fields | (dict(own) or dict.fromkeys(entry.texts))
 
 
 def _changes(
-    old: ControlEvidence, new: ControlEvidence, policies: Mapping[str, PolicyEntry]
+    old: ControlEvidence, new: ControlEvidence, policies: Mapping[str, PolicyEntry], same_salts: bool
 ) -> Iterator[str]:
     """What made `new` a new version."""
-    roles = {role.partition(".")[0] for role in _differences(old.texts, new.texts)}
+    roles = {role.partition(".")[0] for role in _differences(old.texts, new.texts) if same_salts}
     yield from sorted({"source": "sources", "item": "other fields"}.get(role, role) for role in roles)
     before, after = policies[old.policy_digest].policy, policies[new.policy_digest].policy
     yield from (f"policy.{path}" for path in _differences(before, after))

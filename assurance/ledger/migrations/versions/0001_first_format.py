@@ -38,11 +38,10 @@ def upgrade() -> None:
         "ledger_catalog",
         _id("idx"),
         *_strings("kind", "time"),
-        *_strings(
-            "assessment_id", "item_id", "session", "route", "policy_id", "policy_digest", nullable=True
-        ),
-        *_strings("opens", nullable=True),
+        *_strings("assessment_id", "item_id", "session", "subject", "route", nullable=True),
+        *_strings("policy_id", "policy_digest", "reviewer", "opens", nullable=True),
         sa.Column("closes", sa.Boolean, nullable=False),
+        sa.Column("erased_by", _Id),
     )
     op.create_index("ledger_catalog_by_kind", "ledger_catalog", ["kind", "idx"])
     op.create_index("ledger_catalog_by_assessment", "ledger_catalog", ["assessment_id"])
@@ -50,3 +49,19 @@ def upgrade() -> None:
     op.create_index("ledger_catalog_by_session", "ledger_catalog", ["session"])
     op.create_table("ledger_waiting", _id("idx"), *_strings("queue"))
     op.create_index("ledger_waiting_by_queue", "ledger_waiting", ["queue", "idx"])
+    op.create_table(
+        "ledger_search",
+        _id("idx"),
+        *_strings("requester", nullable=True),
+        *_strings("source_names", "wording"),
+    )
+    op.create_table("ledger_source_search", _id("text_id"), *_strings("wording"))
+    unsampled = {
+        "ledger_texts": ("digest", "salt", "body"),
+        "ledger_search": ("requester", "source_names", "wording"),
+        "ledger_source_search": ("wording",),
+    }
+    if op.get_bind().dialect.name == "postgresql":
+        for table, columns in unsampled.items():
+            for column in columns:
+                op.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")

@@ -1,0 +1,107 @@
+"""Send checkpoints, as they are made, to where the ledger's operators cannot take them back.
+
+Sending never delays or fails a commit. A checkpoint covers all before it, so while one is on its way
+only the newest waits, and at most one goes each second. The last is sent before the process ends.
+"""
+
+import logging
+import os
+import re
+import threading
+from pathlib import Path
+from typing import Self
+
+from assurance.errors import LedgerError
+
+VARIABLE = "ASSURANCE_CHECKPOINTS"
+SUFFIX = ".checkpoint"
+
+_PAUSE_SECONDS = 1.0
+_TIMEOUT_SECONDS = 5.0
+
+_log = logging.getLogger(__name__)
+
+
+def file_prefix(origin: str) -> str:
+    """Several ledgers may share one folder."""
+    return re.sub(r"\W", "-", origin) + "-"
+
+
+class Witness:
+    def __init__(self, target: str) -> None:
+        """`target` is a folder, or an http(s) address that takes each checkpoint as a POST."""
+        if "://" in target and not target.startswith(("https://", "http://")):
+            raise LedgerError(
+                f"{VARIABLE} must be a folder or an http(s) address; mount a bucket as a folder"
+            )
+        self._target = target if "://" in target else Path(target).expanduser().absolute()
+        self._newest: str | None = None
+        self._sender: threading.Thread | None = None
+        self._lock, self._closing = threading.Lock(), threading.Event()
+        self._failing = False
+
+    @classmethod
+    def from_environment(cls) -> Self | None:
+        target = os.environ.get(VARIABLE)
+        return cls(target) if target else None
+
+    def offer(self, note: str) -> None:
+        with self._lock:
+            self._newest = note
+            if self._sender is None:
+                self._sender = threading.Thread(target=self._run, name="assurance-checkpoints", daemon=False)
+                self._sender.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        if sender := self._sender:
+            sender.join()
+
+    def _run(self) -> None:
+        while True:
+            with self._lock:
+                note, self._newest = self._newest, None
+                if note is None:
+                    self._sender = None
+                    return
+            last_try = self._closing.is_set() or not threading.main_thread().is_alive()
+            if not self._sent(note) and not last_try:
+                with self._lock:
+                    self._newest = self._newest or note
+            self._closing.wait(_PAUSE_SECONDS)
+
+    def _sent(self, note: str) -> bool:
+        try:
+            if isinstance(self._target, Path):
+                _write(self._target, note)
+            else:
+                _post(self._target, note)
+        except Exception as error:
+            # The address may hold a token, so the error's own words are left out.
+            if not self._failing:
+                _log.warning("A checkpoint was not sent (%s); check %s.", type(error).__name__, VARIABLE)
+            self._failing = True
+        else:
+            self._failing = False
+        return not self._failing
+
+
+def _write(folder: Path, note: str) -> None:
+    """A new file each time and no renaming, which is all that write-once storage allows."""
+    origin, size, *_ = note.split("\n")
+    folder.mkdir(parents=True, exist_ok=True)
+    # A fork may reach a size that is already here. Both are kept, as the proof of it.
+    with (folder / f"{file_prefix(origin)}{size:0>12}-{os.urandom(4).hex()}{SUFFIX}").open("xb") as file:
+        file.write(note.encode())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _post(url: str, note: str) -> None:
+    from urllib.request import Request, urlopen
+
+    request = Request(url, note.encode(), {"Content-Type": "text/plain; charset=utf-8"})
+    with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+        # A redirect is followed by a GET, which carries no checkpoint.
+        if response.url != url:
+            raise ConnectionError

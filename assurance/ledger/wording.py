@@ -1,0 +1,68 @@
+"""The spelling under which texts are indexed and searched: what a screenshot still shows of them.
+
+This is part of the format. `verify` recomputes the index, so any change here needs a migration, and
+nothing may depend on the Unicode version of the Python that runs it.
+"""
+
+import re
+import string
+from unicodedata import ucd_3_2_0
+
+_NOT_ASCII = re.compile("[^\x00-\x7f][^\x00-\x7f]*")
+# Link targets, the alignment row of a table, line breaks in its cells, and task boxes.
+_UNRENDERED = re.compile(rb"\]\([^()\s]{0,2000}\)|:--|--:|:-:|<br ?/?>|\[x\]")
+_UNRENDERED_STARTS = (b"](", b":-", b"-:", b"<br", b"[x]")
+_LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
+_BLANK = bytes([*range(0x21), 0x7F])
+_MARKS = _BLANK + b"*_`~#>|[]\\-+'\""
+_ALIKE = {
+    **dict.fromkeys("‘’‚‛′ʼ", "'"),
+    **dict.fromkeys("“”„‟″«»「」『』", '"'),
+    **dict.fromkeys("‐‑‒–—―−•◦▪‣", "-"),
+    **dict.fromkeys(map(chr, (*range(0x300, 0x370), *range(0xFE00, 0xFE10), 0xAD)), ""),
+    "【": "[",
+    "】": "]",
+    "。": ".",
+    "、": ",",
+}
+
+
+class _Plain(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = ucd_3_2_0.category(character)
+        if category in ("Cn", "Co"):
+            return character
+        if category in ("Zs", "Zl", "Zp", "Cc", "Cf"):
+            return ""
+        parts = ucd_3_2_0.normalize("NFKD", _ALIKE.get(character, character)).casefold()
+        self[code] = plain = "".join(_ALIKE.get(part, part) for part in parts)
+        return plain
+
+
+_PLAIN = _Plain()
+
+
+def _plain(body: bytes) -> bytes:
+    if body.isascii():
+        return body
+    return _NOT_ASCII.sub(lambda run: run[0].translate(_PLAIN), body.decode()).encode()
+
+
+def fragment(text: str) -> str:
+    """What is looked for: no letter case, white space, Markdown marks, quotation marks or wide forms."""
+    return _plain(text.encode(errors="backslashreplace")).translate(_LOWER, _MARKS).decode()
+
+
+def wording(body: bytes) -> str:
+    """What is looked in. Where rendering would hide a part, the text is given both with and without it."""
+    plain = _plain(body)
+    written = plain.translate(_LOWER, _MARKS)
+    if (b"]" in plain or b":" in plain or b"<" in plain) and any(map(plain.__contains__, _UNRENDERED_STARTS)):
+        written += b"\n" + _UNRENDERED.sub(b"", plain).translate(_LOWER, _MARKS)
+    return written.decode()
+
+
+def name_key(name: str) -> str:
+    """A name, id or URI, to be matched whole. It keeps its punctuation, but for a final slash."""
+    return _plain(name.encode(errors="backslashreplace")).translate(_LOWER, _BLANK).decode().rstrip("/")
