@@ -140,6 +140,15 @@ def test_a_title_tells_whose_figure_it_is():
     assert check(item(content="The Gold card's annual fee is $450.", sources=sources)).status == "WARN"
 
 
+def test_each_tool_result_keeps_its_own_figures():
+    results = [
+        json.dumps({"card": {"name": name, "annual_fee": fee}})
+        for name, fee in (("Gold", 95), ("Black", 450))
+    ]
+    assert check(answer("The Gold card's annual fee is $95.", *results)).status == "PASS"
+    assert check(answer("The Gold card's annual fee is $450.", *results)).status == "WARN"
+
+
 def test_figures_are_compared_across_languages():
     source = "The daily transfer limit is NT$2 million."
     assert check(answer("每日轉帳上限為新臺幣200萬元。", source)).status == "PASS"

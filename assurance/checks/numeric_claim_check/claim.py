@@ -6,6 +6,7 @@ from assurance.checks.base import Case
 from assurance.checks.reading import Statement
 from assurance.text.figures import Figure, Kind, figures
 from assurance.text.figures.figure import LABEL, NO_UNIT
+from assurance.text.figures.serials import serials
 from assurance.text.figures.subjects import MAX_NEIGHBOURS, REACH, clause, has_one_subject, subject, tokens
 from assurance.text.figures.tables import table_facts, table_spans
 from assurance.text.words import terms
@@ -108,6 +109,17 @@ class Claim:
     def lead(self) -> str:
         """The words between the last comma and the figure, in lower case."""
         return _COMMA.split(self._text[max(0, self.figure.start - 80) : self.figure.start])[-1].lower()
+
+    @property
+    def serial(self) -> str | None:
+        """The digits of the long number that the figure is a group of, if it is."""
+        if self.figure.unit is not NO_UNIT:
+            return None
+        start = max(0, self.figure.start - 80)
+        near = serials(self._text[start : self.figure.end + 80])
+        return next(
+            (digits for span, digits in near if span[0] - 1 <= self.figure.start - start < span[1]), None
+        )
 
     @property
     def is_name(self) -> bool:

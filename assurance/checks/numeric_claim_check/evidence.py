@@ -14,9 +14,11 @@ from assurance.checks.base import Case
 from assurance.checks.numeric_claim_check.claim import Claim
 from assurance.checks.numeric_claim_check.matching import ECHO
 from assurance.checks.reading import passages, source_leaves
+from assurance.results import Span
 from assurance.text.figures import Figure, figures
 from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
 from assurance.text.figures.records import Records
+from assurance.text.figures.serials import MIN_DIGITS, serials
 from assurance.text.figures.subjects import has_one_subject
 from assurance.text.figures.tables import stated_scales, table_facts, table_spans
 from assurance.text.fold import fold
@@ -107,6 +109,14 @@ class Evidence:
             if wanted:
                 yield from self._facts(at)
 
+    def regrouped(self, claim: Claim) -> Fact | None:
+        """Where a source has the long number that the figure is part of, with or without a prefix."""
+        if digits := claim.serial:
+            for number, span, theirs in self._serials.get(digits[-MIN_DIGITS:], [])[:MAX_ALIKE]:
+                if digits.endswith(theirs) or theirs.endswith(digits):
+                    return Fact(claim.figure, span, "", source=number)
+        return None
+
     def mentions_year(self, year: int) -> bool:
         return year in self._years
 
@@ -146,7 +156,9 @@ class Evidence:
             number, span, text, said, leaf = self._passages[at]
             if leaf:
                 if number not in self._records:
-                    self._records[number] = Records(self._leaves[number] or ())
+                    self._records[number] = Records(
+                        self._leaves[number] or (), has_peers=len(self._sources) > 1
+                    )
                 found = self._records[number].facts(leaf)
             elif found := list(in_prose(text, figures(text), span[0])):
                 topic = self._topic(at)
@@ -196,6 +208,14 @@ class Evidence:
         if key not in self._by_value:
             self._by_value[key] = _indexed(self._index.get(key, []))
         return self._by_value[key]
+
+    @cached_property
+    def _serials(self) -> dict[str, list[tuple[int, Span, str]]]:
+        found: dict[str, list[tuple[int, Span, str]]] = {}
+        for number, source in enumerate(self._sources):
+            for span, digits in serials(source.text):
+                found.setdefault(digits[-MIN_DIGITS:], []).append((number, span, digits))
+        return found
 
     @cached_property
     def _years(self) -> set[int | None]:

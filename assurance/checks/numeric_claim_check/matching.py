@@ -7,7 +7,7 @@ from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.claim import Claim
 from assurance.text.figures import Bound, Figure, Kind
 from assurance.text.figures.facts import Fact
-from assurance.text.figures.figure import NO_UNIT
+from assurance.text.figures.figure import LABEL, NO_UNIT
 from assurance.text.figures.lexicon import MEASURE_WORDS
 from assurance.text.figures.subjects import sort_of
 
@@ -30,6 +30,8 @@ def factors(figure: Figure, fact: Fact) -> Sequence[float]:
             return ()
         # With neither unit nor scale, a cell may be quoted as it is printed.
         return (*fact.scales, 1 / fact.figure.scale) if fact.labelled else fact.scales
+    if fact.figure.noun == LABEL:
+        return ()
     if hint.dimension == ours.dimension and (theirs is NO_UNIT or theirs.dimension == "money"):
         if ours.dimension == "money" and not ours.fits(hint):
             return ()
@@ -161,6 +163,8 @@ def near_miss(figure: Figure, fact: Fact) -> str | None:
 def competes(claim: Claim, fact: Fact) -> bool:
     """Whether the fact could stand in the claim's place, and says something else."""
     ours, theirs = claim.figure, fact.figure
+    if theirs.noun == LABEL != ours.noun:
+        return False
     if ours.kind is Kind.AMOUNT and not ours.readings and fact.labelled and theirs.kind is Kind.AMOUNT:
         alike = bool(factors(ours, fact))
     elif ours.kind is Kind.AMOUNT and not ours.readings and ours.unit is NO_UNIT:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from assurance.text.figures import Kind
 from assurance.text.figures.facts import NO_TERMS, Fact, is_year
+from assurance.text.figures.figure import LABEL
 from assurance.text.figures.lexicon import ENTRIES
 from assurance.text.words import terms
 
@@ -15,7 +16,7 @@ TOTAL = frozenset(terms("total 合計 總計 總額"))
 
 def is_operand(fact: Fact) -> bool:
     figure = fact.figure
-    if figure.kind is not Kind.AMOUNT or figure.unit is ENTRIES:
+    if figure.kind is not Kind.AMOUNT or figure.unit is ENTRIES or figure.noun == LABEL:
         return False
     return fact.labelled or not (figure.casual or figure.year)
 

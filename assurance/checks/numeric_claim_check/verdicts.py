@@ -193,6 +193,8 @@ class _Judge:
         return _Outcome(Fate.DERIVED, operands, formula)
 
     def _unfound(self, claim: Claim, pool: list[Fact], outcome: _Outcome) -> _Outcome:
+        if whole := self.evidence.regrouped(claim) or next((f for f in pool if ends_with(claim, f)), None):
+            return _Outcome(Fate.FOUND, (whole,))
         rivals = [fact for fact in pool if competes(claim, fact) and fact.subject & claim.subject]
         instead = tuple(nlargest(1, rivals, key=lambda fact: len(fact.subject & claim.subject)))
         contrary = tuple(fact for fact in rivals if is_about(claim, fact) and not fact.figure.bound)[:1]
@@ -201,8 +203,6 @@ class _Judge:
             return _Outcome(Fate.GIVEN, (asked,))
         if outcome.fate is not Fate.ABSENT:
             return outcome
-        if longer := next((fact for fact in pool if ends_with(claim, fact)), None):
-            return _Outcome(Fate.FOUND, (longer,))
         if not (claim.figure.value or claim.figure.readings or contrary):
             return _Outcome(Fate.CASUAL)  # A source says "free" or "none".
         if asked:

@@ -64,8 +64,8 @@ def _key(key: str) -> _Key:
 class Records:
     """One JSON source. A value is read only when it is asked for."""
 
-    def __init__(self, leaves: Sequence[Leaf]) -> None:
-        self._leaves = leaves
+    def __init__(self, leaves: Sequence[Leaf], *, has_peers: bool) -> None:
+        self._leaves, self._has_peers = leaves, has_peers
         self._members: dict[Path, list[Leaf]] = {}
         self._names: dict[Path, _Names] = {}
         self._figures: dict[str, list[Figure]] = {}
@@ -119,13 +119,8 @@ class Records:
         value = leaf.value
         if isinstance(value, bool) or value is None:
             return []
-        text = (
-            value
-            if isinstance(value, str)
-            else f"{value:.12f}".rstrip("0")
-            if isinstance(value, float)
-            else str(value)
-        )
+        # Python would write a small float with an exponent.
+        text = f"{value:.12f}".rstrip("0") if isinstance(value, float) else str(value)
         facts = list(in_prose(text, self._read(text), leaf.span[0]))
         for fact in facts:
             if len(text) != leaf.span[1] - leaf.span[0]:
@@ -150,8 +145,8 @@ class Records:
                     texts.append(leaf.value)
                 elif isinstance(leaf.value, int | float):
                     sizes.append(Figure(0, 0, value=leaf.value))
-            # Only among the objects of a list do names tell one value from another.
-            if path and isinstance(path[-1], int):
+            # Names tell one value from another only among the objects of a list, or among sources.
+            if self._has_peers or (path and isinstance(path[-1], int)):
                 named = " ; ".join(texts)
                 said = said.union(terms(named), tokens(chain(sizes, figures(named))))
             self._names[path] = _Names(said, unit, scale)
