@@ -1,6 +1,7 @@
 """An item's answer and sources, read once for all the checks: ask through `case.shared`."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from assurance.checks.base import Case
@@ -10,15 +11,22 @@ from assurance.text.courtesy import claims_in
 from assurance.text.fold import fold
 from assurance.text.sentences import sentences
 from assurance.text.structured import Leaf, key_words, leaves
-from assurance.text.words import terms
+from assurance.text.words import compounds, terms
 
 _LEAD_IN = re.compile(r"\W*(?:here(?:'s| is| are)|below (?:is|are)|以下|下面)", re.IGNORECASE)
 _LENGTH = re.compile(r"\b\d+[ -]words?\b")
+_VERDICT = re.compile(
+    r"\W*(?:(yes|correct|是的?|可以|有的?|對|对)|no|不是|不行|不可以|沒有|没有)(?:[,.!。]|\s*$)", re.I
+)
+_ABOUT_THE_AGENT = re.compile(r"\b(?:can|could|will|would|are) you\b|[你您](?:能|可以|在)", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _VERB = re.compile(
     r"\b(?:is|are|was|were|has|have|will|can|no|not|free|guaranteed)\b|[是有可免不]", re.IGNORECASE
 )
 _MAX_HEADING_TERMS = 6
+_NEAREST_KEYS = 6
+MAX_FIELD_CHARS = 80
+"""A longer string in JSON is read as prose."""
 
 
 class Statement(NamedTuple):
@@ -57,7 +65,21 @@ def statements(case: Case) -> list[Statement]:
             continue
         if said or _DIGIT.search(claim):
             found.append(Statement((start, end), claim, said))
+    # A bare yes or no asserts whatever the question proposed.
+    if not found and spans and verdict(bare) is not None and _proposes(case.item.question or ""):
+        found.append(Statement(spans[0], bare[spans[0][0] : spans[0][1]], []))
     return found
+
+
+def verdict(text: str) -> bool | None:
+    """True if the text opens with a yes, False with a no."""
+    found = _VERDICT.match(text)
+    return bool(found[1]) if found else None
+
+
+def _proposes(question: str) -> bool:
+    """Whether the question is about the world, unlike "can you help me?"."""
+    return bool(terms(claims_in(fold(question).replace("?", " ")))) and not _ABOUT_THE_AGENT.search(question)
 
 
 def _is_heading(sentence: str, marked: bool, size: int) -> bool:
@@ -78,19 +100,43 @@ def source_leaves(case: Case) -> list[list[Leaf] | None]:
 
 def passages(case: Case) -> list[SourcePassage]:
     """Every source's passages, in order."""
-    found = []
-    for position, (source, values) in enumerate(
-        zip(case.item.sources, case.shared(source_leaves), strict=True)
-    ):
+    found: list[SourcePassage] = []
+    for position, values in enumerate(case.shared(source_leaves)):
         if values is None:
-            for start, end in sentences(source.text):
-                text = source.text[start:end]
-                found.append(SourcePassage(position, (start, end), text, frozenset(terms(text))))
-            continue
-        for leaf in values:
-            keys = " ".join(key_words(key) for key in leaf.path if isinstance(key, str))
-            text = f"{keys}: {leaf.value}" if isinstance(leaf.value, str) else keys
-            found.append(
-                SourcePassage(position, (leaf.start, leaf.span[1]), text, frozenset(terms(text)), leaf)
-            )
+            found += _prose(position, case.item.sources[position].text)
+        for leaf in values or ():
+            found += _of_leaf(position, leaf)
     return found
+
+
+def _prose(position: int, text: str) -> list[SourcePassage]:
+    return [
+        SourcePassage(position, span, sentence := text[span[0] : span[1]], frozenset(terms(sentence)))
+        for span in sentences(text)
+    ]
+
+
+def _of_leaf(position: int, leaf: Leaf) -> list[SourcePassage]:
+    keys, key_terms = _read_keys(leaf.path[-_NEAREST_KEYS:])
+    start, end = leaf.span
+    if not isinstance(leaf.value, str):
+        return [SourcePassage(position, (leaf.start, end), keys, key_terms, leaf)]
+    if len(leaf.value) <= MAX_FIELD_CHARS:
+        said = key_terms.union(terms(leaf.value))
+        return [SourcePassage(position, (leaf.start, end), f"{keys}: {leaf.value}", said, leaf)]
+    # Escapes shift the offsets within a string, and then only the whole string can be pointed at.
+    exact = end - start == len(leaf.value)
+    return [
+        SourcePassage(position, (leaf.start, start), keys, key_terms),
+        *(
+            SourcePassage(position, (start + first, start + last) if exact else leaf.span, text, said)
+            for _, (first, last), text, said, _ in _prose(position, leaf.value)
+        ),
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _read_keys(path: tuple[str | int, ...]) -> tuple[str, frozenset[str]]:
+    """The keys as a phrase, and its terms. `TakeOut` and `e_mail` may each be one word in prose."""
+    phrase = " ".join(key_words(key) for key in path if isinstance(key, str))
+    return phrase, frozenset(terms(phrase)).union(compounds(phrase))

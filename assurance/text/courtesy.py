@@ -6,7 +6,7 @@ claim, and so does any clause with a figure.
 
 import re
 
-from assurance.text.words import HAN, one_script, terms
+from assurance.text.words import HAN, one_script, terms, words
 
 _SMALL_TALK = frozenset(
     terms("""
@@ -82,10 +82,19 @@ _BREAK = re.compile(
 _FIGURE = re.compile(
     r"\d|百分之|[一二两三四五六七八九十百千万亿]{2}|\b(?:percent|hundred|thousand|[mb]illion)\b"
 )
+# A sentence with none of these words has no opener, and is spared the search for one.
+_HINTS = frozenset(words("i me we us you please thanks thank feel not no unable impossible insufficient"))
+
+
+def _is_small_talk(sentence: str) -> bool:
+    said = terms(sentence)
+    return bool(said) and _SMALL_TALK.issuperset(said) and not _FIGURE.search(sentence)
 
 
 def claims_in(sentence: str) -> str:
     """A folded sentence with its courtesies blanked, at the same length."""
+    if sentence.isascii() and "?" not in sentence and _HINTS.isdisjoint(words(sentence)):
+        return "".ljust(len(sentence)) if _is_small_talk(sentence) else sentence
     plain = one_script(sentence).lower()
     if len(plain) != len(sentence):
         return sentence

@@ -14,22 +14,38 @@ import Stemmer
 
 from assurance.text.fold import fold
 
+FIRST_HAN = "㐀"
+"""A term is Chinese if it sorts at or after this."""
 HAN = re.compile(r"[㐀-鿿]+")
 
 _FUNCTION_WORDS = """
 a about above across additionally after again against all almost along already also although always am
-among an and another any anyone anything are around as at be because been before being below besides
-between both but by can cannot could d despite did do does doing done down during e each eg either else etc
-even ever every few finally for from further furthermore g had has have having he hence her here hers
-herself him himself his how however i ie if in indeed instead into is it its itself just least less ll m many
-may me meanwhile might mine more moreover most much must my myself neither never no none nor not now of off
-on once only onto or other others otherwise our ours ourselves out over overall own per please quite rather
-re s same shall she should since so some someone something still such t than that the their theirs them
-themselves then there therefore these they this those though through throughout thus to too toward towards
-under unless until up upon us ve very via was we well were what whatever when whenever where whereas whether
-which while who whom whose why will with within without would yes yet you your yours yourself
+among an and another any anyone anymore anything anywhere are around as at be because been before being
+below besides between both but by can cannot could d despite did do does doing done down during e each eg
+either else etc even ever every everybody everyone everything everywhere few finally for from further
+furthermore g had has have having he hence her here hers herself him himself his how however i ie if in
+indeed instead into is it its itself just least less ll m many may me meanwhile might mine more moreover
+most much must my myself neither never no nobody non none nothing nor not now of off on once only onto or
+other others otherwise our ours ourselves out over overall own per please quite rather re s same shall she
+should since so some somebody someone something sometimes somewhere still such t than that the their theirs
+them themselves then there therefore these they this those though through throughout thus to too toward
+towards under unless until up upon us ve very via was we well were what whatever when whenever where
+whereas whether which while who whom whose why will with within without would yes yet you your yours
+yourself
 """
 _STOP = frozenset(_FUNCTION_WORDS.split())
+_IRREGULAR = """
+became:become began:begin begun:begin bought:buy brought:bring built:build came:come caught:catch
+children:child chose:choose chosen:choose drew:draw drawn:draw drove:drive ate:eat eaten:eat fallen:fall
+fell:fall felt:feel feet:foot fought:fight found:find froze:frozen freeze:frozen gave:give given:give
+gone:go goes:go got:get grew:grow grown:grow held:hold kept:keep knew:know led:lead left:leave lent:lend
+lost:lose made:make meant:mean men:man met:meet paid:pay ran:run risen:rise rose:rise said:say saw:see
+seen:see sent:send shot:shoot shown:show shrank:shrink sold:sell sought:seek spent:spend spoke:speak
+spoken:speak stole:steal stolen:steal stood:stand taken:take taught:teach teeth:tooth thought:think
+told:tell took:take older:old larger:large smaller:small bigger:big longer:long cheaper:cheap faster:fast
+went:go withdrawn:withdraw withdrew:withdraw women:woman won:win wore:wear written:write wrote:write
+"""
+_BASE_FORM = dict(pair.split(":") for pair in _IRREGULAR.split())
 _HAN_STOP = re.compile(r"[的了是和与及或也都就而之您你我吗呢吧啊]")
 _SPACED = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
 _WORD = re.compile(r"[^\W_㐀-鿿]+")
@@ -44,7 +60,7 @@ class _Stems(dict[str, str]):
         if word in _STOP or word[0].isdigit():
             stem = ""
         else:
-            bare = word
+            bare = _BASE_FORM.get(word, word)
             if not word.isascii():
                 bare = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
             # A stemmer must not be shared between threads, and making one costs less than a lock.
@@ -71,7 +87,7 @@ def one_script(text: str) -> str:
     """`text` with its Chinese in Simplified characters, into which the Traditional ones merge."""
     if text.isascii() or not HAN.search(text):
         return text
-    return _to_simplified()(text.replace("\0", " "))
+    return _to_simplified()(text.replace("\0", " ")).replace("帐", "账")
 
 
 def words(text: str) -> list[str]:
@@ -89,3 +105,9 @@ def terms(text: str) -> list[str]:
         for run in HAN.findall(_HAN_STOP.sub(" ", one_script(text))):
             found += map(add, run, run[1:]) if len(run) > 1 else run
     return found
+
+
+def compounds(phrase: str) -> list[str]:
+    """The terms that neighbouring words of the phrase would make if they were written as one."""
+    said = words(phrase)
+    return list(filter(None, map(stem, map(add, said, said[1:]))))

@@ -1,45 +1,125 @@
-"""Whether the sources say what the answer says."""
+"""The sources must say what the answer says.
+
+Support is inferred, so a fault only WARNs. docs/accuracy.md gives the method and the measured rates.
+"""
 
 from collections.abc import Collection
+from functools import lru_cache
 
 from pydantic import Field
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.checks.reading import Statement, passages, statements
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Status
+from assurance.checks.claim_support import model
+from assurance.checks.claim_support.features import (
+    Gauge,
+    Measured,
+    add_context,
+    figures_by_statement,
+    measure_answer,
+    whole_gauge,
+)
+from assurance.checks.numeric_claim_check import Fate
+from assurance.checks.numeric_claim_check.verdicts import MAX_SUPPORTERS
+from assurance.checks.reading import SourcePassage, Statement, passages, statements
+from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
+
+__all__ = ["Settings", "check", "supported_by", "version"]
+
+MAX_FINDINGS = 20
+_BORDERLINE = 0.8
+"""From this share of the threshold the score is under 0.8, so that a released answer is sampled."""
+_ALONE = 0.5
+_MARGIN = 0.3
+
+_NO_SOURCE = CheckResult(
+    status=Status.NOT_CHECKED,
+    risk=1.0,
+    findings=(
+        Finding(code="NO_SOURCE_TEXT", message="The answer asserts something, and no source has text."),
+    ),
+)
 
 
 class Settings(CheckSettings):
-    threshold: float = Field(0.5, ge=0, le=1)
-    """An answer whose risk is at or above this is held."""
+    threshold: float = Field(0.43, ge=0, le=1)
+    """An answer whose risk is at or above this is held. `assure calibrate` chooses it from your data."""
 
 
 def version(settings: Settings) -> str:
-    return "overlap"
+    return model.digest()
 
 
-def _risk(statement: Statement, known: set[str]) -> float:
-    return sum(term not in known for term in statement.terms) / (len(statement.terms) + 1)
+def check(case: Case, settings: Settings) -> CheckResult:
+    if not case.shared(statements):
+        return NOT_APPLICABLE
+    if not case.shared(passages):
+        return _NO_SOURCE
+    measured = measure_answer(case)
+    risks = [model.statement_risk(one, len(measured), model.weights()) for one in measured]
+    risk = round(model.pooled(risks), 4)
+    if risk >= settings.threshold:
+        findings = tuple(_finding(measured[at]) for at in _to_blame(risks, settings.threshold))
+        return CheckResult(
+            status=Status.WARN, score=round(0.75 * (1 - risk), 4), risk=risk, findings=findings
+        )
+    score = 1 - 0.2 * risk / (_BORDERLINE * settings.threshold)
+    return CheckResult(status=Status.PASS, score=round(score, 4), risk=risk)
+
+
+def _to_blame(risks: list[float], threshold: float) -> list[int]:
+    """The fewest statements without which the answer would pass, worst first."""
+    ranked = sorted(range(len(risks)), key=risks.__getitem__, reverse=True)
+    for count in range(1, MAX_FINDINGS):
+        if count >= len(risks) or model.pooled(risks[at] for at in ranked[count:]) < threshold:
+            return ranked[:count]
+    return ranked[:MAX_FINDINGS]
+
+
+def _finding(one: Measured) -> Finding:
+    name, code, message = model.reason(one)
+    place = one.conflicts.get(name, one.nearest)
+    held_against = (Passage(source=place.source, span=place.span),) if place else ()
+    return Finding(code=code, message=message, span=one.statement.span, passages=held_against)
 
 
 def supported_by(case: Case, statement: Statement, source_positions: Collection[int]) -> bool:
     """Whether these sources, taken together and without the others, support the statement."""
-    cited = (passage.terms for passage in case.shared(passages) if passage.source in source_positions)
-    return _risk(statement, set().union(*cited)) < 0.5
+    return case.shared(_Citations).support(statement, frozenset(source_positions))
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
-    said = case.shared(statements)
-    if not said:
-        return NOT_APPLICABLE
-    if not case.shared(passages):
-        finding = Finding(
-            code="NO_SOURCE_TEXT", message="The answer asserts something, and no source has text."
+class _Citations:
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self._by_source: dict[int, list[SourcePassage]] = {}
+        for passage in case.shared(passages):
+            self._by_source.setdefault(passage.source, []).append(passage)
+        self._gauge = lru_cache(maxsize=64)(self._new_gauge)
+
+    def _new_gauge(self, cited: frozenset[int]) -> Gauge:
+        return Gauge(self._case, [passage for source in sorted(cited) for passage in self._by_source[source]])
+
+    def support(self, statement: Statement, cited: frozenset[int]) -> bool:
+        cited = cited.intersection(self._by_source)
+        if not cited or self._has_figure_from_elsewhere(statement, cited):
+            return False
+        if len(cited) == len(self._by_source):
+            return self._risk(statement, self._case.shared(whole_gauge)) < _ALONE
+        risk = self._risk(statement, self._gauge(cited))
+        if risk < _ALONE:
+            return True
+        # A borderline statement is not tipped over by the few words that other sources happen to share.
+        with_all = self._risk(statement, self._case.shared(whole_gauge))
+        return with_all < _ALONE and risk < with_all + _MARGIN
+
+    def _has_figure_from_elsewhere(self, statement: Statement, cited: frozenset[int]) -> bool:
+        return any(
+            figure.fate is Fate.FOUND
+            and 0 < len(figure.facts) < MAX_SUPPORTERS
+            and cited.isdisjoint(fact.source for fact in figure.facts)
+            for figure in self._case.shared(figures_by_statement).get(statement.span[0], ())
         )
-        return CheckResult(status=Status.NOT_CHECKED, risk=1.0, findings=(finding,))
-    known: set[str] = set().union(*(passage.terms for passage in case.shared(passages)))
-    risk, span = max((_risk(statement, known), statement.span) for statement in said)
-    if risk < settings.threshold:
-        return CheckResult(status=Status.PASS, risk=risk)
-    finding = Finding(code="UNSUPPORTED_STATEMENT", message="No source says this.", span=span)
-    return CheckResult(status=Status.WARN, risk=risk, findings=(finding,))
+
+    def _risk(self, statement: Statement, gauge: Gauge) -> float:
+        measured = gauge.measure(statement, "")
+        add_context([measured], self._case)
+        return model.statement_risk(measured, 1, model.weights())

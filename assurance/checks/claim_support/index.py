@@ -1,0 +1,80 @@
+"""Which passages speak of what the answer speaks of.
+
+A look-up reads a bounded number of passages, so long answers over long sources stay linear.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from assurance.checks.reading import SourcePassage
+from assurance.text.clauses import Clause, clauses
+from assurance.text.lexicon import senses, with_synonyms
+
+COMMON = 200
+"""A sense in more passages than this tells none of them apart."""
+ROOT_LETTERS = 6
+_NEAREST = 4
+
+
+class Conflict(NamedTuple):
+    kind: str
+    """The name of its measure in the model."""
+    passage: int
+
+
+class Index:
+    def __init__(self, passages: Sequence[SourcePassage], wanted: set[str]) -> None:
+        self.passages = passages
+        self.places: dict[str, set[int]] = {}
+        """For each wanted sense that the sources have, the passages that have it."""
+        spellings = with_synonyms(wanted)
+        self.found = [frozenset(senses(passage.terms & spellings)) for passage in passages]
+        for position, meant in enumerate(self.found):
+            for sense in meant:
+                if sense in self.places:
+                    self.places[sense].add(position)
+                else:
+                    self.places[sense] = {position}
+        self._clauses: dict[int, list[Clause]] = {}
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset().union(*(passage.terms for passage in self.passages))
+
+    @cached_property
+    def roots(self) -> set[str]:
+        """How the terms begin, which joins words that the stemmer keeps apart."""
+        roots = {term[:ROOT_LETTERS] for term in self.vocabulary}
+        # An account number may be written whole here and in groups of four there.
+        return roots.union(term[:4] for term in self.vocabulary if len(term) > 14 and term[-1].isdigit())
+
+    @cached_property
+    def characters(self) -> set[str]:
+        return set("".join(self.vocabulary))
+
+    def nearest(self, meant: set[str]) -> list[int]:
+        """The few passages that share most with these senses, best and then earliest first."""
+        places = [self.places[sense] for sense in meant & self.places.keys()]
+        if len(self.passages) > COMMON and places:
+            rare = [place for place in places if len(place) <= COMMON]
+            candidates = set().union(*rare) if rare else self._first_few(meant)
+            shared = {position: len(self.found[position] & meant) for position in candidates}
+        else:
+            shared = Counter(chain.from_iterable(places))
+        return sorted(sorted(shared), key=shared.__getitem__, reverse=True)[:_NEAREST]
+
+    def _first_few(self, meant: set[str]) -> list[int]:
+        rarest = min(meant & self.places.keys(), key=lambda sense: (len(self.places[sense]), sense))
+        return self._heads[rarest]
+
+    @cached_property
+    def _heads(self) -> dict[str, list[int]]:
+        return {sense: sorted(place)[:COMMON] for sense, place in self.places.items() if len(place) > COMMON}
+
+    def clauses(self, position: int) -> list[Clause]:
+        if position not in self._clauses:
+            self._clauses[position] = clauses(self.passages[position].text)
+        return self._clauses[position]

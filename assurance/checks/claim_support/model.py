@@ -1,0 +1,112 @@
+"""From a statement's measures to its risk, and the reason for it.
+
+A statement's risk is logistic in its measures, and an answer is at risk if any statement is. The
+weights in weights.json are written by spikes/fit_support.py. No measure with a reason has a negative
+weight, so more doubt never lowers a risk.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from hashlib import sha256
+from math import exp, fsum, prod
+from pathlib import Path
+
+import orjson
+
+from assurance.checks.claim_support.features import Measured
+
+Weights = Mapping[str, Mapping[str, float]]
+"""By kind of statement, then by measure."""
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+
+CONTRADICTIONS = {
+    "negation": ("NEGATION_FLIPPED", "One of this sentence and its source denies what the other affirms."),
+    "opposite": ("OPPOSITE_STATED", "The source gives another direction, state or period for this."),
+    "subject": ("WRONG_SUBJECT", "The source says this of something else."),
+    "field_affirmed": ("FIELD_CONTRADICTED", "This sentence affirms what the source's field denies."),
+    "field_denied": ("FIELD_CONTRADICTED", "This sentence denies what the source's field affirms."),
+    "field_value": ("FIELD_CONTRADICTED", "The source's field has another value."),
+    "field_record": ("FIELD_CONTRADICTED", "The source gives this value to another record."),
+}
+CONTRADICTION_RISK = 0.6
+"""The least risk of a contradicted statement. Labelled sets have too few to fit this from."""
+INVENTION_RISK = 0.5
+INVENTION_STATEMENTS = 6
+"""In an answer of at most this many statements, one of almost only new words has at least that risk."""
+
+_UNSUPPORTED = "UNSUPPORTED_STATEMENT"
+_NEW = (_UNSUPPORTED, "This sentence brings words that no source has.")
+_SPREAD = (_UNSUPPORTED, "No passage of the sources says all of this.")
+_ASKED = (_UNSUPPORTED, "Part of this sentence comes from the question alone, not from a source.")
+_FIGURE = (_UNSUPPORTED, "The sources do not bear out a figure of this sentence.")
+DOUBTS = {
+    **dict.fromkeys(
+        (
+            "new_words",
+            "new_share",
+            "general_share",
+            "unseen",
+            "unseen_share",
+            "invented",
+            "new_listed",
+            "new_entry",
+        ),
+        _NEW,
+    ),
+    **dict.fromkeys(("new_ending", "new_pairs"), _NEW),
+    **dict.fromkeys(("outside_best", "outside_two"), _SPREAD),
+    **dict.fromkeys(("asked_share", "asked_words"), _ASKED),
+    **dict.fromkeys(("figure_fault", "figure_asked", "figure_casual"), _FIGURE),
+    "new_names": (_UNSUPPORTED, "This sentence has a name that no source has."),
+    "swapped": (
+        _UNSUPPORTED,
+        "This follows a passage but for one word, which belongs elsewhere in the sources.",
+    ),
+    "loose_conflict": (_UNSUPPORTED, "A similar passage seems to say the opposite."),
+    "loose_field": (_UNSUPPORTED, "A field of the source seems to say the opposite."),
+    "field_unknown": ("FIELD_UNKNOWN", "The source leaves this field empty, so it says nothing either way."),
+    "field_unsaid": (_UNSUPPORTED, "This sentence speaks of a field without giving its value."),
+}
+CONTEXT = ("bias", "small", "brief", "statements", "length", "empty", "position")
+"""Measures that set the base rate and are no reason in themselves. Their weights may have either sign."""
+
+
+@cache
+def weights() -> Weights:
+    fitted: Weights = orjson.loads(WEIGHTS_FILE.read_bytes())
+    return fitted
+
+
+@cache
+def digest() -> str:
+    return sha256(orjson.dumps(weights())).hexdigest()[:12]
+
+
+def statement_risk(one: Measured, statements: int, fitted: Weights) -> float:
+    own = fitted[one.kind]
+    odds = fsum([own.get(name, 0.0) * value for name, value in one.features.items()])
+    risk = 1 / (1 + exp(-max(odds, -30.0)))
+    if not CONTRADICTIONS.keys().isdisjoint(one.conflicts):
+        return max(risk, CONTRADICTION_RISK)
+    if "invented" in one.features and statements <= INVENTION_STATEMENTS:
+        return max(risk, INVENTION_RISK)
+    return risk
+
+
+def pooled(risks: Iterable[float]) -> float:
+    return 1 - prod(1 - risk for risk in risks)
+
+
+def reason(one: Measured) -> tuple[str, str, str]:
+    """The measure that does most to put the statement at risk, with its finding's code and message."""
+    for name, (code, message) in CONTRADICTIONS.items():
+        if name in one.conflicts:
+            return name, code, message
+    own = weights()[one.kind]
+    blame = dict.fromkeys(DOUBTS.values(), 0.0)
+    for name, value in sorted(one.features.items()):
+        if why := DOUBTS.get(name.removesuffix("_small").removesuffix("_brief")):
+            blame[why] += own.get(name, 0.0) * value
+    worst = max(blame, key=blame.__getitem__)
+    return next(name for name, why in DOUBTS.items() if why == worst), *worst

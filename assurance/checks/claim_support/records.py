@@ -1,0 +1,193 @@
+"""The fields of JSON sources, found by the words of their keys and values, for any schema."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+from assurance.checks.claim_support.index import COMMON, Index
+from assurance.text.clauses import PRESENT, Clause, Side, clauses
+from assurance.text.lexicon import LIGHT, senses
+from assurance.text.structured import Leaf, key_words
+from assurance.text.words import compounds, terms, words
+
+_FLAGS: dict[str, bool | None] = {
+    **dict.fromkeys(
+        ["true", "yes", "y", "on", "enabled", "available", "allowed", "included", "是", "有"], True
+    ),
+    **dict.fromkeys(
+        ["false", "no", "n", "off", "none", "disabled", "unavailable", "waived", "否", "無"], False
+    ),
+    **dict.fromkeys(["", "null", "unknown", "n/a"], None),
+}
+_FILLER = PRESENT | frozenset(
+    senses(terms("good info status state type name value current amount count list"))
+)
+_PARTICLES = frozenset(("out", "up", "back", "over"))
+
+_Record = tuple[int, tuple[str | int, ...]]
+
+
+class Key(NamedTuple):
+    senses: frozenset[str] = frozenset()
+    joined: frozenset[str] = frozenset()
+    """The key's words written as one."""
+    particles: frozenset[str] = frozenset()
+    """Small words that change the key's meaning, as in `opt_out`."""
+    negative: bool = False
+    sides: frozenset[Side] = frozenset()
+
+
+class Field(NamedTuple):
+    passage: int
+    leaf: Leaf
+    key: Key
+    is_flag: bool
+    truth: bool | None
+    """Whether the thing that the key names is there; None if the source does not know."""
+    text: Clause | None
+    """A value in words, other than a yes or a no."""
+
+
+@lru_cache(maxsize=4096)
+def _phrase(text: str) -> Clause | None:
+    """A key or a short value, read as one clause."""
+    read = clauses(key_words(text))
+    if len(read) < 2:
+        return read[0] if read else None
+    return read[0]._replace(
+        senses=[sense for clause in read for sense in clause.senses],
+        focus=frozenset().union(*(clause.focus for clause in read)),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _key(name: str) -> Key:
+    read = _phrase(name)
+    if not read:
+        return Key()
+    phrase = key_words(name)
+    meant = frozenset(sense for sense in read.senses if sense[0] not in "可是否已") or frozenset(read.senses)
+    particles = _PARTICLES.intersection(phrase.split()[1:])
+    return Key(
+        meant - _FILLER or meant, frozenset(compounds(phrase)), particles, bool(read.focus), read.sides
+    )
+
+
+def key_of(leaf: Leaf) -> Key:
+    """The nearest key above a value. Under `{"autopay": {"enabled": true}}` that is `autopay`."""
+    last = Key()
+    for name in reversed(leaf.path[-3:]):
+        if isinstance(name, str):
+            key = _key(name)
+            if not (key.senses <= PRESENT and isinstance(leaf.value, bool)):
+                return key._replace(negative=not key.negative) if last.negative else key
+            last = key
+    return last
+
+
+def _field(position: int, leaf: Leaf) -> Field:
+    key, value = key_of(leaf), leaf.value
+    if isinstance(value, str):
+        word = value.strip().lower()
+        is_flag, truth = word in _FLAGS, _FLAGS.get(word, True)
+        text = None if is_flag or word[0].isdigit() else _phrase(value)
+    else:
+        is_flag, truth, text = isinstance(value, bool), None if value is None else bool(value), None
+    return Field(position, leaf, key, is_flag, truth if truth is None else truth != key.negative, text)
+
+
+def labels(text: str) -> set[str]:
+    """The words and digits by which a text can pick out a record."""
+    return set(senses(terms(text))).union(filter(str.isdigit, words(text))) - LIGHT
+
+
+class Namesakes:
+    """The fields that share a key, such as the `status` of each entry of a list."""
+
+    def __init__(self, records: "Records", key: Key) -> None:
+        self.key = key
+        self.fields: list[Field] = []
+        self._records = records
+
+    @property
+    def tell_records_apart(self) -> bool:
+        """False for the entries of a plain list, which all belong to one record."""
+        return len(self.fields) > 1 and not isinstance(self.fields[0].leaf.path[-1], int)
+
+    @cached_property
+    def distinct(self) -> list[Field]:
+        by_value = {(field.truth, field.text and field.text.text): field for field in self.fields}
+        return list(by_value.values())[:COMMON]
+
+    @cached_property
+    def _by_label(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for position, field in enumerate(self.fields):
+            for label in self._records.labels_of(field):
+                found[label].append(position)
+        limit = min(len(self.fields) - 1, COMMON)
+        return {label: positions for label, positions in found.items() if len(positions) <= limit}
+
+    def picked(self, named: set[str]) -> list[Field]:
+        """The fields of the records that these labels fit best; none if they tell no record apart."""
+        votes = Counter(chain.from_iterable(self._by_label[label] for label in named & self._by_label.keys()))
+        most = max(votes.values(), default=0)
+        return [self.fields[position] for position in sorted(votes) if votes[position] == most]
+
+    def meant_by(self, hints: Iterable[str]) -> list[Field]:
+        """The fields of the record that the first telling hint names, or else one for each value."""
+        if not self.tell_records_apart:
+            return self.fields if len(self.fields) == 1 else self.distinct
+        if len(self.distinct) > 1:
+            # A status cannot pick the record whose status is in question.
+            own = {sense for one in self.distinct if one.text and one.text.sides for sense in one.text.senses}
+            for hint in hints:
+                if fields := self.picked(labels(hint) - own):
+                    return fields
+        return self.distinct
+
+
+class Records:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.senses: set[str] = set()
+        """The wanted senses that some field has."""
+        groups: dict[Key, Namesakes] = {}
+        for position, passage in enumerate(index.passages):
+            if passage.leaf:
+                self.senses |= index.found[position]
+                field = _field(position, passage.leaf)
+                if field.key not in groups:
+                    groups[field.key] = Namesakes(self, field.key)
+                groups[field.key].fields.append(field)
+        # Dicts serve as ordered sets, so that findings come in the same order in every process.
+        self.by_key: dict[str, dict[Namesakes, None]] = defaultdict(dict)
+        self.by_value: dict[str, dict[Namesakes, None]] = defaultdict(dict)
+        self.by_topic: dict[int, dict[Namesakes, None]] = defaultdict(dict)
+        for key, group in groups.items():
+            for sense in chain(key.senses, key.joined):
+                self.by_key[sense][group] = None
+            for topic, _ in key.sides:
+                self.by_topic[topic][group] = None
+            for text in filter(None, (field.text for field in group.fields)):
+                for sense in text.senses:
+                    self.by_value[sense][group] = None
+                for topic, _ in text.sides:
+                    self.by_topic[topic][group] = None
+
+    @cached_property
+    def _labels(self) -> dict[_Record, set[str]]:
+        found: dict[_Record, set[str]] = defaultdict(set)
+        for passage in self.index.passages:
+            if (leaf := passage.leaf) and leaf.value is not None and not isinstance(leaf.value, bool):
+                found[passage.source, leaf.path[:-1]] |= labels(str(leaf.value))
+        return found
+
+    def labels_of(self, field: Field) -> set[str]:
+        """What a statement may call the record that holds this field: its values, and the keys above it."""
+        source, path = self.index.passages[field.passage].source, field.leaf.path
+        found = labels(" ".join(key_words(key) for key in path[-4:-1] if isinstance(key, str)))
+        around = (self._labels.get((source, path[:depth]), ()) for depth in range(len(path))[-3:])
+        return found.union(*(record for record in around if len(record) <= COMMON))

@@ -1,0 +1,203 @@
+"""A sentence as clauses, each with what it affirms, what it denies, and which side of a contrast it takes."""
+
+import re
+from typing import NamedTuple
+
+from assurance.text.fold import fold
+from assurance.text.lexicon import LIGHT, LIGHT_CHARACTERS, MOVEMENTS, RIVALS, senses
+from assurance.text.words import HAN, one_script, stem, terms, words
+
+_VERBS = (
+    r"(?:is|are|was|were|has|have|had|does|do|did|can|cannot|will|must|may|offers?|includes?|provides?|accepts?"
+    r"|allows?|comes|pays|earns|charges|requires|takes|features|serves|gives|lacks|supports|costs)"
+)
+_SUBJECT = r"(?:(?!and |or )[\w-]+ ){1,4}(?:is|are|was|were|has|can|may|will|must|rose|fell|grew)(?:n't)?\b"
+_BREAK = re.compile(
+    r"[;—()]|, (?=(?:it|they|you|we|there|the|this|your|which|who|so|with|making|offering|no|not)\b"
+    rf"|{_VERBS}\b|{_SUBJECT})"
+    r"| (?:(?:but|however|while|whereas|although|though|because|except|so that)\b"
+    r"|(?=(?:without|with no|if|unless|when|as long as|other than|rather than) )"
+    rf"|(?:and|so) (?=(?:also |only )?(?:{_VERBS}(?:n't)?|it|they|you|we|there|no|not|its|\w+ed (?:on|at))\b"
+    rf"|{_SUBJECT}))"
+)
+_NO_SUBJECT = re.compile(rf"\W*(?:also |only |it |they )?(?:{_VERBS}(?:n't)?|\w+ed)\b")
+_VERB = re.compile(rf" {_VERBS}(?:n't)?\b")
+_SUPPOSES = re.compile(r"\W*(?:if|unless|when|as long as|other than|rather than|why) |如果|若|即使")
+_HAN_BREAK = re.compile(r"[;。()]|,(?!\d{3})|但是?|而且?|并且|且")
+_NEGATORS = frozenset(words("no not never none neither nor cannot without lack lacks lacking nothing"))
+# These deny their subject or object: "overdrafts are prohibited", "it excludes travel".
+_DENIALS = frozenset(
+    words("""unavailable unable disabled prohibited prohibits forbidden forbids banned barred disallowed
+    excluded excludes exclude excluding waived waives waive exempt false absent unsupported deactivated""")
+)
+_CUES = _NEGATORS | _DENIALS
+_QUIET_CUES = frozenset(("free", "complimentary", "off"))
+_BE = frozenset(words("is are was were be been being"))
+# Only as a predicate: "is unverified" denies, but "unverified accounts are frozen" does not.
+_NEGATIVE_PREFIX = re.compile(
+    r"(?:^(?=\S+\W*$)|(?<=\bis )|(?<=\bare )|(?<=\bwas )|(?<=\bwere )|(?<=still )|(?<=ains )|(?<=ly )|(?<=: ))"
+    r"(?:un(?!der|i|changed|expected|available|supported)(?=\w{3,}(?:able|ed)\b|paid)|non-?(?=\w{4})"
+    r"|in(?=active|eligible|valid|complete))"
+)
+_HAS_PREFIX = re.compile(r" (?:un(?!der|i|til|less)|non|in(?:ac|el|va|comp))")
+_OFF = re.compile(r"\b(is|are|turned|switched|currently|:) off\b")
+# These lean towards a denial without being one.
+_DOUBTS = frozenset(
+    words("""only until except avoid avoiding doubt doubts little few hardly barely rarely missing lose fail
+    fails failed refuse refused absence unexpected miss unknown stop prevent instead less zero 0 could would
+    should""")
+)
+_NOT_A_DENIAL = re.compile(
+    r"\b(?:not (?:only|just|to mention|exceed\w*|the only|yet(?=\W*$))|or not|free to"
+    r"|(?:no|not) (?:be )?(?:more|less|fewer|later|earlier|longer) than|no (?:different|matter|doubt|wonder)"
+    r"|(?:feel|toll|gluten|hassle).free)\b|^\W*no(?=[,.!]| -)|\bno\. ?(?=\d)"
+)
+_UNKNOWN = re.compile(
+    r"\b(?:information|unknown|unclear|unspecified|specif(?:y|ied)|no (?:mention|details|data)|whether|null"
+    r"|not (?:\w+ )?(?:mention|list|state|known|clear)\w*)\b"
+)
+_HAN_NEGATOR = re.compile(
+    r"不(?![同断仅但过少错久论管足变到满等然如一低高超得超])(?:[会能可得需用必再予]|需要)?|没有?|无(?![论线限数])[法需须]?"
+    r"|未(?![来满])|(?<![除是])非(?![常洲])|(?<![避以难])免(?!疫)|禁止|严禁|勿"
+)
+_HAN_RIVAL = re.compile(
+    "|".join(sorted((word for word in RIVALS if not word.isascii()), key=len, reverse=True))
+)
+_HAN_DOUBT = re.compile("[只仅才除]|避免|防止|难以|很少")
+# What is said of a thing to say that it is there.
+PRESENT = frozenset(
+    senses(
+        terms("""available offer provide allow permit include enable accept support present possible apply
+        cover turn switch set enroll yes true flag option 提供 允许 支援 支持 开放 开通 适用 接受 包含
+        附带""")
+    )
+)
+FEE = senses(["fee"])[0]
+
+Side = tuple[int, int]
+
+
+class Clause(NamedTuple):
+    text: str
+    senses: list[str]
+    denied: frozenset[str]
+    """The senses that a negation governs."""
+    focus: frozenset[str]
+    """The nearest of those to the negation. Empty if the clause has none."""
+    sides: frozenset[Side]
+    """See `lexicon.RIVALS`."""
+    negations: int
+    gratis: bool
+    """Whether its only negation is that something is free, which denies a fee."""
+    limited: bool
+    """Whether it has a word such as "only" or "avoid", which can restate a negation."""
+    unknown: bool
+    """Whether it supposes something or says that it is not known, and so takes no stand."""
+
+
+def may_contrast(sentence: str, *, sides: bool = True) -> bool:
+    """A quick test that spares most sentences a reading: whether there is a negation or, if asked, a side."""
+    if not sentence.isascii() and HAN.search(sentence):
+        return True
+    said = words(sentence)
+    if not _CUES.isdisjoint(said) or not _QUIET_CUES.isdisjoint(said):
+        return True
+    if sides and not (RIVALS.keys().isdisjoint(said) and MOVEMENTS.keys().isdisjoint(map(stem, said))):
+        return True
+    return bool(_HAS_PREFIX.search(sentence))
+
+
+def clauses(sentence: str) -> list[Clause]:
+    text = fold(sentence).lower()
+    if not text.isascii() and HAN.search(text):
+        return [_chinese(part) for part in _HAN_BREAK.split(one_script(text)) if part.strip()]
+    found: list[Clause] = []
+    subject = ""
+    for part in filter(str.strip, _BREAK.split(text)):
+        if found and _NO_SUBJECT.match(part):
+            if not subject and (verb := _VERB.search(found[0].text, 0, 60)):
+                subject = found[0].text[: verb.start()]
+            part = f"{subject} {part}"
+        clause = _english(part)
+        # "Not without a passport" asks for one.
+        if found and found[-1].focus and part.startswith("without"):
+            found[-1], clause = found[-1]._replace(unknown=True), clause._replace(unknown=True)
+        found.append(clause)
+    return found
+
+
+def _english(text: str) -> Clause:
+    plain = _NEGATIVE_PREFIX.sub("not ", text) if _HAS_PREFIX.search(" " + text) else text
+    said = words(_OFF.sub(r"\1 disabled", plain) if " off" in plain else plain)
+    negative = not _CUES.isdisjoint(said)
+    if (negative or "free" in said) and _NOT_A_DENIAL.search(plain):
+        said = words(_NOT_A_DENIAL.sub(" ", plain))
+    if negative and "no longer" in plain:
+        said = [word for word in said if word != "longer"]
+    stems = list(map(stem, said))
+    sides = frozenset(filter(None, map(RIVALS.get, said))).union(filter(None, map(MOVEMENTS.get, stems)))
+    cues = [at for at, word in enumerate(said) if word in _CUES] if negative else []
+    for at in cues:
+        stems[at] = ""
+    meant = senses(list(filter(None, stems)))
+    denied: list[str] = []
+    focus: list[str] = []
+    gratis = not cues and ("free" in said or "complimentary" in said)
+    # "Not prohibited" denies nothing.
+    if cues and not (len(cues) == 2 and cues[1] - cues[0] <= 2 and said[cues[1]] in _DENIALS):
+        denied, focus = _scope(said, stems, cues[0])
+    elif gratis:
+        meant.append(FEE)
+        denied = focus = [FEE]
+    unknown = bool(
+        _SUPPOSES.match(text) or ((cues or "un" in text or "whether" in text) and _UNKNOWN.search(text))
+    )
+    return Clause(
+        text,
+        meant,
+        frozenset(denied),
+        frozenset(focus),
+        sides,
+        len(cues),
+        gratis,
+        not _DOUBTS.isdisjoint(said),
+        unknown,
+    )
+
+
+def _scope(said: list[str], stems: list[str], at: int) -> tuple[list[str], list[str]]:
+    """What the negation at this word denies, and its focus. "Is not offered" denies the subject."""
+    before, after = (senses(list(filter(None, part))) for part in (stems[:at], stems[at:]))
+    passive = not _BE.isdisjoint(said[max(at - 2, 0) : at]) and said[at] not in ("no", "without")
+    if not _weighty(after) or (passive and (said[at] in _DENIALS or not PRESENT.isdisjoint(after[:2]))):
+        return before + after, _weighty(before) or _weighty(after) or before + after
+    return after, _weighty(after)[:2]
+
+
+def _weighty(meant: list[str]) -> list[str]:
+    return [sense for sense in meant if sense not in LIGHT and sense not in PRESENT]
+
+
+def _chinese(text: str) -> Clause:
+    parts = _HAN_NEGATOR.split(text)
+    before, after = (senses(terms(part)) for part in (" ".join(parts[:-1]), parts[-1]))
+    denied: list[str] = []
+    focus: list[str] = []
+    if len(parts) > 1:
+        weighty = [sense for sense in _weighty(after) if not LIGHT_CHARACTERS.issuperset(sense)]
+        denied = after if weighty else before + after
+        focus = weighty[:4] or before[-3:]
+    sides = frozenset(map(RIVALS.__getitem__, _HAN_RIVAL.findall(text)))
+    unknown = "是否" in text or bool(_SUPPOSES.match(text))
+    limited = bool(_HAN_DOUBT.search(text))
+    return Clause(
+        text,
+        before + after,
+        frozenset(denied),
+        frozenset(focus),
+        sides,
+        len(parts) - 1,
+        False,
+        limited,
+        unknown,
+    )

@@ -1,0 +1,145 @@
+"""Fit the weights of `claim_support`.
+
+    python spikes/fit_support.py DATA
+
+DATA holds `ragtruth` and `citecheck_zht`, each as NAME.jsonl and NAME.labels.jsonl. The model-labelled
+answers of tests/cases/support.jsonl join them, since neither set has short answers over tool results.
+Writes assurance/checks/claim_support/weights.json.
+"""
+
+import argparse
+import json
+import random
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from assurance.checks.base import Case
+from assurance.checks.claim_support import model
+from assurance.checks.claim_support.features import Measured, measure_answer
+from assurance.checks.reading import passages, statements
+from assurance.item import Item
+
+ROOT = Path(__file__).parent.parent
+OWN_CASES = ROOT / "tests" / "cases" / "support.jsonl"
+KINDS = ("prose", "json", "chinese")
+SHRINK = 0.1
+TIE = 2.0
+"""How hard the weights are pulled towards zero, and each kind's towards those of the other kinds."""
+WEIGHTS = {("short", True): 2.0, ("short", False): 2.0, ("citecheck_zht", False): 0.65}
+"""By set and faithfulness; otherwise 1. CiteCheck was balanced by its authors, far above real traffic."""
+
+
+class Answer(NamedTuple):
+    set: str
+    task: str
+    group: str
+    item: Item
+    faithful: bool
+    spans: list[list[int]] | None
+    measured: list[Measured]
+
+
+def _answer(name: str, row: dict, label: dict) -> Answer:
+    item = Item.model_validate(row)
+    case = Case(item, date(2027, 1, 1))
+    measured = measure_answer(case) if case.shared(statements) and case.shared(passages) else []
+    task = row["meta"].get("task", name)
+    return Answer(name, task, label["group"], item, label["faithful"], label.get("spans"), measured)
+
+
+def _rows(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def public_set(data: Path, name: str) -> list[Answer]:
+    pairs = zip(_rows(data / f"{name}.jsonl"), _rows(data / f"{name}.labels.jsonl"), strict=True)
+    return [_answer(name, row, label) for row, label in pairs]
+
+
+def case_set(path: Path, name: str) -> list[Answer]:
+    return [
+        _answer(
+            name, row, {"group": json.dumps(row["sources"]), "faithful": row["meta"]["expect"] == "release"}
+        )
+        for row in _rows(path)
+    ]
+
+
+def _buried(short: list[Answer], public: list[Answer]) -> list[Answer]:
+    """The short answers again, each with a long, unrelated source beside its own, as retrieval gives."""
+    texts = {kind: [] for kind in KINDS}
+    for answer in public:
+        if answer.measured:
+            texts[answer.measured[0].kind].append("\n".join(source.text for source in answer.item.sources))
+    chance = random.Random(0)
+    found = []
+    for answer in short:
+        if answer.measured:
+            extra = {"id": "other", "text": chance.choice(texts[answer.measured[0].kind])}
+            row = answer.item.model_dump()
+            row["sources"] = [*row["sources"], extra]
+            found.append(_answer("short_buried", row, {"group": answer.group, "faithful": answer.faithful}))
+    return found
+
+
+def training_answers(data: Path) -> list[Answer]:
+    public = [*public_set(data, "ragtruth"), *public_set(data, "citecheck_zht")]
+    short = case_set(OWN_CASES, "short")
+    return [*public, *short, *_buried(short, public)]
+
+
+def fit(answers: Sequence[Answer]) -> model.Weights:
+    """Maximise the likelihood of each answer's label, and of each statement's where spans are labelled."""
+    rows = [(at, one) for at, answer in enumerate(answers) for one in answer.measured]
+    names = sorted({name for _, one in rows for name in one.features})
+    measures = np.array([[one.features.get(name, 0.0) for name in names] for _, one in rows])
+    kinds = np.array([[one.kind == kind for kind in KINDS] for _, one in rows], float)
+    owner = np.array([at for at, _ in rows])
+    bad = np.array([not answer.faithful for answer in answers])
+    weight = np.array([WEIGHTS.get((answer.set, answer.faithful), 1.0) for answer in answers])
+    span_weight = np.array([weight[at] * (answers[at].spans is not None) for at, _ in rows])
+    in_span = np.array([_overlaps(one, answers[at].spans or []) for at, one in rows])
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        fitted = flat.reshape(len(KINDS), -1)
+        odds = (measures @ fitted.T * kinds).sum(axis=1)
+        hazard = np.logaddexp(0, odds)
+        risk = -np.expm1(-hazard)
+        total = np.bincount(owner, hazard, len(answers)) + 1e-6
+        apart = fitted - fitted.mean(axis=0)
+        value = weight @ np.where(bad, -np.log(-np.expm1(-total)), total)
+        value += span_weight @ (hazard - in_span * odds) + SHRINK * flat @ flat + TIE * (apart**2).sum()
+        by_total = weight * np.where(bad, -1 / np.expm1(np.minimum(total, 50)), 1)
+        by_odds = by_total[owner] * risk + span_weight * (risk - in_span)
+        slope = (kinds * by_odds[:, None]).T @ measures + 2 * SHRINK * fitted + 2 * TIE * apart
+        return value, slope.ravel()
+
+    start = np.array([-3.0 * (name == "bias") for name in names] * len(KINDS))
+    bounds = [(None if name in model.CONTEXT else 0, None) for name in names] * len(KINDS)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x.reshape(len(KINDS), -1)
+    return {
+        kind: {name: round(float(value), 2) for name, value in zip(names, row, strict=True)}
+        for kind, row in zip(KINDS, best, strict=True)
+    }
+
+
+def _overlaps(one: Measured, spans: list[list[int]]) -> bool:
+    start, end = one.statement.span
+    return any(first < end and last > start for first, last in spans)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    answers = training_answers(parser.parse_args().data)
+    model.WEIGHTS_FILE.write_text(json.dumps(fit(answers), indent=1) + "\n")
+    print(f"Fitted on {len(answers)} answers; the model's version is {model.digest()}.")
+
+
+if __name__ == "__main__":
+    main()
