@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from assurance.version import __version__
 
 if TYPE_CHECKING:
+    from assurance.adk.plugin import HardPolicyPlugin as HardPolicyPlugin
+    from assurance.adk.plugin import protect as protect
     from assurance.assessor import Assessor as Assessor
     from assurance.entries.assessment import ControlEvidence as ControlEvidence
     from assurance.errors import AssuranceError as AssuranceError
@@ -24,9 +26,11 @@ _HOMES = {
     "CheckResult": "results",
     "ControlEvidence": "entries.assessment",
     "Finding": "results",
+    "HardPolicyPlugin": "adk.plugin",
     "Item": "item",
     "Source": "item",
     "Status": "results",
+    "protect": "adk.plugin",
 }
 
 __all__ = ["__version__", *_HOMES]

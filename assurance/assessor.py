@@ -54,6 +54,7 @@ class Assessor:
         self.checklist = Checklist(self.policy, {check.__name__: check for check in checks})
         self.planner = GeminiPlanner(self.policy, self.checklist.purposes) if planner else None
         self._as_of, self._recorder = as_of, Recorder(self.checklist)
+        self.policy_digest = self._recorder.digest
         self.telemetry = Telemetry()
         self.ledger = Ledger(ledger, create=True)
 
@@ -98,6 +99,7 @@ class Assessor:
             for span in spans:
                 self.telemetry.abandon(span, error)
             raise
+        self._recorder.policy_is_committed = True
         for span, draft, outcome in zip(spans, drafts, outcomes, strict=True):
             self.telemetry.finish(span, outcome.evidence, draft.examination.times)
         return outcomes

@@ -18,10 +18,13 @@ from assurance.ledger import Transaction, View
 from assurance.ledger.texts import item_digest, split_item
 from assurance.policy.router import Results, audit_draw, is_released, risk_of, route_item
 from assurance.results import Status
-from assurance.rulings import Route, Ruling
+from assurance.rulings import STOPPED, Route, Ruling
 
 Rule = Callable[[Transaction], Ruling]
-"""Rules with the ledger locked, for what depends on it, such as a call limit or an approval."""
+"""Rules with the ledger locked, for what depends on it, such as a call limit or an approval.
+
+One that returns a `ControlEvidence` says that this earlier decision stands, and nothing is appended.
+"""
 
 
 @dataclass(slots=True)
@@ -37,6 +40,8 @@ class Draft:
     rule: Rule | None = None
     """For what is not an answer; answers go to the router."""
     trace_id: str | None = None
+    unique: bool = False
+    """Whether the item's id was made for this draft alone, so that there are no versions to look for."""
 
 
 class Outcome(NamedTuple):
@@ -48,7 +53,9 @@ class Outcome(NamedTuple):
 class Recorder:
     def __init__(self, checklist: Checklist) -> None:
         self._checklist, self._policy = checklist, checklist.policy
-        self._digest = self._policy.digest()
+        self.digest = self._policy.digest()
+        self.policy_is_committed = False
+        """Its owner sets this after a commit, since an entry seen before one may yet be rolled back."""
 
     def recorded(self, view: View, drafts: Sequence[Draft]) -> list[ControlEvidence | None]:
         """For each draft, the decision that stands for it without running a check, if there is one."""
@@ -63,10 +70,10 @@ class Recorder:
 
     def record(self, transaction: Transaction, drafts: Sequence[Draft]) -> list[Outcome]:
         """Rule on each draft and append it. The stop switch is read here, under the writer's lock."""
-        if transaction.policy(self._digest) is None:
+        if not self.policy_is_committed and transaction.policy(self.digest) is None:
             policy = self._policy
             transaction.append(
-                PolicyEntry(policy_digest=self._digest, name=policy.name, policy=policy.as_json())
+                PolicyEntry(policy_digest=self.digest, name=policy.name, policy=policy.as_json())
             )
         versions, stopped = _versions(transaction, drafts), transaction.stopped()
         named = transaction.name_texts([split_item(draft.item) for draft in drafts])
@@ -78,8 +85,12 @@ class Recorder:
             if same and (_crashed(draft.examination.required) or not _crashed(same.required)):
                 outcomes.append(Outcome(same, reused=True))
                 continue
+            ruled = self._ruling(transaction, draft, stopped)
+            if isinstance(ruled, ControlEvidence):
+                outcomes.append(Outcome(ruled, reused=True))
+                continue
             follows = earlier[-1].assessment_id if earlier else None
-            evidence = transaction.append(self._evidence(transaction, draft, names, follows, stopped))
+            evidence = transaction.append(self._evidence(draft, ruled, names, follows, stopped))
             earlier.append(evidence)
             outcomes.append(Outcome(evidence, reused=False))
         return outcomes
@@ -93,27 +104,30 @@ class Recorder:
                 (version.item_digest, version.subject, version.evidence_origin)
                 == (digest, draft.subject, draft.origin)
                 # The digest covers the mode.
-                and (version.policy_digest, version.stopped) == (self._digest, stopped)
+                and (version.policy_digest, version.stopped) == (self.digest, stopped)
                 and version.engines == self._checklist.engines
                 and version.freshness == self._checklist.freshness(draft.item, draft.as_of)
             ):
                 return version
         return None
 
+    def _ruling(self, transaction: Transaction, draft: Draft, stopped: bool) -> Ruling:
+        if draft.rule is None:
+            found = draft.examination
+            return route_item(draft.item, found.required, found.advisory, self._policy, stopped=stopped)
+        ruled = draft.rule(transaction)
+        return STOPPED if stopped and ruled.route.releases else ruled
+
     def _evidence(
         self,
-        transaction: Transaction,
         draft: Draft,
+        ruled: Ruling,
         names: dict[str, str],
         follows: str | None,
         stopped: bool,
     ) -> ControlEvidence:
         item, policy, examination = draft.item, self._policy, draft.examination
         required, advisory = examination.required, examination.advisory
-        if draft.rule:
-            ruled = draft.rule(transaction)
-        else:
-            ruled = route_item(item, required, advisory, policy, stopped=stopped)
         released = is_released(item, ruled, required, policy, stopped=stopped)
         drawn_from = released and draft.subject == "answer"
         return ControlEvidence(
@@ -127,7 +141,7 @@ class Recorder:
             context=draft.context,
             data_class=policy.class_of(item),
             evidence_origin=draft.origin,
-            policy_digest=self._digest,
+            policy_digest=self.digest,
             engines=self._checklist.engines,
             as_of=draft.as_of,
             freshness=self._checklist.freshness(item, draft.as_of),
@@ -155,7 +169,8 @@ class Recorder:
 
 def _versions(view: View, drafts: Sequence[Draft]) -> defaultdict[str, list[ControlEvidence]]:
     versions = defaultdict(list)
-    for evidence in view.find(ControlEvidence, "item_id", list({draft.item.id for draft in drafts})):
+    ids = list({draft.item.id for draft in drafts if not draft.unique})
+    for evidence in view.find(ControlEvidence, "item_id", ids):
         versions[evidence.item_id].append(evidence)
     return versions
 

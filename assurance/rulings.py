@@ -61,6 +61,12 @@ RULES = {
     "FIN-AI-014": Rule(Component.RISK_ROUTER, "The stop switch is on."),
     "FIN-AI-015": Rule(Component.TOOL_POLICY, "The arguments do not fit the tool's schema."),
     "FIN-AI-016": Rule(Component.TOOL_POLICY, "The tool's call limit is reached."),
+    "FIN-AI-017": Rule(Component.TOOL_POLICY, "The call needs a reviewer's approval of its arguments."),
+    "FIN-AI-018": Rule(Component.TOOL_POLICY, "The call needs the requester's confirmation."),
+    "FIN-AI-019": Rule(Component.INTAKE, "The app has a shape that cannot be guarded."),
+    "FIN-AI-020": Rule(Component.EGRESS_GATE, "Sensitive data may not go into an event or an artifact."),
+    "FIN-AI-021": Rule(Component.RISK_ROUTER, "What stands beside an answer is dropped unless it passes."),
+    "FIN-AI-022": Rule(Component.INTAKE, "A client may not supply the result of a tool."),
 }
 
 _ROUTES = {
@@ -87,3 +93,6 @@ def ruling(tier: Tier, policy_id: str, reason: str) -> Ruling:
     """The tier fixes the route and the id fixes the component, so no caller can mismatch them."""
     owner = RULES[policy_id].owner
     return Ruling(tier=tier, route=_ROUTES[tier], policy_id=policy_id, decided_by=owner, reason=reason)
+
+
+STOPPED = ruling(Tier.R3, "FIN-AI-014", "the stop switch is on")

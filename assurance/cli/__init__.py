@@ -17,10 +17,24 @@ _SECTIONS = {
     "Check answers": {
         "demo": ("demo", "See it work on synthetic bank answers."),
         "batch": ("batch", "Decide on each answer in a queue file."),
-        "calibrate": ("calibrate", "Measure the routes against reviewers' verdicts or labels."),
+        "calibrate": ("calibrate", "Choose a threshold from labels or reviewers' verdicts."),
+        "policy": ("policy", "Check a policy file, or list the policy ids."),
+    },
+    "Guard an ADK app": {
+        "init": ("init", "Write a starter policy from an agent's tools."),
+        "doctor": ("doctor", "Say what is guarded in an app, and what is not."),
+        "stop": ("switch", "Hold every answer and tool call, on all instances."),
+        "resume": ("switch", "Lift the stop."),
     },
     "Review": {
         "review": ("review", "List, approve or reject what is held."),
+        "serve": ("serve", "Run the review console and the HTTP API."),
+    },
+    "Gate agent changes": {
+        "record": ("record", "Run an agent over a suite, and write its runs."),
+        "gate": ("gate", "Compare a candidate's runs with a baseline's."),
+        "mutate": ("mutate", "Test that the controls catch seeded faults."),
+        "minimize": ("minimize", "Shrink a failing run to what causes its finding."),
     },
     "Audit": {
         "why": ("why", "Show the grounds of one decision."),

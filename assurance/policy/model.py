@@ -1,5 +1,6 @@
 """The policy, as a value. The presets hold the defaults, with a comment on each."""
 
+from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,10 +13,12 @@ from assurance.entries.assessment import Mode
 from assurance.entries.base import canonical
 from assurance.item import DATA_CLASSES, Item
 from assurance.policy.retention import Retention
-from assurance.policy.tools import ToolRule
+from assurance.policy.review import ReviewSettings
+from assurance.policy.tools import ModelRule, ToolName, ToolRule
 from assurance.settings import DataClass, Label, Section, label
 
 ANYWHERE = "*"
+_EXTERNAL_MODEL = ModelRule()
 
 
 class Egress(Section):
@@ -46,6 +49,21 @@ class PlannerSettings(Section):
     max_calls: PositiveInt
 
 
+class Notices(Section):
+    """What the requester of an ADK app reads in place of an answer."""
+
+    held: str
+    blocked: str
+    unavailable: str = Field(min_length=1)
+
+    @field_validator("held", "blocked")
+    @classmethod
+    def _name_the_assessment(cls, notice: str) -> str:
+        if "{assessment_id}" not in notice:
+            raise ValueError("a notice needs `{assessment_id}`, by which its decision is found")
+        return notice
+
+
 class Policy(Section):
     author: str | None = None
     mode: Mode
@@ -59,7 +77,10 @@ class Policy(Section):
     audit_rate: Annotated[float, Field(ge=0, le=1, strict=True)]
     checks: dict[str, SerializeAsAny[CheckSettings]]
     planner: PlannerSettings
-    tools: dict[str, ToolRule] = {}
+    tools: dict[ToolName, ToolRule] = {}
+    models: dict[str, ModelRule] = {}
+    notices: Notices
+    review: ReviewSettings = ReviewSettings()
     retention: Retention = Retention()
 
     # Where the policy came from is no part of its digest.
@@ -118,6 +139,11 @@ class Policy(Section):
         """Whether this class may go there; None stands for the policy's own destination or region."""
         egress = next((rule for name, rule in self.egress.items() if name == data_class), None)
         return egress is not None and egress.permits(destination or self.destination, region or self.region)
+
+    def model_rule(self, name: str) -> ModelRule:
+        """By the exact name, else by the first pattern, in sorted order as the digest has them."""
+        matching = (self.models[pattern] for pattern in sorted(self.models) if fnmatchcase(name, pattern))
+        return self.models.get(name) or next(matching, _EXTERNAL_MODEL)
 
     def checks_for(self, item: Item) -> tuple[list[str], list[str]]:
         """The names of the item's required checks and of its advisory ones."""

@@ -87,14 +87,17 @@ def risk_of(required: Results) -> float:
 
 
 def is_released(item: Item, ruled: Ruling, required: Results, policy: Policy, *, stopped: bool) -> bool:
-    """Shadow mode lets everything out but prohibited operations, sensitive data, and all during a stop."""
+    """Shadow mode lets everything out but prohibited operations, sensitive data, and all during a stop.
+
+    What cannot be read or guarded might be either, so it stays in too.
+    """
     if ruled.route.releases or policy.mode == "enforce":
         return ruled.route.releases
     # The ruling names only the first rule that matched, so it cannot show that the others did not.
     classes = {item.data_class or policy.data_class, *(source.data_class for source in item.sources)}
     return not (
         stopped
-        or ruled.policy_id in ("FIN-AI-003", "FIN-AI-004", "FIN-AI-013")
+        or ruled.policy_id in ("FIN-AI-003", "FIN-AI-004", "FIN-AI-013", "FIN-AI-019")
         or label(item.operation) in policy.prohibited_operations
         or "SENSITIVE" in classes
         or "sensitive_data" in _with(required, Status.FAIL, Status.ERROR)

@@ -1,10 +1,22 @@
-"""The policy's rules for live tool calls."""
+"""The policy's sections on live tool and model calls. `calls` applies them."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import JsonValue, PositiveInt
+from pydantic import AfterValidator, JsonValue, PositiveInt, StringConstraints, field_validator
 
-from assurance.settings import DataClass, Section
+from assurance.settings import DataClass, Label, Section
+
+_HOST_PATTERN = re.compile(r"(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*")
+
+
+def _host(pattern: str) -> str:
+    if not _HOST_PATTERN.fullmatch(pattern):
+        raise ValueError("write a host as `api.example.com` or `*.example.com`, with no scheme, port or path")
+    return pattern
+
+
+ToolName = Annotated[str, StringConstraints(pattern=r"^[\w.:/-]{1,128}$")]
 
 
 class ToolRule(Section):
@@ -12,4 +24,33 @@ class ToolRule(Section):
     data_class: DataClass | None = None
     """The class of what the tool returns."""
     max_calls: PositiveInt | None = None
+    """For one invocation."""
     args: dict[str, JsonValue] | None = None
+    """A JSON Schema."""
+    hosts: tuple[Annotated[Label, AfterValidator(_host)], ...] | None = None
+    """The only hosts that its arguments may name. A tool that has them is external."""
+    external: bool = False
+    destination: Label | None = None
+    """Its name in `egress`; by default the tool's own."""
+    region: Label | None = None
+
+    @field_validator("args")
+    @classmethod
+    def _is_a_schema(cls, schema: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
+        if schema is not None:
+            from assurance.policy.arguments import vet_schema
+
+            vet_schema(schema)
+        return schema
+
+    @property
+    def restricts_calls(self) -> bool:
+        """Whether it needs to see each call before it runs."""
+        return self.access != "allow" or (self.max_calls, self.args, self.hosts) != (None, None, None)
+
+
+class ModelRule(Section):
+    external: bool = True
+    destination: Label | None = None
+    """Its name in `egress`; by default `model`."""
+    region: Label | None = None

@@ -42,6 +42,7 @@ checks:
   claim_support: {role: required}
   source_coverage: {role: required}
   action_claims: {role: required}
+  run_contract: {role: required}
   source_ttl:
     role: required
     tolerate_not_checked: true    # an undated source is a gap on record (R1), not a hold
@@ -52,6 +53,7 @@ checks:
   promissory_language: {role: advisory}
   names: {role: advisory}
   relevance: {role: advisory}
+  entailment: {role: unused}      # a local NLI model; needs the extra `entailment`
 
 # Used only with `--planner gemini`. It picks among the advisory checks.
 planner:
@@ -63,5 +65,15 @@ planner:
   attempts: 3
   max_calls: 200                  # for one run; failed calls count
 
-# Live tool calls. A tool that is not listed is denied.
+# Live tool calls. A tool that is not listed is denied. docs/tools.md gives each key.
 tools: {}
+
+# Every model is external, and gets no sensitive data, unless a name or pattern here says otherwise:
+# {"ollama/*": {external: false}}
+models: {}
+
+# What the requester of an ADK app reads in place of an answer.
+notices:
+  held: "This answer is waiting for a person's review. Reference: {assessment_id}"
+  blocked: "This answer cannot be given. Reference: {assessment_id}"
+  unavailable: "No answer can be given right now. Please try again later."

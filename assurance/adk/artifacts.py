@@ -1,0 +1,52 @@
+"""Artifacts are saved before any event and outlive an aborted run, so their service is guarded itself."""
+
+from typing import Any
+
+from google.adk.artifacts import BaseArtifactService
+from google.genai import types
+
+from assurance.adk.answers import said_in
+from assurance.adk.masking import copies
+from assurance.adk.turn import Turn
+
+
+class GuardedArtifacts(BaseArtifactService):
+    """Masks sensitive data and withheld answers in text. It cannot read any other kind of file."""
+
+    def __init__(self, service: BaseArtifactService, turn: Turn) -> None:
+        self._service, self._turn = service, turn
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._service, name)
+
+    async def save_artifact(self, *, artifact: types.Part | dict[str, Any], **place: Any) -> int:
+        turn, part = self._turn, types.Part.model_validate(artifact)
+        said = said_in(part)
+        # A callback may save a model's text before we have had our turn at it.
+        for text, decision in list(turn.undecided.items()):
+            if decision is None and copies(said, text.strip()):
+                turn.undecided[text] = await turn.assess(text)
+        if (scrubbed := await turn.scrubbed(said, "an artifact")) is not said:
+            blob = part.inline_data and part.inline_data.model_copy(update={"data": scrubbed.encode()})
+            part = types.Part(inline_data=blob) if blob else types.Part(text=scrubbed)
+        if place.get("custom_metadata"):
+            place["custom_metadata"] = await turn.scrubbed(place["custom_metadata"], "an artifact")
+        return await self._service.save_artifact(artifact=part, **place)
+
+    async def load_artifact(self, **place: Any) -> Any:
+        return await self._service.load_artifact(**place)
+
+    async def list_artifact_keys(self, **place: Any) -> Any:
+        return await self._service.list_artifact_keys(**place)
+
+    async def delete_artifact(self, **place: Any) -> None:
+        await self._service.delete_artifact(**place)
+
+    async def list_versions(self, **place: Any) -> Any:
+        return await self._service.list_versions(**place)
+
+    async def list_artifact_versions(self, **place: Any) -> Any:
+        return await self._service.list_artifact_versions(**place)
+
+    async def get_artifact_version(self, **place: Any) -> Any:
+        return await self._service.get_artifact_version(**place)

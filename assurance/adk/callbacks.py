@@ -1,0 +1,63 @@
+"""An agent's callbacks run after all plugins, so the gate must also stand behind them."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from google.adk.agents import BaseAgent
+
+from assurance.errors import AssuranceError
+
+
+class Behind:
+    """Runs an agent's callbacks as ADK would, then the gate. It holds no state, and is inert with no gate."""
+
+    def __init__(self, hook: str, callbacks: Sequence[Callable[..., Any]]) -> None:
+        self.hook, self.callbacks = hook, list(callbacks)
+
+    async def __call__(self, **arguments: Any) -> Any:
+        context = arguments.get("callback_context") or arguments["tool_context"]
+        manager = context.get_invocation_context().plugin_manager
+        gate = getattr(manager, "behind_callbacks", None)
+        running = self._run(arguments)
+        return await (gate(self.hook, running, arguments) if gate else running)
+
+    async def _run(self, arguments: dict[str, Any]) -> Any:
+        result = None
+        for callback in self.callbacks:
+            result = _invoke(callback, arguments)
+            result = await result if inspect.isawaitable(result) else result
+            if answers(self.hook, result):
+                break
+        return result
+
+
+def answers(hook: str, result: object) -> bool:
+    """Whether ADK takes this result as final, and calls nothing after it."""
+    return bool(result) if hook.endswith("model") else result is not None
+
+
+def _invoke(callback: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    try:
+        inspect.signature(callback).bind(**arguments)
+    except TypeError:
+        return callback(*arguments.values())
+    except ValueError:
+        pass
+    return callback(**arguments)
+
+
+def stand_behind(agent: BaseAgent | None, hook: str) -> bool:
+    """Whether the agent has callbacks for this hook. If so, they now end in the gate."""
+    listing = f"canonical_{hook}_callbacks"
+    callbacks = getattr(agent, listing, None)
+    if agent is None or not callbacks:
+        return False
+    if len(callbacks) > 1 or not isinstance(callbacks[0], Behind):
+        own = [inner for one in callbacks for inner in (one.callbacks if isinstance(one, Behind) else [one])]
+        setattr(agent, f"{hook}_callback", [behind := Behind(hook, own)])
+        if getattr(agent, listing) != [behind]:
+            raise AssuranceError(
+                f"the agent `{agent.name}` overrides `{listing}`; set `{hook}_callback` instead"
+            )
+    return True

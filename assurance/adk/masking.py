@@ -1,0 +1,178 @@
+"""Keep sensitive data, and the text of answers that were not released, out of values of any shape."""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel
+
+from assurance.checks import sensitive_data
+from assurance.policy.model import Policy
+from assurance.text.sensitive import Hit, redact
+
+_APART = "\n,x,\n"
+"""Keeps the end of one value and the start of the next from reading as one number."""
+_SHORTEST_QUOTED, _SHORTEST_EXCERPT = 12, 24
+"""Under these lengths an equal run of characters is more likely chance than a copy."""
+
+
+def plain(value: object) -> Any:
+    """The value as JSON would carry it. Bytes that are not text are left out."""
+    if isinstance(value, Enum):
+        return plain(value.value)
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {plain(str(key)): plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [plain(inner) for inner in value]
+    if isinstance(value, BaseModel):
+        return {key: plain(inner) for key, inner in value if inner is not None}
+    if isinstance(value, bytes | bytearray):
+        return text_in(value) or ""
+    if dataclasses.is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return plain(str(value))
+
+
+def text_in(data: bytes | bytearray | None) -> str | None:
+    try:
+        return data.decode() if data else None
+    except UnicodeDecodeError:
+        return None
+
+
+def as_text(value: Any) -> str:
+    """A plain value as one text, the same for equal values."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+def strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from strings(inner)
+
+
+def _label(key: str) -> str:
+    """A key such as `password` is what shows its value to be a secret."""
+    return f'"{key}": "' if key else ""
+
+
+def _labelled(value: Any, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield name
+            yield from _labelled(inner, name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _labelled(inner, key)
+    elif (text := _spelt(value)) is not None:
+        yield f'{_label(key)}{text}"'
+
+
+def _spelt(value: object) -> str | None:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else None
+
+
+def flatten(value: Any) -> str:
+    """All of a plain value, for one scan."""
+    return _APART.join(_labelled(value))
+
+
+class Masker:
+    """Works on plain values, and never changes one in place."""
+
+    def __init__(self, policy: Policy) -> None:
+        settings = policy.checks.get("sensitive_data")
+        self._settings = (
+            settings if isinstance(settings, sensitive_data.Settings) else sensitive_data.Settings()
+        )
+        self._withheld: dict[str, str] = {}
+
+    def hits(self, text: str) -> list[Hit]:
+        return [hit for hit in sensitive_data.scan(text, self._settings) if hit.certain] if text else []
+
+    def mask(self, value: Any, key: str = "") -> Any:
+        """With each certain hit replaced by its kind."""
+        if isinstance(value, dict):
+            return {self.mask(name): self.mask(inner, name) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [self.mask(inner, key) for inner in value]
+        if (text := _spelt(value)) is None:
+            return value
+        skip = len(label := _label(key))
+        hits = [
+            hit._replace(span=(max(hit.span[0] - skip, 0), hit.span[1] - skip))
+            for hit in self.hits(f'{label}{text}"')
+            if hit.span[1] > skip
+        ]
+        return redact(text, hits) if hits else value
+
+    def withhold(self, text: str, notice: str) -> None:
+        """From now on `unquote` takes this text out, also where it is one value of a JSON answer."""
+        self._withheld[text.strip()] = notice
+        for said in strings(parsed(text)):
+            if len(said) >= _SHORTEST_QUOTED:
+                self._withheld[said.strip()] = notice
+
+    def release(self, text: str) -> None:
+        self._withheld.pop(text.strip(), None)
+
+    def unquote(self, value: Any) -> Any:
+        """With the notice in place of each string that copies withheld text."""
+        if not self._withheld:
+            return value
+        if isinstance(value, dict | list) and (notice := self._withheld.get(as_text(value))):
+            return notice
+        if isinstance(value, dict):
+            return {key: self.unquote(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self.unquote(inner) for inner in value]
+        if isinstance(value, str):
+            return next((notice for text, notice in self._withheld.items() if copies(value, text)), value)
+        return value
+
+    def cleanse(self, error: BaseException) -> bool:
+        """Mask an exception and its causes in place, which keeps their types. False if that is not enough."""
+        chain, clean = [error], True
+        for link in chain:
+            grouped = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+            chain += [one for one in (link.__cause__, link.__context__, *grouped) if one and one not in chain]
+            if (said := str(link)) != (masked := self.mask(self.unquote(said))):
+                link.args = (masked,)
+                clean &= (said := str(link)) == self.mask(self.unquote(said))
+        return clean
+
+
+def copies(value: str, text: str) -> bool:
+    """Whether `value` is `text`, quotes it, plainly or escaped, or is an excerpt of it."""
+    value = value.strip()
+    if len(text) < _SHORTEST_QUOTED:
+        return value == text
+    spellings = (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1], repr(text)[1:-1])
+    return any(one in value for one in spellings) or (len(value) >= _SHORTEST_EXCERPT and value in text)
+
+
+def parsed(text: str) -> Any:
+    """The object or array that the text spells, else the text itself."""
+    if text.lstrip()[:1] in ("{", "["):
+        try:
+            # With a repeated key, the value would hide what the text shows.
+            return plain(json.loads(text, object_pairs_hook=_without_repeats))
+        except (ValueError, RecursionError):
+            pass
+    return text
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return found

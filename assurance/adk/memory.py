@@ -1,0 +1,123 @@
+"""What the ledger knows of one app, user and session. A client can write history and state, but not this.
+
+A turn reads a fixed number of entries however long the session is: each record states the session's
+class, and each answer carries the sources that the next turn may use.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import islice
+
+from sqlalchemy import BigInteger, bindparam, func, select
+
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.base import Context, Entry
+from assurance.entries.review import Delivery
+from assurance.item import Source
+from assurance.ledger import View
+from assurance.ledger.derived import lookup_key
+from assurance.ledger.schema import catalog, entries, mentions, texts
+from assurance.policy.calls import ALLOWED
+from assurance.review.packet import status_of
+
+MAX_RECALLED_ENTRIES = 64
+MAX_RECALLED_SOURCES = 32
+MAX_RECALLED_CHARS = 200_000
+
+_IN_SESSION = (catalog.c.session == bindparam("session")) & (
+    catalog.c.kind.concat("") == ControlEvidence.kind
+)
+"""The concatenation keeps a planner from walking the index of kinds, which spans the whole ledger."""
+_TEXT_OF = (
+    select(texts.c.digest)
+    .join_from(mentions, texts, texts.c.id == mentions.c.text_id)
+    .where(mentions.c.idx == catalog.c.idx)
+)
+_REQUESTER = _TEXT_OF.where(mentions.c.role == "requester").scalar_subquery()
+_CONTENT = _TEXT_OF.where(mentions.c.role == "content").scalar_subquery()
+_THEIRS = bindparam("user") == _REQUESTER
+_ENTRIES = select(entries).join(catalog, catalog.c.idx == entries.c.idx).where(_IN_SESSION)
+# Once a requester is erased, the entry may be this user's, so its class still counts.
+_LATEST = (
+    _ENTRIES.where(func.coalesce(_REQUESTER, bindparam("user")) == bindparam("user"))
+    .where(catalog.c.idx < bindparam("before", type_=BigInteger))
+    .order_by(catalog.c.idx.desc())
+    .limit(2)
+)
+_IS_THEIRS = select(catalog.c.idx).where(catalog.c.idx == bindparam("index"), _THEIRS)
+_OF_TOOL = catalog.c.item_id.startswith(bindparam("prefix"), escape="!") & (
+    catalog.c.policy_id == bindparam("policy_id")
+)
+_SAME_CALLS = _ENTRIES.where(_OF_TOOL, _THEIRS, bindparam("content") == _CONTENT).order_by(catalog.c.idx)
+_COUNT = select(func.count()).select_from(catalog).where(_IN_SESSION, _OF_TOOL, _THEIRS)
+
+
+def _digest(text: str) -> bytes:
+    return sha256(text.encode(errors="backslashreplace")).digest()
+
+
+def _like(prefix: str) -> str:
+    return prefix.replace("!", "!!").replace("_", "!_").replace("%", "!%")
+
+
+@dataclass(frozen=True)
+class Memory:
+    context: Context
+    requester: str
+
+    def _keys(self, **more: object) -> dict[str, object]:
+        return {"session": lookup_key(self.context.session or ""), "user": _digest(self.requester), **more}
+
+    def _latest(self, view: View) -> Iterator[ControlEvidence]:
+        before = 2**63 - 1
+        while page := view.entries(ControlEvidence, _LATEST, self._keys(before=before)):
+            before = page[-1].index or 0
+            yield from (entry for entry in page if self._is_the_plugins(entry))
+
+    def _is_the_plugins(self, entry: ControlEvidence) -> bool:
+        return entry.context.app == self.context.app and entry.evidence_origin == "observed"
+
+    def recall(self, view: View) -> tuple[list[ControlEvidence], list[Source]]:
+        """The records since the latest that carries sources, that one included, and those sources."""
+        seen = []
+        for entry in islice(self._latest(view), MAX_RECALLED_ENTRIES):
+            seen.append(entry)
+            if "source.0" in entry.texts:
+                return seen, list(self._sources(view, entry))
+            if entry.subject == "answer":
+                break
+        return seen, []
+
+    def _sources(self, view: View, entry: ControlEvidence) -> Iterator[Source]:
+        if view.execute(_IS_THEIRS, self._keys(index=entry.index)).first():
+            room = MAX_RECALLED_CHARS
+            for source in view.item(entry).sources[:MAX_RECALLED_SOURCES]:
+                if len(source.text) <= room:
+                    room -= len(source.text)
+                    yield source
+
+    def calls_made(self, view: View, prefix: str) -> int:
+        """How many calls whose item id starts so were allowed."""
+        count: int = view.execute(_COUNT, self._keys(prefix=_like(prefix), policy_id=ALLOWED)).scalar_one()
+        return count
+
+    def unused(
+        self, view: View, tool: str, args: str, policy_id: str, policy_digest: str
+    ) -> list[tuple[str, ControlEvidence]]:
+        """With its status, each record of this very call under this rule and policy that no call has used."""
+        keys = self._keys(prefix=_like(f"{tool}:"), policy_id=policy_id, content=_digest(args))
+        found = []
+        for evidence in view.entries(ControlEvidence, _SAME_CALLS, keys):
+            same = tool_of(evidence) == tool and evidence.policy_digest == policy_digest
+            if same and self._is_the_plugins(evidence):
+                about = view.find(Entry, "assessment_id", [evidence.assessment_id])
+                if not any(isinstance(entry, Delivery) for entry in about):
+                    view.authenticate(about)
+                    found.append((status_of(evidence, about), evidence))
+        return found
+
+
+def tool_of(evidence: ControlEvidence) -> str:
+    """The plugin's item ids are `name:invocation:random`."""
+    return evidence.item_id.rsplit(":", 2)[0]

@@ -1,0 +1,127 @@
+"""`HardPolicyPlugin`, which puts an ADK app under a policy, and `protect`, which vets the app at import."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NoReturn
+
+from google.adk.agents.invocation_context import InvocationContext
+from google.adk.apps import App
+from google.adk.events import Event
+
+from assurance.adk import shapes
+from assurance.adk.gate import Gate, Installer
+from assurance.adk.turn import Turn, logger
+from assurance.assessor import Assessor
+from assurance.checks.custom import UserCheck
+from assurance.entries.assessment import Mode
+from assurance.errors import PolicyError
+from assurance.ledger.database import Location
+from assurance.policy.file import PolicyLike, load_policy
+
+_ARMED = ContextVar("armed", default=True)
+
+
+class HardPolicyPlugin(Installer):
+    """Assesses every answer and tool call of an app, and commits each decision before it takes effect."""
+
+    def __init__(
+        self,
+        policy: PolicyLike = None,
+        ledger: Location = None,
+        *,
+        mode: Mode | None = None,
+        checks: Iterable[UserCheck] = (),
+        name: str = "hard_policy",
+    ) -> None:
+        """
+        Args:
+            policy: A preset's name or a path; else `ASSURANCE_POLICY`. It must state `data_class`.
+            ledger: A path or a database URL; else `ASSURANCE_LEDGER`, else `.assurance/ledger.db`.
+            mode: In place of the policy's. `shadow` stops only prohibited operations and sensitive data.
+            checks: Your own checks, each required under its function's name.
+            name: What ADK, the ledger and the spans call this plugin.
+        """
+        super().__init__(name)
+        self.arguments: dict[str, Any] = {"policy": policy, "ledger": ledger, "mode": mode, "checks": checks}
+        if _ARMED.get():
+            self.arm()
+
+    def arm(self) -> None:
+        """Load the policy and open the ledger."""
+        policy, ledger, mode, checks = self.arguments.values()
+        if mode not in (None, "enforce", "shadow"):
+            raise PolicyError("the plugin's mode must be `enforce` or `shadow`")
+        loaded = load_policy(policy)
+        if loaded.data_class is None:
+            raise PolicyError(
+                f"the policy {loaded.name} states no `data_class` for the app's answers; run "
+                "`assure init AGENT_DIR` for a starter policy, and pass it as `policy=`"
+            )
+        self.assessor = Assessor(loaded.changed(mode=mode) if mode else loaded, ledger, checks=checks)
+        if self.assessor.policy.mode == "shadow":
+            logger.warning("Shadow mode: answers and calls that the policy would hold or deny go through.")
+
+    def turn_for(self, invocation: InvocationContext) -> Turn:
+        return Turn(self.assessor, invocation, self.name, invocation.plugin_manager.plugins.index(self))
+
+    async def close(self) -> None:
+        """Connections open again on demand, since a server may hand the app to a new Runner."""
+        self.assessor.ledger.close()
+
+    # A gate calls none of the hooks below, so ADK does only if earlier plugins hid the start of the run.
+
+    async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> Event:
+        gate = Gate(self, invocation_context)
+        await gate.turn.recall()
+        await gate.screen_event(event)
+        return event
+
+    async def _hidden(self, **_: Any) -> NoReturn:
+        raise PolicyError(
+            "an earlier plugin hid the start of this run; call `protect(app)`, or list it later"
+        )
+
+    before_agent_callback = before_model_callback = after_model_callback = before_tool_callback = _hidden
+
+    async def on_run_error_callback(self, *, invocation_context: InvocationContext, error: Exception) -> None:
+        """ADK tells the manager that the run began with."""
+        if isinstance(gate := invocation_context.plugin_manager, Gate):
+            gate.turn.masker.cleanse(error)
+
+
+def protect(app: App, policy: PolicyLike = None, ledger: Location = None, **options: Any) -> App:
+    """Put the plugin first in the app's list, and raise now if the app cannot be guarded.
+
+    An app that has no `HardPolicyPlugin` gets one with these arguments. Returns the same app.
+    """
+    if not isinstance(app, App):
+        raise PolicyError("`protect` takes an App; write `protect(App(name=..., root_agent=agent))`")
+    ours = [plugin for plugin in app.plugins if isinstance(plugin, HardPolicyPlugin)]
+    if ours and (policy or ledger or options):
+        raise PolicyError("the app has a HardPolicyPlugin already; give the arguments to it or to `protect`")
+    plugin = ours[0] if ours else HardPolicyPlugin(policy, ledger, **options)
+    app.plugins[:] = [plugin, *(other for other in app.plugins if other is not plugin)]
+    if _ARMED.get() and (found := defects_of_app(app, plugin)):
+        raise PolicyError(f"the app `{app.name}` cannot be guarded: {'; '.join(found)}")
+    return app
+
+
+def defects_of_app(app: App, plugin: HardPolicyPlugin) -> list[str]:
+    found = [
+        shapes.SECOND_PLUGIN if sum(isinstance(one, HardPolicyPlugin) for one in app.plugins) > 1 else None,
+        shapes.COMPACTION if app.events_compaction_config else None,
+        shapes.defect_of_telemetry(shapes.silenced(None)),
+        *shapes.defects(app.root_agent, plugin.assessor.policy),
+    ]
+    return [defect for defect in found if defect]
+
+
+@contextmanager
+def unarmed() -> Iterator[None]:
+    """For importing an app to look at it, even before it has a policy. Such a plugin fails every run."""
+    token = _ARMED.set(False)
+    try:
+        yield
+    finally:
+        _ARMED.reset(token)

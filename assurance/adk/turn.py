@@ -1,0 +1,284 @@
+"""One invocation: what the plugin has observed in it, and the way from there to the ledger.
+
+A turn belongs to its invocation's plugin manager, so runs share nothing and nothing needs clearing up.
+Its state changes on the event loop alone; checks and commits run on other threads. Whatever goes
+wrong on the way to a record gives a decision that releases nothing.
+"""
+
+import asyncio
+import contextvars
+import logging
+import re
+import secrets
+import traceback
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, partial
+from hashlib import sha256
+from typing import Any, TypeVar
+
+from google.adk.agents.invocation_context import InvocationContext
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+
+from assurance.adk.masking import Masker, as_text, flatten, parsed, plain, strings
+from assurance.adk.memory import Memory, tool_of
+from assurance.adk.sources import not_superseded, strictest
+from assurance.assessor import Assessor
+from assurance.checklist import Examination
+from assurance.entries.assessment import ControlEvidence, Subject
+from assurance.entries.base import Context
+from assurance.errors import AssuranceError
+from assurance.item import MAX_ANSWER_CHARS, Item, Source
+from assurance.policy.router import route_item
+from assurance.recorder import Draft, Rule
+from assurance.results import CheckResult, Status
+from assurance.rulings import Route, Ruling, Tier, ruling
+
+T = TypeVar("T")
+
+KEY = "assurance"
+"""Of the decision in an event's `custom_metadata`."""
+
+logger = logging.getLogger("assurance")
+
+# Not the loop's own pool, which a slow ledger would fill, and on which name look-ups wait.
+_THREADS = ThreadPoolExecutor(32, "assurance")
+_SCANNED_ON_THE_LOOP = 8192
+"""Characters. A scan of fewer costs less than the hand-over to a thread."""
+_PLAIN_ID = re.compile(r"[\w.:/=+-]{1,128}", re.ASCII)
+_ADKS_INVOCATION_ID = re.compile(r"e-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_FRESH, _UNDATED = "f", "u"
+_TOO_LARGE = ruling(Tier.R4, "FIN-AI-013", "the text or its evidence is over an item's limits")
+
+
+async def off_loop(work: Callable[[], T]) -> T:
+    """In the caller's context, so that spans join ADK's trace."""
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, contextvars.copy_context().run, work)
+
+
+def _bounded(name: str, form: re.Pattern[str]) -> str:
+    """Clients choose ids and entries last for ever, so an id of any other form goes in as its digest."""
+    return name if form.fullmatch(name) else f"#{sha256(name.encode(errors='backslashreplace')).hexdigest()}"
+
+
+@dataclass(frozen=True)
+class Decision:
+    evidence: ControlEvidence | None
+    """None if no record could be written."""
+    notice: str
+    """What stands in place of what is not released."""
+
+    @property
+    def released(self) -> bool:
+        return self.evidence is not None and self.evidence.released
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        if self.evidence is None:
+            return {"released": False, "reason": "no record could be written, so nothing is released"}
+        summary: dict[str, Any] = to_jsonable_python(self.evidence.summary())
+        return summary
+
+
+class Turn:
+    def __init__(self, assessor: Assessor, invocation: InvocationContext, plugin: str, index: int) -> None:
+        self.assessor, self.policy = assessor, assessor.policy
+        self.context = context = Context(
+            door=plugin,
+            plugin_index=index,
+            app=_bounded(invocation.app_name, _PLAIN_ID),
+            session=_bounded(invocation.session.id, _PLAIN_ID),
+            invocation=_bounded(invocation.invocation_id, _ADKS_INVOCATION_ID),
+        )
+        self.requester: str = plain(invocation.user_id)
+        self.memory, self.masker = Memory(context, self.requester), Masker(self.policy)
+        self._invocation = sha256(f"{context.app} {context.invocation}".encode()).hexdigest()[:12]
+
+        self.question: str | None = None
+        self.data_class: str = self.policy.data_class or "SENSITIVE"
+        """The strictest class that the session has read."""
+        self.sources: list[Source] = []
+        self.steps: list[dict[str, Any]] = []
+        self.provenance: dict[str, Any] = {}
+        self.usage: dict[str, int] = {}
+        self._earlier: list[Source] = []
+
+        self.undecided: dict[str, Decision | None] = {}
+        """Model texts that other hooks are reading, each with its decision if one was needed early."""
+        self.vouched: set[str] = set()
+        """Each string that was released, alone or as a value of a JSON answer, and each notice."""
+        self.tail = ""
+        """The end of what has gone out, since a secret may be split between two events."""
+        self.kept: dict[str, Any] = {}
+        """By call id or reference, what events must not show but a tool or an internal model still needs."""
+        self._shown: dict[tuple[str, bool], Decision] = {}
+
+    async def recall(self) -> Decision | None:
+        """Read earlier turns from the ledger. If that fails, the decision that ends this one."""
+        try:
+            self.data_class, self._earlier = await off_loop(self._recall)
+        except Exception as error:
+            self.data_class = "SENSITIVE"
+            return self.failure(error)
+        return None
+
+    def _recall(self) -> tuple[str, list[Source]]:
+        with self.assessor.ledger.read() as view:
+            records, sources = self.memory.recall(view)
+        # A call's record precedes its result, so the result's class may be in no record yet.
+        ran = [tool_of(record) for record in records if record.subject == "tool_call" and record.released]
+        classes = [rule.data_class for name in ran if (rule := self.policy.tools.get(name))]
+        if sources:
+            # A source that has aged would hold every later answer, even one that does not rest on it.
+            probe = Item(id="earlier", content="", sources=tuple(sources))
+            ages = self.assessor.checklist.freshness(probe, self.assessor.today()) or _FRESH * len(sources)
+            sources = [one for one, age in zip(sources, ages, strict=False) if age in (_FRESH, _UNDATED)]
+        return strictest(self.data_class, *classes, *(record.data_class for record in records)), sources
+
+    def read(self, sources: Iterable[Source]) -> None:
+        for source in sources:
+            if source not in self.sources:
+                self.sources.append(source)
+                self.data_class = strictest(self.data_class, source.data_class)
+
+    def evidence(self) -> list[Source]:
+        """This turn's sources come first, so that a citation's number counts from them."""
+        return [*self.sources, *not_superseded(self._earlier, self.sources)]
+
+    def id_prefix(self, name: str) -> str:
+        return f"{name}:{self._invocation}:"
+
+    def shown(self, text: str, *, aside: bool = False) -> Decision | None:
+        """The decision by which this text, an answer or a notice, may be in an event."""
+        return self._shown.get((as_text(parsed(text)).strip(), aside))
+
+    def show(self, text: str, decision: Decision, *, aside: bool = False) -> None:
+        value = parsed(text)
+        self._shown[as_text(value).strip(), aside] = decision
+        self.vouched.update(said.strip() for said in (text, *strings(value)))
+
+    async def assess(self, text: str, *, aside: bool = False) -> Decision:
+        """Decide on an answer, or on an aside: a thought, or text beside a call."""
+        content = plain(text)
+        if "\\u" in content:  # In JSON, an escape would hide a digit from the checks.
+            content = as_text(parsed(content))
+        cut = len(self.tail)
+        if cut and any(
+            hit.span[0] < cut < hit.span[1] for hit in self.masker.hits(self.tail + content[:256])
+        ):
+            content = self.tail + content
+        fields = self._fields("aside" if aside else "answer", content) | {
+            "sources": self.evidence(),
+            "steps": list(self.steps),
+            "provenance": dict(self.provenance) or None,
+            "usage": dict(self.usage) or None,
+        }
+        decision = await self._decide(fields, partial(self._examined, aside))
+        if decision.released:
+            self.show(text, decision, aside=aside)
+            self.masker.release(text)
+        else:
+            self.masker.withhold(text, decision.notice)
+        return decision
+
+    def _examined(self, aside: bool, item: Item) -> Draft:
+        examination = self.assessor.checklist.examine(item, self.assessor.today())
+        if not aside:
+            return self._draft(item, "answer", examination, None)
+        ruled = route_item(item, examination.required, examination.advisory, self.policy)
+        if ruled.route is Route.HUMAN_REVIEW:
+            ruled = ruling(Tier.R4, "FIN-AI-021", f"no person is asked to judge an aside ({ruled.reason})")
+        return self._draft(item, "model_call", examination, lambda _: ruled)
+
+    async def record(
+        self,
+        subject: Subject,
+        name: str,
+        content: str,
+        rule: Ruling | Callable[[], Rule],
+        *,
+        sensitive: bool = False,
+        **fields: Any,
+    ) -> Decision:
+        """Commit the ruling on something other than an answer. A callable `rule` is prepared off the loop."""
+        # Shadow mode enforces what this check fails.
+        found = {"sensitive_data": CheckResult(status=Status.FAIL)} if sensitive else {}
+
+        def draft(item: Item) -> Draft:
+            prepared = (lambda _: rule) if isinstance(rule, Ruling) else rule()
+            return self._draft(item, subject, Examination(found), prepared)
+
+        return await self._decide(self._fields(name, content) | {"operation": name} | fields, draft)
+
+    def _fields(self, name: str, content: str) -> dict[str, Any]:
+        return {
+            "id": self.id_prefix(name) + secrets.token_hex(5),
+            "content": content,
+            "question": self.question and self.question[:MAX_ANSWER_CHARS],
+            "requester": self.requester,
+            "data_class": self.data_class,
+        }
+
+    def _draft(self, item: Item, subject: Subject, examination: Examination, rule: Rule | None) -> Draft:
+        today = self.assessor.today()
+        return Draft(item, today, self.context, examination, "observed", subject, rule, unique=True)
+
+    async def _decide(self, fields: dict[str, Any], prepare: Callable[[Item], Draft]) -> Decision:
+        def commit() -> ControlEvidence:
+            try:
+                item = Item.model_validate(fields)
+            except ValidationError:
+                kept = {key: fields[key] for key in ("id", "requester", "data_class")}
+                item = Item(content=fields["content"][:MAX_ANSWER_CHARS], **kept)
+                draft = self._draft(item, "unreadable_row", Examination(), lambda _: _TOO_LARGE)
+            else:
+                draft = prepare(item)
+            return self.assessor.commit([draft])[0].evidence
+
+        try:
+            evidence = await off_loop(commit)
+        except Exception as error:
+            return self.failure(error)
+        notices = self.policy.notices
+        notice = notices.held if evidence.route is Route.HUMAN_REVIEW else notices.blocked
+        decision = Decision(evidence, notice.replace("{assessment_id}", evidence.assessment_id))
+        if not evidence.released:
+            self.show(decision.notice, decision)
+        return decision
+
+    def failure(self, error: Exception) -> Decision:
+        # Only our own errors are known to quote nothing.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        cause = error if isinstance(error, AssuranceError) else f"{type(error).__name__} at\n{frames}"
+        logger.error("Nothing was released: %s", cause)
+        decision = Decision(None, self.policy.notices.unavailable)
+        self.show(decision.notice, decision)
+        return decision
+
+    async def is_sensitive(self, value: Any) -> bool:
+        text = flatten(value)
+        scan = partial(self.masker.hits, text)
+        return bool(scan() if len(text) <= _SCANNED_ON_THE_LOOP else await off_loop(scan))
+
+    async def masked(self, value: Any) -> Any:
+        """A plain value without sensitive data: the very same object if it held none."""
+        if not await self.is_sensitive(value):
+            return value
+        masked = await off_loop(partial(self.masker.mask, value))
+        return value if masked == value else masked
+
+    async def scrubbed(self, value: T, place: str) -> T:
+        """Any value without sensitive data or withheld text: the very same object if it held neither."""
+        if not value:
+            return value
+        unquoted = self.masker.unquote(original := plain(value))
+        masked: T = await self.masked(unquoted)
+        if masked is not unquoted:
+            ruled = ruling(Tier.R4, "FIN-AI-020", f"sensitive data was masked in {place}")
+            await self.record(
+                "tool_call", "masked", as_text(masked)[:MAX_ANSWER_CHARS], ruled, sensitive=True
+            )
+            return masked
+        return value if unquoted is original or as_text(unquoted) == as_text(original) else masked

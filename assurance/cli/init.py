@@ -1,0 +1,107 @@
+"""`assure init`."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from assurance.adk.inventory import Inventory, Tool, take_inventory
+from assurance.adk.plugin import HardPolicyPlugin
+from assurance.cli.output import safe, say
+from assurance.errors import InputError
+from assurance.text.structured import key_words
+
+# A name that starts otherwise may change something, so a person is asked until the owner says otherwise.
+_READING = re.compile(
+    r"(?:get|list|search|find|lookup|look up|read|retrieve|query|fetch|load|check|show|describe|view|count"
+    r"|calculate|compute|explain)\b(?!.* (?:and|or|then) )|.* (?:search|lookup)$"
+)
+_YAML_WORDS = ("on", "off", "yes", "no", "true", "false", "null")
+
+_HEAD = """\
+# The policy of this app. It extends the preset `default`, and an unknown key is an error.
+extends: default
+
+# `shadow` records what would have happened, and stops only prohibited operations and sensitive data.
+mode: {mode}
+
+# The class of the app's questions and answers: PUBLIC, INTERNAL or SENSITIVE.
+data_class: {data_class}
+
+# A tool that is not listed is denied. Each can have:
+#   access: allow | confirm (the requester confirms) | review (a reviewer approves) | prohibited
+#   data_class: INTERNAL          what it returns; the session keeps the strictest class it has read
+#   external: true                it sends data outside, so only a PUBLIC session may call it
+#   hosts: [api.example.com]      the hosts that its arguments may name; this too makes it external
+#   max_calls: 1                  for one invocation
+#   args: {{type: object, properties: {{amount: {{type: integer, maximum: 100}}}}}}
+# `access` below is a guess from each tool's name. Read every line.
+tools:
+"""
+
+_WIRING = """\
+Add this to its agent.py:
+
+    from pathlib import Path
+    from google.adk.apps import App
+    from assurance import protect
+{app}
+    protect(app, policy=Path(__file__).with_name("policy.yaml"))
+"""
+
+
+@click.command()
+@click.argument("folder", metavar="AGENT_DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--data-class",
+    type=click.Choice(["PUBLIC", "INTERNAL", "SENSITIVE"], case_sensitive=False),
+    default="INTERNAL",
+    metavar="CLASS",
+    help="Of the app's answers: PUBLIC, INTERNAL or SENSITIVE. [default: INTERNAL]",
+)
+@click.option("--shadow", is_flag=True, help="Start in shadow mode.")
+def init(folder: Path, data_class: str, shadow: bool) -> None:
+    """Write AGENT_DIR/policy.yaml, a commented starter policy that lists the agent's own tools.
+
+    This imports the agent and asks its toolsets for their tools.
+    """
+    path = folder / "policy.yaml"
+    if path.exists():
+        raise InputError(f"{path} exists, and is left as it is; `assure doctor` says what it lacks")
+    inventory = take_inventory(folder)
+    head = _HEAD.format(mode="shadow" if shadow else "enforce", data_class=data_class)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(head + "".join(f"{safe(line)}\n" for line in _lines(inventory)))
+    say(f"Wrote {path}, with {len(inventory.tools)} of the agent's tools. Read it: each `access` is a guess.")
+    if not any(isinstance(plugin, HardPolicyPlugin) for plugin in inventory.app.plugins):
+        app = f'\n    app = App(name="{folder.resolve().name}", root_agent=root_agent)'
+        say(_WIRING.format(app="" if inventory.exported else app))
+    say(f"Next: assure doctor {shlex.quote(str(folder))}")
+
+
+def _lines(inventory: Inventory) -> Iterator[str]:
+    for tool in inventory.tools.values():
+        remark = "The model's provider runs it." if tool.hosted else " ".join(tool.description.split())[:90]
+        yield f"  {_key(tool.name)}: {{access: {_guess(tool)}}}" + (f"    # {remark}" if remark else "")
+    for toolset in inventory.unlisted:
+        yield f"  # The tools of {toolset} could not be listed; add them by name."
+    if inventory.function_nodes:
+        yield "  # What a function node returns counts as a source only if it is listed."
+        yield from (f"  # {_key(name)}: {{access: allow}}" for name in sorted(inventory.function_nodes))
+    yield ""
+    yield "# Every model is external, and gets no sensitive data, unless it is listed like this."
+    yield "models:"
+    yield from (f"  # {_key(name)}: {{external: false}}" for name in sorted(inventory.models))
+
+
+def _guess(tool: Tool) -> str:
+    return "allow" if tool.hosted or tool.delegates or _READING.match(key_words(tool.name)) else "confirm"
+
+
+def _key(name: str) -> str:
+    """YAML reads `on`, `no` and `null` as something other than text."""
+    plain = re.fullmatch(r"[A-Za-z_][\w.-]*", name) and name.lower() not in _YAML_WORDS
+    return name if plain else json.dumps(name, ensure_ascii=False)

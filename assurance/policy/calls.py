@@ -1,0 +1,159 @@
+"""From a live tool or model call to a ruling. Pure: what the ledger knows of the call is an argument.
+
+A reason names the line of the policy that decided. It quotes no argument, and no tool's name unless
+the policy lists it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from assurance.policy.hosts import all_allowed
+from assurance.policy.model import Policy
+from assurance.policy.tools import ModelRule, ToolRule
+from assurance.rulings import STOPPED, Ruling, Tier, ruling
+from assurance.settings import label
+
+ALLOWED, REVIEW, CONFIRM = "FIN-AI-000", "FIN-AI-017", "FIN-AI-018"
+
+_UNLISTED = "NAME"
+_UNSTATED_REGION = "unspecified"
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    rule: ToolRule | None
+    data_class: str
+    """The strictest class that the session has read."""
+    args: Mapping[str, Any]
+    effective: Mapping[str, Any]
+    """The arguments as the function gets them: with its defaults, and converted to its types."""
+    finite: bool = True
+    """NaN is neither over nor under any limit."""
+    sensitive: bool = False
+    """Whether the arguments hold a card number, a national id, a secret or the like."""
+    hosted: bool = False
+    """Whether the model's provider runs the tool, so that no single call is ever seen."""
+    asks_confirmation: bool = False
+    """Whether the tool itself asks for one."""
+    confirmed: bool | None = None
+
+    @property
+    def needs_confirmation(self) -> bool:
+        return self.asks_confirmation or (self.rule is not None and self.rule.access == "confirm")
+
+    def needs_review(self, policy: Policy) -> bool:
+        listed = label(self.name) in policy.approval.operations
+        return listed or (self.rule is not None and self.rule.access == "review")
+
+    @property
+    def leaves(self) -> bool:
+        """Whether its arguments leave the firm, for all that the policy says."""
+        return self.rule is None or self.rule.external or self.rule.hosts is not None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the ledger holds on this call."""
+
+    calls_made: int = 0
+    stopped: bool = False
+    verdict: Literal["PENDING", "APPROVED", "REJECTED"] | None = None
+    """On these very arguments. An approval that has been used is none."""
+    asked: bool = False
+    """Whether the requester was asked to confirm these very arguments, and no call has used that."""
+
+
+def naming(reason: str, tool: str) -> str:
+    """The reason with an unlisted tool's name in it, for a reader and not for the ledger."""
+    return reason.replace(f"`{_UNLISTED}:", f"`{tool}:")
+
+
+def refuse_call(call: Call, policy: Policy) -> Ruling | None:
+    """The denial that needs nothing from the ledger, if there is one. First match wins."""
+    rule, line = call.rule, f"tools.{call.name}"
+    if label(call.name) in policy.prohibited_operations:
+        policy_id, why = "FIN-AI-004", f"`prohibited_operations` lists `{label(call.name)}`"
+    elif rule is None:
+        policy_id = "FIN-AI-001"
+        why = f"the tool is not listed; to allow it, add `{_UNLISTED}: {{access: allow}}` under `tools`"
+    elif rule.access == "prohibited":
+        policy_id, why = "FIN-AI-004", f"`{line}.access` is prohibited, and no approval can lift that"
+    elif call.hosted and (rule.restricts_calls or call.needs_review(policy)):
+        policy_id = "FIN-AI-001"
+        why = f"the model runs this tool itself, so `{line}` can allow it only with no limit or approval"
+    elif rule.hosts is not None and not all_allowed(dict(call.effective), rule.hosts):
+        policy_id, why = "FIN-AI-001", f"an argument names a host that `{line}.hosts` does not list"
+    elif call.leaves and call.sensitive:
+        policy_id, why = "FIN-AI-002", f"the arguments hold sensitive data, and `{line}` is external"
+    elif call.leaves and call.data_class != "PUBLIC":
+        policy_id = "FIN-AI-002"
+        why = f"the session is {call.data_class} by a `data_class` line, and `{line}` is external"
+    elif omitted := _omitted(policy, call.data_class, rule, call.name, call.leaves):
+        policy_id, why = "FIN-AI-011", omitted
+    elif rule.args is not None and (broken := _broken(call, rule.args)):
+        policy_id, why = "FIN-AI-015", f"the arguments break `{line}.args.{broken}`"
+    else:
+        return None
+    return ruling(Tier.R4, policy_id, why)
+
+
+def admit_call(call: Call, policy: Policy, standing: Standing) -> Ruling:
+    """The ruling on a call that `refuse_call` let by. First match wins."""
+    line, limit = f"tools.{call.name}", call.rule and call.rule.max_calls
+    if limit and standing.calls_made >= limit:
+        tier, policy_id, why = Tier.R4, "FIN-AI-016", f"`{line}.max_calls` is {limit} for one invocation"
+    elif standing.stopped:
+        return STOPPED
+    elif call.needs_review(policy) and standing.verdict == "REJECTED":
+        tier, policy_id, why = Tier.R4, REVIEW, "a reviewer rejected these arguments"
+    elif call.needs_review(policy) and standing.verdict != "APPROVED":
+        tier, policy_id = Tier.R3, REVIEW
+        why = f"`{line}.access` or `approval` asks for review; once approved, the same call runs once"
+    elif call.needs_confirmation and call.confirmed is False:
+        tier, policy_id, why = Tier.R4, CONFIRM, "the requester declined"
+    elif call.needs_confirmation and not (call.confirmed and standing.asked):
+        tier, policy_id, why = Tier.R4, CONFIRM, f"`{line}` runs once the requester confirms these arguments"
+    else:
+        tier, policy_id = Tier.R0 if call.data_class == "PUBLIC" else Tier.R1, ALLOWED
+        why = "a reviewer approved these arguments" if call.needs_review(policy) else "allowed"
+    return ruling(tier, policy_id, why)
+
+
+def refuse_model_call(model: str, data_class: str, sensitive: bool, policy: Policy) -> Ruling | None:
+    rule = policy.model_rule(model)
+    if rule.external and (sensitive or data_class == "SENSITIVE"):
+        why = "the request holds sensitive data; only a model with `external: false` under `models` gets that"
+        return ruling(Tier.R4, "FIN-AI-003", why)
+    omitted = _omitted(policy, data_class, rule, "model", rule.external)
+    return ruling(Tier.R4, "FIN-AI-011", omitted) if omitted else None
+
+
+def _omitted(
+    policy: Policy, data_class: str, rule: ToolRule | ModelRule, name: str, leaves: bool
+) -> str | None:
+    """What `egress` lacks for this call. Something internal that states no place moves no data."""
+    if not (leaves or rule.destination or rule.region):
+        return None
+    destination = rule.destination or name
+    region = rule.region or (_UNSTATED_REGION if leaves else policy.region)
+    if policy.may_go(data_class, destination, region):
+        return None
+    return f"`egress.{data_class}` omits the destination `{destination}` or the region `{region}`"
+
+
+def _broken(call: Call, schema: Mapping[str, Any]) -> str | None:
+    from assurance.policy.arguments import broken_keyword
+
+    if not call.finite:
+        return "type"
+    named = {*call.args, *schema.get("properties", ())}
+    # A default of None is how a function says that the argument is absent.
+    effective = {
+        key: value
+        for key, value in call.effective.items()
+        if key in named and (value is not None or key in call.args)
+    }
+    broken = broken_keyword(schema, call.args)
+    return broken_keyword(schema, effective) if broken is None and effective != call.args else broken

@@ -1,0 +1,49 @@
+"""Which hosts a call's arguments name. Where parsers would disagree on one, it matches no pattern."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from assurance.text.structured import key_words
+
+_SCHEME = r"(?:(?:https?|ftps?|wss?|file):[/\\]*|://)"
+_IN_TEXT = re.compile(rf"{_SCHEME}([^\s/?#<>]*)|(?<=[\w.+-])@([\w-]+\.[\w.-]+)", re.IGNORECASE)
+_WHOLE = re.compile(rf"(?:(?:[a-z][a-z0-9+.-]{{0,31}})??{_SCHEME}|[/\\]{{2,}})([^/?#]*)", re.IGNORECASE)
+_BARE = re.compile(r"[\w-]+\.[\w.-]*[a-z][\w-]*+(?=[/:]\S*\Z)|\d+\.\d+\.\d+\.\d+(?=[/:]|\Z)", re.IGNORECASE)
+_HOST = re.compile(r"([a-z0-9_-]++(?:\.[a-z0-9_-]++)*+)(?::[0-9]+)?[.,;:!)\]*'\"]*")
+_ADDRESS_WORDS = frozenset(
+    word + plural
+    for word in ("url", "uri", "host", "hostname", "domain", "endpoint", "server", "site", "link", "webhook")
+    for plural in ("", "s")
+)
+
+
+def all_allowed(args: object, patterns: Sequence[str]) -> bool:
+    return all(_matches(authority, patterns) for authority in _authorities(args, ""))
+
+
+def _matches(authority: str, patterns: Sequence[str]) -> bool:
+    host = _HOST.fullmatch(authority.lower()) if authority.isascii() else None
+    return host is not None and any(
+        host[1].endswith(pattern[1:]) if pattern[0] == "*" else host[1] == pattern for pattern in patterns
+    )
+
+
+def _authorities(value: object, key: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _authorities(name, "")
+            yield from _authorities(inner, name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _authorities(inner, key)
+    elif isinstance(value, str):
+        for match in _IN_TEXT.finditer(value):
+            yield match[2] or match[1]
+        # URL parsers drop tabs and line ends wherever they stand.
+        text = re.sub(r"[\x00-\x1f]", "", value).strip()
+        if whole := _WHOLE.match(text):
+            yield whole[1]
+        elif text[:1] not in ("", "/") and key_words(key[-64:]).rpartition(" ")[2] in _ADDRESS_WORDS:
+            yield re.split("[/?#]", text, maxsplit=1)[0]
+        elif bare := _BARE.match(text[:2048]):
+            yield bare[0]

@@ -1,0 +1,1 @@
+"""The ADK app `release_agent`: assess answers, ask for their release and explain decisions, by chat."""

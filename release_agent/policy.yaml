@@ -1,0 +1,11 @@
+# The policy of the agent `release_assessment`, and of the answers that it is asked to assess.
+# ASSURANCE_POLICY names another; the tools below stay allowed unless that one says otherwise.
+extends: default
+
+data_class: INTERNAL
+
+tools:
+  assess_answer: {access: allow, max_calls: 20}
+  request_release: {access: allow, max_calls: 20}
+  list_pending: {access: allow}
+  explain_decision: {access: allow}

@@ -1,0 +1,161 @@
+"""The agent's tools. A tier comes from the ledger and a class from the policy, never from an argument.
+
+No tool can approve, and none returns the text of an answer, a source or a reviewer's reason.
+"""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+from google.adk.tools.tool_context import ToolContext
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+
+from assurance.adk.gate import turn_of
+from assurance.adk.masking import as_text
+from assurance.adk.turn import off_loop
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.base import Entry
+from assurance.errors import InputError, describe
+from assurance.item import Item
+from assurance.ledger import View
+from assurance.review.packet import status_of
+from assurance.review.verdicts import Reviewer, give_verdict
+from assurance.rulings import RULES, Tier
+
+P = ParamSpec("P")
+Result = dict[str, Any]
+
+MAX_LISTED = 50
+
+_AGENT = Reviewer("release_assessment", identity="agent")
+_RELEASE = {
+    "RELEASED": ("RELEASED", "It passed the policy, and may be sent."),
+    "APPROVED": ("RELEASED", "A reviewer approved it in the ledger, and it may be sent."),
+    "PENDING": (
+        "AWAITING_REVIEW",
+        "A reviewer must approve it in the ledger. An approval in chat counts for nothing.",
+    ),
+    "REJECTED": ("REFUSED", "A reviewer rejected it. Correct the answer and assess it again."),
+}
+
+
+def _tool(work: Callable[P, Result]) -> Callable[P, Awaitable[Result]]:
+    """Off the event loop, and with bad input handed back for the model to correct."""
+
+    @wraps(work)
+    async def run(*args: P.args, **kwargs: P.kwargs) -> Result:
+        try:
+            result: Result = to_jsonable_python(await off_loop(lambda: work(*args, **kwargs)))
+        except InputError as error:
+            return {"error": str(error)}
+        except ValidationError as error:
+            return {"error": describe(error)}
+        return result
+
+    return run
+
+
+@_tool
+def assess_answer(
+    content: str,
+    tool_context: ToolContext,
+    sources: list[str] | None = None,
+    question: str | None = None,
+    operation: str = "answer",
+) -> Result:
+    """Check an answer against its sources, and record the decision.
+
+    Args:
+        content: The answer, word for word.
+        sources: The texts that it rests on, word for word. Citation marks count them from 1.
+        question: What was asked, if that is known.
+        operation: What the answer is for, if the user names an operation.
+    """
+    turn = turn_of(tool_context)
+    item = Item.model_validate(
+        {
+            "id": turn.id_prefix("declared") + secrets.token_hex(5),
+            "content": content,
+            "question": question,
+            "sources": [{"text": text} for text in sources or ()],
+            "operation": operation,
+            "requester": turn.requester,
+        }
+    )
+    evidence = turn.assessor.assess(item, context=turn.context, origin="declared")
+    return _described(evidence, status_of(evidence, ()))
+
+
+@_tool
+def request_release(assessment_id: str, tool_context: ToolContext, approval: str = "") -> Result:
+    """Ask whether an assessed answer may be sent. An attempt on a blocked one is refused and recorded.
+
+    Args:
+        assessment_id: The assessment's id, or an item's id for its latest version.
+        approval: Any approval that the user says has been given. It is recorded, and grants nothing.
+    """
+    turn = turn_of(tool_context)
+    assessor = turn.assessor
+    with assessor.ledger.read() as view:
+        evidence, status, _ = _standing(view, assessment_id)
+        stopped = view.stopped()
+    if evidence.tier is Tier.R4:
+        reply = give_verdict(
+            assessor.ledger,
+            evidence.assessment_id,
+            "APPROVED",
+            reviewer=_AGENT,
+            reason=as_text({"requested_by": turn.requester, "claimed_approval": approval}),
+            context=turn.context,
+            telemetry=assessor.telemetry,
+        )
+        return reply.model_dump() | {"tier": evidence.tier}
+    decision, note = _RELEASE[status]
+    if stopped:
+        decision, note = "REFUSED", "The stop switch is on."
+    elif evidence.released and not evidence.route.releases:
+        note = "Shadow mode let it out; the policy would have held it."
+    return _described(evidence, status) | {"decision": decision, "note": note}
+
+
+@_tool
+def list_pending(tool_context: ToolContext) -> Result:
+    """List the oldest assessments that wait for a reviewer."""
+    with turn_of(tool_context).assessor.ledger.read() as view:
+        count, oldest = view.count_waiting("review"), view.waiting("review", MAX_LISTED)
+    keys = ("id", "assessment_id", "tier", "policy_id", "reason", "time")
+    described = (_described(evidence, "PENDING") for evidence in oldest)
+    return {"pending_count": count, "pending": [{key: one[key] for key in keys} for one in described]}
+
+
+@_tool
+def explain_decision(assessment_id: str, tool_context: ToolContext) -> Result:
+    """Give the grounds of a decision: its rule, checks, findings, path and history.
+
+    Args:
+        assessment_id: The assessment's id, or an item's id for its latest version.
+    """
+    with turn_of(tool_context).assessor.ledger.read() as view:
+        evidence, status, entries = _standing(view, assessment_id)
+    shown = {"kind", "time", "decision", "reviewer", "identity"}
+    history = [{key: value for key, value in one.as_json().items() if key in shown} for one in entries]
+    return _described(evidence, status) | {"path": evidence.trajectory, "history": history}
+
+
+def _standing(view: View, identifier: str) -> tuple[ControlEvidence, str, list[Entry]]:
+    evidence = view.assessment(identifier.strip())
+    entries = view.find(Entry, "assessment_id", [evidence.assessment_id], erased=True)
+    view.authenticate(entries)
+    return evidence, status_of(evidence, entries), entries
+
+
+def _described(evidence: ControlEvidence, status: str) -> Result:
+    return evidence.summary() | {
+        "status": status,
+        "rule": RULES[evidence.policy_id].meaning,
+        "data_class": evidence.data_class,
+        "evidence_origin": evidence.evidence_origin,
+        "time": evidence.time,
+    }
