@@ -1,61 +1,114 @@
 """`assure ledger`."""
 
+import os
 import sys
-from typing import TextIO
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import click
 
+from assurance.audit.retention import require_name
+from assurance.cli.audit_options import author_option
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import print_json, say
-from assurance.errors import TamperError
-from assurance.ledger import Ledger
+from assurance.errors import InputError, TamperError
+from assurance.ledger import Ledger, keys, witness
 from assurance.ledger.checkpoint import VerifierKey
 from assurance.ledger.verify import verify as verify_ledger
+
+_EXISTING = click.Path(exists=True, path_type=Path)
+_MOST_CHARS = 100_000
 
 
 @click.group()
 def ledger() -> None:
-    """Verify the ledger, or take a checkpoint to keep elsewhere."""
+    """Verify the ledger or a bundle, take a checkpoint to keep elsewhere, or change the signing key."""
 
 
 @ledger.command()
 @click.option(
     "--checkpoint",
-    type=click.File(encoding="utf-8-sig", errors="replace"),
-    help="An earlier checkpoint, to prove that the ledger has only grown since.",
+    type=_EXISTING,
+    help="An earlier checkpoint, or a folder of them, to prove that the ledger has only grown since.",
 )
-@click.option("--key", metavar="KEY", help="The verifier key to trust, as `assure ledger key` printed it.")
+@click.option(
+    "--key", metavar="KEY|FILE", help="The verifier key to trust, as `assure ledger key` printed it."
+)
+@click.option("--bundle", type=_EXISTING, help="Verify this export instead, with --key and no database.")
 @ledger_option
 @json_option
-def verify(checkpoint: TextIO | None, key: str | None, ledger: str | None, as_json: bool) -> None:
-    """Prove that no entry, text or look-up row has changed since it was signed."""
-    earlier, trusted = (
-        checkpoint.read(100_000) if checkpoint else (),
-        VerifierKey.parse(key) if key else None,
-    )
+def verify(
+    checkpoint: Path | None, key: str | None, bundle: Path | None, ledger: str | None, as_json: bool
+) -> None:
+    """Prove that no entry, text, look-up row or search row has changed since it was signed."""
+    # A key is too long to be a file's name on some systems, and `Path.is_file` would raise.
+    if key is not None and os.path.isfile(key):  # noqa: PTH113
+        key = _read(Path(key))
+    trusted = None if key is None else VerifierKey.parse(key)
     try:
-        with Ledger(ledger) as opened:
-            verified = verify_ledger(opened, earlier=earlier, key=trusted)
+        if bundle is None:
+            facts, lines = _ledger(ledger, checkpoint, trusted)
+        elif trusted is None or checkpoint or ledger:
+            raise click.UsageError("--bundle takes --key alone: a key that did not come with the bundle")
+        else:
+            facts, lines = _bundle(bundle, trusted)
     except TamperError as error:
         if as_json:
             print_json({"verified": False, "problem": str(error)})
         raise
-    size = verified.checkpoint.size
     if as_json:
-        print_json(
-            {
-                "verified": True,
-                "entries": size,
-                "key": str(verified.key),
-                "key_trusted": verified.key_is_trusted,
-            }
-        )
+        print_json({"verified": True} | facts)
+    else:
+        say("\n".join(lines))
+
+
+def _read(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(_MOST_CHARS)
+
+
+def _notes(path: Path) -> Iterator[str]:
+    if not path.is_dir():
+        yield _read(path)
         return
-    say(f"Verified {size:,} entries and their texts, signed by {verified.key}")
-    if verified.earlier:
-        say(f"The ledger has only grown since the checkpoint of {verified.earlier.size:,} entries.")
+    # Every one, whatever log it names: a ledger that was replaced whole has another name. An empty file
+    # is one that a crash cut short.
+    files = [file for file in sorted(path.glob(f"*{witness.SUFFIX}")) if file.stat().st_size]
+    if not files:
+        raise InputError(f"{path} has no {witness.SUFFIX} file; name the folder that {witness.VARIABLE} did")
+    yield from map(_read, files)
+
+
+def _ledger(
+    location: str | None, earlier: Path | None, key: VerifierKey | None
+) -> tuple[dict[str, Any], list[str]]:
+    with Ledger(location) as opened:
+        verified = verify_ledger(opened, earlier=_notes(earlier) if earlier else (), key=key)
+    size, before = verified.checkpoint.size, verified.earlier
+    lines = [f"Verified {size:,} entries, their texts and the search index, signed by {verified.key}"]
+    if before:
+        lines.append(f"The ledger has only grown since the checkpoint of {before.size:,} entries.")
+    else:
+        lines.append("An older copy of this ledger would pass too. Give --checkpoint to rule that out.")
     if not verified.key_is_trusted:
-        say("Only the ledger itself says that this is its key. Give --key or --checkpoint to prove it.")
+        lines.append(
+            "Only the ledger itself says that this is its key. Give --key or --checkpoint to prove it."
+        )
+    facts = {"entries": size, "key": str(verified.key), "key_trusted": verified.key_is_trusted}
+    return facts | {"extends": before and before.size}, lines
+
+
+def _bundle(path: Path, key: VerifierKey) -> tuple[dict[str, Any], list[str]]:
+    from assurance.audit.bundle import PAGE, verify_bundle
+
+    manifest, signed, signer = verify_bundle(path, key)
+    lines = [
+        f"Verified: {manifest.title.replace('The', 'the', 1)}, from a ledger of {signed.size:,} entries.",
+        f"Every entry and text is as it was signed, and {PAGE} says what they say.",
+        f"Signed by {signer}" + ("" if signer == key else ", which succeeded the key that you gave."),
+    ]
+    return manifest.model_dump(exclude={"files"}) | {"entries": signed.size, "key": str(signer)}, lines
 
 
 @ledger.command()
@@ -76,6 +129,25 @@ def checkpoint(ledger: str | None, as_json: bool) -> None:
 @ledger.command()
 @ledger_option
 def key(ledger: str | None) -> None:
-    """Print the public key that checkpoints are verified with."""
+    """Print the public key that checkpoints and bundles are verified with."""
     with Ledger(ledger) as opened, opened.read() as view:
         say(str(view.key()))
+
+
+@ledger.command("rotate-key")
+@click.option(
+    "--new-key",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The next key, as Ed25519 in PEM. [default: a new one, kept beside a SQLite ledger]",
+)
+@author_option
+@ledger_option
+def rotate_key(new_key: Path | None, author: str, ledger: str | None) -> None:
+    """Hand the ledger over to a new signing key, and print its verifier key.
+
+    Earlier checkpoints and bundles stay valid. Writers need the new key from now on.
+    """
+    require_name(author, "the author")
+    new = keys.parse_keys(new_key.read_bytes(), str(new_key))[-1] if new_key else None
+    with Ledger(ledger) as opened:
+        say(str(opened.rotate_key(author, new)))

@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, Self, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -123,8 +123,8 @@ class Ledger:
 
     @contextmanager
     def read(self) -> Iterator[View]:
-        with self._database.reading() as connection:
-            yield View(connection)
+        with self._database.reading() as connection, closing(View(connection)) as view:
+            yield view
 
     def write(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` as the only writer and commit what it appends; if it raises, nothing is appended.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Executable, Result, Row, Select, bindparam, func, select
@@ -43,6 +44,7 @@ _ERASURES = (
     .join(catalog, catalog.c.erased_by == entries.c.idx)
     .where(catalog.c.idx.in_(bindparam("keys")))
 )
+_ABOUT = _ENTRIES.where(catalog.c.assessment_id.in_(bindparam("keys")), catalog.c.subject.is_(None))
 _LATEST = _OF_KIND.order_by(catalog.c.idx.desc()).limit(1)
 _POLICY = _OF_KIND.where(catalog.c.policy_digest == bindparam("digest")).limit(1)
 
@@ -62,6 +64,7 @@ class View:
         self._texts: dict[str, Text] = {}
         """By name, each text that `name_texts` has named."""
         self._names: dict[str, str] = {}
+        self._streams: list[Result[*tuple[Any, ...]]] = []
 
     def execute(
         self, statement: Executable, parameters: Mapping[str, Any] | None = None
@@ -70,9 +73,14 @@ class View:
 
     def stream(self, statement: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
         """The rows, in constant memory."""
-        with self.execute(statement.execution_options(yield_per=_ROWS_PER_FETCH)) as result:
-            for rows in result.partitions():
-                yield from rows
+        result = self.execute(statement.execution_options(yield_per=_ROWS_PER_FETCH))
+        self._streams.append(result)
+        return chain.from_iterable(result.partitions())
+
+    def close(self) -> None:
+        """A stream that is left unfinished would keep its snapshot open."""
+        for result in self._streams:
+            result.close()
 
     def entries(
         self, kind: type[E], statement: Executable, parameters: Mapping[str, Any] | None = None
@@ -108,6 +116,10 @@ class View:
         unless `erased` asks for it.
         """
         return self._among(kind, _by(column, erased), [lookup_key(key) for key in keys])
+
+    def about(self, assessment_ids: Sequence[str]) -> list[Entry]:
+        """The entries that concern these assessments, without the assessments themselves."""
+        return self._among(Entry, _ABOUT, assessment_ids)
 
     def at(self, kind: type[E], indexes: Sequence[int]) -> list[E]:
         return self._among(kind, _STORED, indexes)

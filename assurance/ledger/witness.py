@@ -6,7 +6,6 @@ only the newest waits, and at most one goes each second. The last is sent before
 
 import logging
 import os
-import re
 import threading
 from pathlib import Path
 from typing import Self
@@ -20,11 +19,6 @@ _PAUSE_SECONDS = 1.0
 _TIMEOUT_SECONDS = 5.0
 
 _log = logging.getLogger(__name__)
-
-
-def file_prefix(origin: str) -> str:
-    """Several ledgers may share one folder."""
-    return re.sub(r"\W", "-", origin) + "-"
 
 
 class Witness:
@@ -88,10 +82,10 @@ class Witness:
 
 def _write(folder: Path, note: str) -> None:
     """A new file each time and no renaming, which is all that write-once storage allows."""
-    origin, size, *_ = note.split("\n")
+    size = note.split("\n")[1]
     folder.mkdir(parents=True, exist_ok=True)
     # A fork may reach a size that is already here. Both are kept, as the proof of it.
-    with (folder / f"{file_prefix(origin)}{size:0>12}-{os.urandom(4).hex()}{SUFFIX}").open("xb") as file:
+    with (folder / f"{size:0>12}-{os.urandom(4).hex()}{SUFFIX}").open("xb") as file:
         file.write(note.encode())
         file.flush()
         os.fsync(file.fileno())

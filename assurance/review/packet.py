@@ -170,20 +170,21 @@ def _changes(
     old: ControlEvidence, new: ControlEvidence, policies: Mapping[str, PolicyEntry], same_salts: bool
 ) -> Iterator[str]:
     """What made `new` a new version."""
-    roles = {role.partition(".")[0] for role in _differences(old.texts, new.texts) if same_salts}
+    roles = {role.partition(".")[0] for role in differences(old.texts, new.texts) if same_salts}
     yield from sorted({"source": "sources", "item": "other fields"}.get(role, role) for role in roles)
     before, after = policies[old.policy_digest].policy, policies[new.policy_digest].policy
-    yield from (f"policy.{path}" for path in _differences(before, after))
-    yield from (f"version of {name}" for name in _differences(old.engines, new.engines))
+    yield from (f"policy.{path}" for path in differences(before, after))
+    yield from (f"version of {name}" for name in differences(old.engines, new.engines))
     if old.stopped != new.stopped:
         yield "stop switch"
     if old.freshness != new.freshness:
         yield "source freshness"
 
 
-def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
+    """The dotted path of each value that differs."""
     for key in sorted({*old, *new}):
         if isinstance(old.get(key), dict) and isinstance(new.get(key), dict):
-            yield from (f"{key}.{path}" for path in _differences(old[key], new[key]))
+            yield from (f"{key}.{path}" for path in differences(old[key], new[key]))
         elif old.get(key) != new.get(key):
             yield key

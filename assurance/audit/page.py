@@ -1,0 +1,71 @@
+"""The printable page: on what grounds each decision was made, and who signed for it.
+
+A bundle's page is verified by rendering it again. So the output depends on nothing but the arguments,
+and a change to it needs a new `bundle.FORMAT` under which the old rendering is kept. The fixture's
+bundle fails its test otherwise.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from assurance.ledger.checkpoint import Checkpoint, VerifierKey
+from assurance.review.packet import ORIGINS, Packet, describe_event
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+# Controls and bidirectional overrides, by which a text could show other words than it holds.
+_UNSAFE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ON_THEIR_OWN = {"id", "content", "question", "sources", "requester"}
+
+
+def render_page(
+    packets: Iterable[Packet], title: str, checkpoint: Checkpoint, key: VerifierKey
+) -> Iterator[str]:
+    """One self-contained HTML document, in pieces. It loads nothing and runs nothing."""
+    pieces = _template().generate(packets=packets, title=title, checkpoint=checkpoint, key=str(key))
+    return (_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", piece) for piece in pieces)
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"marked": _marked, "settings": _settings, "other_fields": _other_fields}
+    environment.filters |= {"event": describe_event, "utc": lambda time: f"{time[:19].replace('T', ' ')} UTC"}
+    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    return environment.from_string(source, {"origins": ORIGINS})
+
+
+def _marked(packet: Packet) -> Iterator[tuple[str, bool]]:
+    """The whole answer in stretches, each with whether a finding points at it."""
+    content, done = packet.item.content, 0
+    for start, end in sorted(finding.span for finding in packet.evidence.findings if finding.span):
+        if (start := max(start, done)) < end:
+            yield content[done:start], False
+            yield content[start:end], True
+            done = end
+    yield content[done:], False
+
+
+def _other_fields(packet: Packet) -> dict[str, Any]:
+    return packet.item.model_dump(mode="json", exclude=_ON_THEIR_OWN, exclude_defaults=True)
+
+
+def _settings(mapping: Mapping[str, Any], depth: int = 1) -> Iterator[tuple[str, str]]:
+    """A row for each key, and for each key of those that hold a mapping."""
+    for key, value in sorted(mapping.items()):
+        if depth and value and isinstance(value, dict):
+            yield from ((f"{key}.{inner}", text) for inner, text in _settings(value, depth - 1))
+        else:
+            yield (
+                key,
+                value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True),
+            )

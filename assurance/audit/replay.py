@@ -1,0 +1,169 @@
+"""Decide recorded answers again, under their own policy or under another. Nothing is written.
+
+A policy that is read from the ledger is data. It never makes this process import a module or load a
+model: such a check runs only if a policy that the caller supplies has the very same one.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from assurance.audit.dossiers import read_dossiers
+from assurance.checklist import Checklist
+from assurance.checks import BUILT_IN
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.operation import PolicyEntry
+from assurance.errors import PolicyError, describe
+from assurance.item import Item
+from assurance.ledger import View
+from assurance.ledger.texts import decoded, join_item
+from assurance.policy.file import load_policy
+from assurance.policy.model import Policy
+from assurance.policy.router import is_released, risk_of, route_item
+from assurance.results import CheckResult
+from assurance.review.packet import differences, policy_on_record
+from assurance.rulings import Ruling
+
+_SELF_CONTAINED = frozenset(BUILT_IN) - {"entailment"}
+_OUTCOME = ("tier", "route", "policy_id", "decided_by")
+
+
+@dataclass(frozen=True)
+class Replayed:
+    evidence: ControlEvidence
+    outcome: Literal["same", "changed", "skipped"]
+    ruling: Ruling | None = None
+    released: bool | None = None
+    why: tuple[str, ...] = ()
+    """What differs, or why the decision was skipped."""
+    not_recomputed: tuple[str, ...] = ()
+    """Checks whose recorded results were taken as they are."""
+
+    def as_json(self) -> dict[str, Any]:
+        evidence = self.evidence
+        return {
+            "id": evidence.item_id,
+            "assessment_id": evidence.assessment_id,
+            "outcome": self.outcome,
+            "recorded": evidence.model_dump(mode="json", include={*Ruling.model_fields, "released"}),
+            "replayed": self.ruling and self.ruling.model_dump(mode="json") | {"released": self.released},
+            "why": self.why,
+            "not_recomputed": self.not_recomputed,
+        }
+
+
+@dataclass(frozen=True)
+class _Bench:
+    """What replays the decisions of one recorded policy."""
+
+    policy: Policy
+    checklist: Checklist
+    """Without the checks that may not run here."""
+    edits: tuple[str, ...] = ()
+    """The keys in which `policy` differs from the recorded one."""
+
+
+def replay(
+    view: View, indexes: Iterator[int], *, policy: Policy | None = None, trusted: Policy | None = None
+) -> Iterator[Replayed]:
+    """With `policy`, `changed` means another route, tier or rule; without, that any result differs.
+
+    `trusted` lends its own functions and models to recorded policies that name the same ones.
+    """
+    proposed = Checklist(policy, {}) if policy else None
+    benches: dict[str, _Bench] = {}
+    for dossiers in read_dossiers(view, indexes):
+        recorded = [dossier.evidence for dossier in dossiers]
+        view.authenticate(recorded)
+        for evidence, stored in zip(recorded, view.salted_texts(recorded), strict=True):
+            if evidence.subject != "answer" or not stored:
+                why = evidence.subject.replace("_", " ") if stored else "erased"
+                yield Replayed(evidence, "skipped", why=(why,))
+                continue
+            if (digest := evidence.policy_digest) not in benches:
+                entry = policy_on_record(view, digest)
+                view.authenticate([entry])
+                benches[digest] = _proposed(entry, proposed) if proposed else _recorded(entry, trusted)
+            yield _replay(evidence, join_item(decoded(stored)), benches[digest], exact=policy is None)
+
+
+def _proposed(entry: PolicyEntry, checklist: Checklist) -> _Bench:
+    return _Bench(checklist.policy, checklist, tuple(differences(entry.policy, checklist.policy.as_json())))
+
+
+def _recorded(entry: PolicyEntry, trusted: Policy | None) -> _Bench:
+    try:
+        # A section that a later release added takes its default.
+        policy = Policy.model_validate(load_policy("default").as_json() | entry.policy)
+    except ValidationError as error:
+        raise PolicyError(
+            f"the policy in entry {entry.index} cannot be used here ({describe(error)}); "
+            "replay with the release and the extras that recorded it"
+        ) from None
+    runnable = {
+        name: settings
+        for name, settings in policy.checks.items()
+        if name in _SELF_CONTAINED or (trusted and trusted.checks.get(name) == settings)
+    }
+    # A copy of the trusted policy, since that one knows the folder that its modules lie in.
+    runner = (trusted or policy).model_copy(update={**dict(policy), "checks": runnable})
+    return _Bench(policy, Checklist(runner, {}))
+
+
+def _replay(evidence: ControlEvidence, item: Item, bench: _Bench, *, exact: bool) -> Replayed:
+    policy, checklist, plan = bench.policy, bench.checklist, evidence.plan
+    # A planner's choice is an observation: it is followed, and never asked for again.
+    planned = plan is not None and plan.planner is not None and plan.fallback is None
+    examination = checklist.examine(item, evidence.as_of, advise=not planned)
+    if plan and planned:
+        checklist.follow(plan, item, evidence.as_of, examination)
+    before = evidence.required | evidence.advisory
+    taken = {
+        name: before[name] for name in policy.checks if name in before and name not in checklist.policy.checks
+    }
+    required, advisory = (
+        dict(sorted((fresh | {name: taken[name] for name in taken if name in old}).items()))
+        for fresh, old in (
+            (examination.required, evidence.required),
+            (examination.advisory, evidence.advisory),
+        )
+    )
+    ruled = route_item(item, required, advisory, policy, stopped=evidence.stopped)
+    released = is_released(item, ruled, required, policy, stopped=evidence.stopped)
+    why = [
+        f"{name}: {getattr(evidence, name)} -> {getattr(ruled, name)}"
+        for name in _OUTCOME
+        if getattr(evidence, name) != getattr(ruled, name)
+    ]
+    if released != evidence.released:
+        why.append("it would go out" if released else "it would not go out")
+    if not why and not exact:
+        return Replayed(evidence, "same", ruled, released)
+    why += _result_changes(before, required | advisory, exact=exact)
+    if exact and not why and risk_of(required) != evidence.risk:
+        why.append(f"risk: {evidence.risk} -> {risk_of(required)}")
+    if why:
+        engines = {name: evidence.engines.get(name, version) for name, version in checklist.engines.items()}
+        why += [f"the version of {name} has changed" for name in differences(engines, checklist.engines)]
+        why += [f"the policy differs in {', '.join(bench.edits)}"] if bench.edits else []
+    return Replayed(evidence, "changed" if why else "same", ruled, released, tuple(why), tuple(taken))
+
+
+def _result_changes(
+    before: Mapping[str, CheckResult], after: Mapping[str, CheckResult], *, exact: bool
+) -> Iterator[str]:
+    for name in sorted({*before, *after}):
+        old, new = before.get(name), after.get(name)
+        was, now = (result.status if result else "not run" for result in (old, new))
+        if was != now:
+            codes = ", ".join(dict.fromkeys(finding.code for finding in new.findings)) if new else ""
+            yield f"{name}: {was} -> {now}" + (f" ({codes})" if codes else "")
+        elif exact and old and new and _substance(old) != _substance(new):
+            yield f"{name}: still {now}, with other findings or another score"
+
+
+def _substance(result: CheckResult) -> object:
+    """A message may be reworded between releases without the finding being another."""
+    return result.score, [(finding.code, finding.span) for finding in result.findings]

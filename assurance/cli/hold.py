@@ -1,0 +1,89 @@
+"""`assure hold`."""
+
+import click
+
+from assurance.audit.period import Period
+from assurance.audit.retention import Hold, Order, holds, place_hold, release_hold
+from assurance.cli.audit_options import author_option, period_options, reason_option
+from assurance.cli.options import json_option, ledger_option
+from assurance.cli.output import print_json, say
+from assurance.entries.base import Context
+from assurance.ledger import Ledger
+
+_CLI = Context(door="cli")
+
+
+@click.group()
+def hold() -> None:
+    """Place, release or list legal holds. Nothing that a hold covers can be erased."""
+
+
+@hold.command()
+@click.argument("name")
+@click.option(
+    "--item", "items", multiple=True, metavar="ID", help="Every version of this item; may be repeated."
+)
+@click.option("--requester", metavar="NAME", help="What this person asked for.")
+@period_options
+@author_option
+@reason_option
+@ledger_option
+@json_option
+def place(
+    name: str,
+    items: tuple[str, ...],
+    requester: str | None,
+    period: Period,
+    author: str,
+    reason: str,
+    ledger: str | None,
+    as_json: bool,
+) -> None:
+    """Place the hold NAME on decisions, past and future, that meet all that is given; with none, on all."""
+    with Ledger(ledger) as opened:
+        order = Order(author, reason, _CLI)
+        placed = place_hold(opened, name, order, identifiers=items, requester=requester, period=period)
+    _show(placed, as_json)
+
+
+@hold.command()
+@click.argument("name")
+@author_option
+@reason_option
+@ledger_option
+@json_option
+def release(name: str, author: str, reason: str, ledger: str | None, as_json: bool) -> None:
+    """Release the hold NAME. Other holds, and retention, still apply."""
+    with Ledger(ledger) as opened:
+        release_hold(opened, name, Order(author, reason, _CLI))
+    if as_json:
+        print_json({"name": name, "held": False})
+    else:
+        say(f"Released the hold {name}.")
+
+
+@hold.command("list")
+@ledger_option
+@json_option
+def list_holds(ledger: str | None, as_json: bool) -> None:
+    """List the holds in force."""
+    with Ledger(ledger) as opened, opened.read() as view:
+        standing = holds(view)
+    for one in standing:
+        _show(one, as_json)
+    if not standing and not as_json:
+        say("No hold is in force.")
+
+
+def _show(one: Hold, as_json: bool) -> None:
+    entry = one.entry
+    if as_json:
+        print_json(one.as_json())
+        return
+    conditions = [
+        f"on {', '.join(entry.items)}" if entry.items else "",
+        f"asked for by {one.requester}" if one.requester else "",
+        str(one.period) if one.period != Period() else "",
+    ]
+    say(f"{entry.name} holds every decision {' '.join(filter(None, conditions))}".rstrip() + ".")
+    say(f"    Placed {entry.time[:16]}Z by {entry.author}: {' '.join(one.reason.split())}")
