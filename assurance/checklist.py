@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from time import time_ns
 
 from assurance.checks import custom, module_of, source_ttl
-from assurance.checks.base import Case
+from assurance.checks.base import Case, RequiredFor
 from assurance.entries.assessment import Plan
 from assurance.errors import PolicyError
 from assurance.item import Item
@@ -47,7 +47,8 @@ class Checklist:
             else:
                 module = module_of(name)
                 self._checks[name] = partial(module.check, settings=settings)
-                if hasattr(module, "version") and settings.role != "unused":
+                used = settings.role != "unused" or settings.required_for != RequiredFor()
+                if used and hasattr(module, "version"):
                     self.engines[name] = module.version(settings)
                 purpose = module.__doc__
             self.purposes[name] = (purpose or name).strip().partition("\n")[0]

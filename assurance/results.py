@@ -6,8 +6,12 @@ So they hold no text of the item: a finding points by offsets, and views do the 
 
 from collections.abc import Iterable
 from enum import StrEnum
+from itertools import islice
 
 from pydantic import BaseModel, ConfigDict, Field
+
+MAX_FINDINGS = 100
+"""Of one check. More would tell a reviewer nothing, and an entry is kept for good."""
 
 Span = tuple[int, int]
 """Start and end, in code points, as Python slices a string."""
@@ -81,5 +85,5 @@ NOT_APPLICABLE = CheckResult(status=Status.NOT_APPLICABLE)
 
 
 def warn_if_any(findings: Iterable[Finding]) -> CheckResult:
-    found = tuple(findings)
+    found = tuple(islice(findings, MAX_FINDINGS))
     return CheckResult(status=Status.WARN, findings=found) if found else PASSED

@@ -22,6 +22,7 @@ BUILT_IN = (
     "relevance",
     "run_contract",
     "sensitive_data",
+    "source_admission",
     "source_coverage",
     "source_ttl",
 )

@@ -14,6 +14,7 @@ checks:
   # content_integrity and sensitive_data stay as in `default`.
   claim_support: {role: unused}
   source_coverage: {role: unused}
+  source_admission: {role: unused}
   action_claims: {role: unused}
   run_contract: {role: unused}
   quotations: {role: unused}

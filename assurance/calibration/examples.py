@@ -1,0 +1,169 @@
+"""Examples to calibrate on: labelled answers, or the ledger's decisions with their verdicts."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, NamedTuple
+
+from sqlalchemy import select
+
+from assurance.audit.period import Period
+from assurance.calibration.threshold import Example
+from assurance.checklist import Checklist
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.review import Verdict
+from assurance.errors import InputError
+from assurance.intake import Record, Row
+from assurance.item import squash
+from assurance.ledger import View
+from assurance.ledger.schema import catalog
+from assurance.ledger.texts import batches
+from assurance.policy.model import Policy
+from assurance.policy.router import Results, route_item
+from assurance.results import Status
+
+CHECK = "claim_support"
+LABEL_FIELDS = ("faithful", "label")
+
+_GOOD = ("true", "yes", "y", "good", "faithful", "supported", "correct", "pass", "approved", "是", "正確")
+_BAD = ("false", "no", "n", "bad", "unfaithful", "unsupported", "incorrect", "fail", "rejected", "否", "錯誤")
+_IS_BAD = dict.fromkeys(_GOOD, False) | dict.fromkeys((*_BAD, "hallucinated"), True)
+_DIGITS = {"1": False, "1.0": False, "0": True, "0.0": True}
+_ROUTED_BY_CHECKS = ("FIN-AI-008", "FIN-AI-009", "FIN-AI-010")
+
+
+@dataclass
+class Sample:
+    examples: list[Example] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+
+
+def _risk(policy_id: str, required: Results, policy: Policy) -> float | None:
+    """What the threshold is held against; None if something else holds or blocks the answer anyway."""
+    if policy_id not in _ROUTED_BY_CHECKS:
+        return None
+    for name, result in required.items():
+        tolerated = name in policy.checks and policy.checks[name].tolerate_not_checked
+        if (result.status is Status.WARN and name != CHECK) or (
+            result.status is Status.NOT_CHECKED and not tolerated
+        ):
+            return None
+    return (required[CHECK].risk if CHECK in required else None) or 0.0
+
+
+def _is_bad(fields: Mapping[str, Any], where: str) -> bool | None:
+    given = {squash(key): str(value).strip().lower() for key, value in fields.items() if value is not None}
+    for name in LABEL_FIELDS:
+        if word := given.get(name):
+            # Under `label`, 1 means faithful in some tools and hallucinated in others.
+            meanings = _IS_BAD | _DIGITS if name == "faithful" else _IS_BAD
+            if word not in meanings:
+                raise InputError(f"{where}: the label is unclear; write `faithful` as true or false")
+            return meanings[word]
+    return None
+
+
+def read_labels(records: Iterable[Record]) -> dict[str, bool]:
+    """By item id, whether the answer is bad."""
+    labels: dict[str, bool] = {}
+    for record in records:
+        where = f"line {record.line} of the labels"
+        if record.problem or record.fields.get("id") in (None, ""):
+            raise InputError(f"{where}: {record.problem or 'it has no `id`; give it the id of its answer'}")
+        bad = _is_bad(record.fields, where)
+        if bad is not None and labels.setdefault(str(record.fields["id"]).strip(), bad) != bad:
+            raise InputError(f"{where} contradicts an earlier line with its id; keep one")
+    return labels
+
+
+def from_labels(rows: Iterable[Row], labels: Mapping[str, bool], checklist: Checklist, as_of: date) -> Sample:
+    """Check each labelled row afresh. A label is in `labels`, or in a field of the row or of its `meta`."""
+    sample, policy, seen, left_out = Sample(), checklist.policy, set(), 0
+    for row in rows:
+        if row.problem:
+            raise InputError(f"line {row.line} is unreadable: {row.problem}")
+        item = row.item
+        own = (item.meta if isinstance(item.meta, dict) else {}) | (item.model_extra or {})
+        bad = labels[item.id] if item.id in labels else _is_bad(own, f"line {row.line}")
+        # A copy is no new evidence.
+        if bad is None or (item.id, hash(item.content)) in seen:
+            left_out += 1
+            continue
+        seen.add((item.id, hash(item.content)))
+        required = checklist.examine(item, as_of, advise=False).required
+        ruled = route_item(item, required, {}, policy)
+        sample.examples.append(Example(_risk(ruled.policy_id, required, policy), bad))
+    if not sample.examples:
+        raise InputError(
+            "no answer has a label; add a field `faithful` (true or false), or give --labels FILE"
+        )
+    if left_out:
+        sample.caveats.append(f"{left_out:,} rows have no label or repeat another, and are left out.")
+    sample.caveats.append("The bound holds for traffic of which these answers are a random sample.")
+    return sample
+
+
+def from_verdicts(view: View, checklist: Checklist, period: Period) -> Sample:
+    """Reviewers see every held answer but few released ones, so the two are sampled apart.
+
+    Of released answers only those of the random draw count, since the others were sampled for a reason.
+    """
+    sample, unjudged = Sample(), 0
+    decisions = list(_decisions(view, checklist, period))
+    if not decisions:
+        raise InputError("the ledger has no answer checked by this release's model; give a labelled FILE")
+    # One rate for all, so that every released answer had the same chance.
+    rate = min((one.rate for one in decisions if one.rate is not None), default=0.0)
+    for risk, held, draw, _, approved in decisions:
+        sampled = risk is not None and (held or (draw is not None and draw < rate))
+        unjudged += sampled and approved is None
+        # Which answers still lack a verdict is no matter of chance, so they get no benefit of the doubt.
+        sample.examples.append(
+            Example(risk, not approved if sampled else None, "held" if held else "released")
+        )
+    if unjudged:
+        sample.caveats.append(
+            f"{unjudged:,} held or drawn answers have no verdict, and count as bad. "
+            "Clear the queues, or end the period earlier with --until."
+        )
+    if not any(example.stratum == "released" and example.bad is not None for example in sample.examples):
+        sample.caveats.append(
+            "No released answer was audited at random, and verdicts on held answers say nothing about them. "
+            "Keep `audit_rate` above 0 throughout the period, and judge the audit queue."
+        )
+    return sample
+
+
+class _Decision(NamedTuple):
+    risk: float | None
+    held: bool
+    draw: float | None
+    rate: float | None
+    approved: bool | None
+
+
+def _decisions(view: View, checklist: Checklist, period: Period) -> Iterator[_Decision]:
+    """Each item's first version under today's fitted model, since another model's risks do not compare."""
+    answers = select(catalog.c.idx).where(catalog.c.subject == "answer", *period.conditions())
+    seen = set()
+    for indexes in batches(view.execute(answers.order_by(catalog.c.idx)).scalars().all()):
+        decisions = view.at(ControlEvidence, indexes)
+        about = view.about([one.assessment_id for one in decisions])
+        verdicts = {
+            one.assessment_id: one.decision for one in about if isinstance(one, Verdict) and one.closes
+        }
+        for one in decisions:
+            if (
+                CHECK in one.required
+                and one.engines.get(CHECK) == checklist.engines[CHECK]
+                and one.item_id not in seen
+            ):
+                seen.add(one.item_id)
+                verdict = verdicts.get(one.assessment_id)
+                yield _Decision(
+                    _risk(one.policy_id, one.required, checklist.policy),
+                    not one.route.releases,
+                    one.audit_draw,
+                    one.audit_rate,
+                    verdict == "APPROVED" if verdict else None,
+                )
