@@ -8,12 +8,14 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import date
+from queue import Empty, Queue
 from typing import Any, NamedTuple
 
 from assurance.assessor import Assessor
@@ -29,6 +31,8 @@ from assurance.rulings import Route, Tier, ruling
 
 _CHUNK_ROWS = 128
 _CHUNK_BYTES = 4_000_000
+_PATIENCE_SECONDS = 0.2
+"""How long a row from a live source waits for others to share its commit."""
 _CHUNKS_BEFORE_WORKERS = 4
 """Starting workers takes as long as checking this many chunks, so a shorter queue does without."""
 
@@ -87,9 +91,17 @@ class _Chunk(NamedTuple):
 
 
 def run_batch(
-    rows: Iterable[Row], assessor: Assessor, *, data_class: str | None = None, workers: int | None = 1
+    rows: Iterable[Row],
+    assessor: Assessor,
+    *,
+    data_class: str | None = None,
+    workers: int | None = 1,
+    live: bool = False,
 ) -> Iterator[list[Decided]]:
-    """Decide every row, yielding each commit's decisions. `workers=None` uses all cores on a long queue."""
+    """Decide every row, yielding each commit's decisions. `workers=None` uses all cores on a long queue.
+
+    `live` says that the next row may be long in coming, so those in hand are not to wait for it.
+    """
     as_of, advise = assessor.today(), assessor.planner is None
     # The option fills gaps; it never lowers the class that the policy gives them.
     gap_class = data_class and max(
@@ -97,20 +109,26 @@ def run_batch(
     )
     pool_from, workers = (_CHUNKS_BEFORE_WORKERS, os.cpu_count() or 1) if workers is None else (0, workers)
     pool, in_flight = None, deque[tuple[_Chunk, Future[list[Examination]]]]()
+    full_chunks = 0
     with ExitStack() as stack:
         try:
-            for number, chunk_rows in enumerate(_chunks(rows)):
+            for chunk_rows, paused in _chunks(_as_they_come(rows) if live else rows):
+                if live:
+                    as_of = assessor.today()  # A pipe may stay open for days.
                 drafts = [_draft(row, as_of, gap_class) for row in chunk_rows]
                 chunk = _Chunk(chunk_rows, drafts, assessor.recorded(drafts))
                 items = [draft.item for draft in chunk.unexamined()]
-                if pool is None and (workers == 1 or number < pool_from or not items):
-                    yield _commit(assessor, chunk, _examine(assessor.checklist, items, as_of, advise))
+                full_chunks += not paused
+                if pool is None and (workers == 1 or full_chunks <= pool_from or not items):
+                    if chunk_rows:
+                        yield _commit(assessor, chunk, _examine(assessor.checklist, items, as_of, advise))
                     continue
                 if pool is None:
                     pool = _start_pool(workers, assessor.checklist)
                     stack.callback(pool.shutdown, cancel_futures=True)
-                in_flight.append((chunk, pool.submit(_examine_in_worker, items, as_of, advise)))
-                while in_flight and (len(in_flight) > 2 * workers or in_flight[0][1].done()):
+                if chunk_rows:
+                    in_flight.append((chunk, pool.submit(_examine_in_worker, items, as_of, advise)))
+                while in_flight and (paused or len(in_flight) > 2 * workers or in_flight[0][1].done()):
                     chunk, examined = in_flight.popleft()
                     yield _commit(assessor, chunk, examined.result())
             for chunk, examined in in_flight:
@@ -121,17 +139,53 @@ def run_batch(
             ) from None
 
 
-def _chunks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def _chunks(rows: Iterable[Row | None]) -> Iterator[tuple[list[Row], bool]]:
+    """Each chunk, and whether a pause ended it; only such a one can be empty."""
     chunk: list[Row] = []
     size = 0
     for row in rows:
-        chunk.append(row)
-        size += row.size
-        if len(chunk) == _CHUNK_ROWS or size >= _CHUNK_BYTES:
-            yield chunk
+        if row:
+            chunk.append(row)
+            size += row.size
+        if not row or len(chunk) == _CHUNK_ROWS or size >= _CHUNK_BYTES:
+            yield chunk, not row
             chunk, size = [], 0
     if chunk:
-        yield chunk
+        yield chunk, False
+
+
+def _as_they_come(rows: Iterable[Row]) -> Iterator[Row | None]:
+    """The rows, read by a thread, with None whenever they have kept a chunk waiting long enough."""
+    arrived = Queue[Row | BaseException | None](_CHUNK_ROWS)
+
+    def read() -> None:
+        try:
+            for row in rows:
+                if row.size > _CHUNK_BYTES // _CHUNK_ROWS:
+                    arrived.join()  # Large rows do not pile up.
+                arrived.put(row)
+            arrived.put(None)
+        except BaseException as error:
+            arrived.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    waited, count = 0.0, 0
+    while True:
+        start = time.monotonic()
+        try:
+            row = arrived.get(timeout=max(0, _PATIENCE_SECONDS - waited) if count else None)
+        except Empty:
+            waited, count = 0, 0
+            yield None
+            continue
+        arrived.task_done()
+        if row is None:
+            return
+        if isinstance(row, BaseException):
+            raise row
+        waited = waited + time.monotonic() - start if count % _CHUNK_ROWS else 0
+        count += 1
+        yield row
 
 
 def _draft(row: Row, as_of: date, gap_class: str | None) -> Draft:

@@ -1,8 +1,9 @@
 """The item: one answer, with the evidence that its producer offers for it."""
 
-from collections.abc import Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
-from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Any, Self
 
@@ -25,6 +26,39 @@ MAX_SOURCES = 10_000
 
 DATA_CLASSES = ("PUBLIC", "INTERNAL", "SENSITIVE")
 """From the mildest to the strictest."""
+
+
+_NOT_OF_A_NAME = re.compile(r"[\W_]+")
+_INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
+
+
+def keyword(text: str) -> str:
+    """A typed keyword without what typing adds: full width, unseen marks, spaces and a closing full stop."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    return text.strip().rstrip(".。") or text.strip()
+
+
+@lru_cache(maxsize=4096)
+def _squash(name: str) -> str:
+    return _NOT_OF_A_NAME.sub("", keyword(name).casefold())
+
+
+def squash(name: str) -> str:
+    """One spelling of a field's name: `Fetched At`, `fetchedAt` and `fetched_at` are all `fetchedat`."""
+    return _squash(name[:MAX_ID_CHARS])
+
+
+def misspelling_of(key: str, names: Iterable[str]) -> str | None:
+    """The name that is one slip of the fingers from `key`, or two if it is long."""
+    from rapidfuzz.distance import OSA
+
+    key = squash(key)
+    for name in names:
+        slips = (len(squash(name)) >= 5) + (len(squash(name)) >= 12)
+        if OSA.distance(key, squash(name), score_cutoff=slips) <= slips:
+            return name
+    return None
 
 
 def _day(value: object) -> object:
@@ -59,12 +93,12 @@ ItemId = Annotated[
     str, Field(max_length=MAX_ID_CHARS, coerce_numbers_to_str=True), AfterValidator(_printable)
 ]
 # An unknown class is readable input: the router blocks it under its own policy id.
-ClassName = Annotated[str | None, AfterValidator(lambda name: (name or "").strip().upper() or None)]
+ClassName = Annotated[str | None, AfterValidator(lambda name: keyword(name or "").upper() or None)]
 
 
 @lru_cache(maxsize=1024)
 def _nearest_field(model: type[BaseModel], key: str) -> str | None:
-    return next(iter(get_close_matches(key.strip().lower(), model.model_fields, n=1, cutoff=0.85)), None)
+    return misspelling_of(key, model.model_fields)
 
 
 class Part(BaseModel):
@@ -127,7 +161,7 @@ class Step(Part):
 
 
 class Item(Part):
-    """What the pipeline decides on. docs/batch.md describes each field."""
+    """What the pipeline decides on. docs/input.md describes each field."""
 
     id: ItemId
     content: str = Field(max_length=MAX_ANSWER_CHARS)

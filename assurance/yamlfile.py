@@ -1,29 +1,52 @@
 """Read a YAML file that people edit, so that no line of it is silently lost."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from assurance.charset import encoding_of
 from assurance.errors import AssuranceError
 
 MAX_BYTES = 10_000_000
 MAX_NODES = 1_000_000
 MAX_DEPTH = 64
 
+# What comes along when a file is copied from a web page or a chat.
+_FENCE = re.compile(r"^```[a-z]*[ \t]*(?=\r?$)", re.MULTILINE)
+_ODD_SPACES = dict.fromkeys((0xA0, 0x202F, 0x3000), " ")
+_TAB = re.compile(r"^ *\t", re.MULTILINE)
+
+
+class _Loader(yaml.CSafeLoader):
+    """Plain values as in YAML 1.2. In 1.1, `010` is eight, `1:30` is ninety and Norway's `NO` is false."""
+
+    yaml_implicit_resolvers = {}
+
+
+for _tag, _pattern in {
+    "null": "~|null|Null|NULL|",
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": "[-+]?(?:0|[1-9][0-9]*+(?:_[0-9]{3})*)",
+    "float": r"[-+]?(?:[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)",
+    "merge": "<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
+
 
 class _Unusable(Exception):
     pass
 
 
-def _vet(text: bytes) -> None:
+def _vet(text: str) -> None:
     """Refuse repeated keys, of which YAML keeps only the last, and nesting or aliases without end."""
     depth = 0
-    for event in yaml.parse(text, yaml.CSafeLoader):
+    for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
             raise _Unusable(f"it nests deeper than {MAX_DEPTH} levels")
-    nodes = [yaml.compose(text, yaml.CSafeLoader)]
+    nodes = [yaml.compose(text, _Loader)]
     for node in nodes:
         if len(nodes) > MAX_NODES:
             raise _Unusable(f"it expands to more than {MAX_NODES:,} values")
@@ -40,18 +63,24 @@ def _vet(text: bytes) -> None:
 
 def read_mapping(path: Path, error: type[AssuranceError]) -> dict[Any, Any]:
     """The file's top-level mapping; any problem is raised as `error`, with the file's name."""
+    text = ""
     try:
         with path.open("rb") as file:
-            text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
+            raw = file.read(MAX_BYTES + 1)
+        if len(raw) > MAX_BYTES:
             raise _Unusable(f"it is larger than {MAX_BYTES:,} bytes")
+        text = _FENCE.sub("", raw.decode(encoding_of(raw)).translate(_ODD_SPACES))
         _vet(text)
-        data = yaml.load(text, yaml.CSafeLoader)
+        data = yaml.load(text, _Loader)
     except OSError as problem:
         raise error(f"cannot read {path}: {problem.strerror}") from None
-    except (_Unusable, yaml.YAMLError, ValueError) as problem:
-        detail = " ".join(str(problem).replace('in "<byte string>",', "at").split())
-        raise error(f"{path} is not usable YAML: {detail}") from None
+    except UnicodeError:
+        raise error(f"{path} has bytes that are not text; save it as UTF-8") from None
+    except (_Unusable, yaml.YAMLError, ValueError, KeyError, AttributeError) as problem:
+        # The last three are how PyYAML fails on a value that does not fit its tag, such as `!!bool maybe`.
+        detail = " ".join(str(problem).replace('in "<unicode string>",', "at").split())
+        hint = "; indent with spaces, never a tab" if _TAB.search(text) else ""
+        raise error(f"{path} is not usable YAML: {detail}{hint}") from None
     if not isinstance(data, dict) or not data:
         raise error(f"{path} is empty or is not a mapping; write it as `key: value` lines")
     return data

@@ -3,17 +3,28 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from datetime import date
+from pathlib import Path
 from typing import BinaryIO, Literal
 
 import click
 
 from assurance.assessor import Assessor
 from assurance.batch import Decided, Totals, run_batch
-from assurance.cli.options import as_of_option, data_class_option, json_option, ledger_option, policy_option
+from assurance.cli.decision_file import decision_file
+from assurance.cli.options import (
+    as_of_option,
+    data_class_option,
+    json_option,
+    ledger_option,
+    policy_option,
+    reading_options,
+)
 from assurance.cli.output import command_line, complain, print_json, say
-from assurance.intake import read_queue
+from assurance.errors import InputError
+from assurance.intake import Options, read_queue, require_class
+from assurance.policy.file import load_policy
 from assurance.rulings import Route, Tier
 
 REVIEW_MINUTES = 2.4
@@ -33,6 +44,12 @@ _MEANINGS = {
 @ledger_option
 @data_class_option
 @as_of_option
+@reading_options
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the decisions to this .csv, .tsv, .xlsx or .jsonl file.",
+)
 @click.option(
     "--workers", type=click.IntRange(1, 256), help="Processes that run checks. [default: all cores]"
 )
@@ -51,6 +68,8 @@ def batch(
     ledger: str | None,
     data_class: str | None,
     as_of: date | None,
+    reading: Options,
+    out: Path | None,
     workers: int | None,
     planner: Literal["gemini"] | None,
     review_minutes: float,
@@ -58,29 +77,49 @@ def batch(
 ) -> None:
     """Decide on each answer in FILE (`-` for standard input), and record each decision.
 
+    FILE is JSONL, JSON, CSV, TSV or xlsx: your own table, or an export of ADK, ragas, deepeval, Vertex
+    evaluation, Langfuse or Phoenix.
+
     Run it again to resume: decisions on record are reused, and a changed row becomes a new version.
     """
-    totals, output = Totals(), sys.stdout
+    totals, output, rules = Totals(), sys.stdout, load_policy(policy)
+    if out and _is_open_as(out, file):
+        raise InputError("--out names the queue itself, which would be lost; give it another name")
+    if live := not file.seekable():
+        # A thread will wait on it, and Python cannot exit while one holds a buffered reader's lock.
+        file = getattr(file, "raw", file)
     # Standard output belongs to the decisions, whatever a user's check prints.
-    with (
-        redirect_stdout(sys.stderr),
-        Assessor(policy, ledger, planner=planner, as_of=as_of) as assessor,
-        _progress(file, hidden=as_json and output.isatty()) as advance,
-    ):
-        for chunk in run_batch(read_queue(file), assessor, data_class=data_class, workers=workers):
-            for decided in chunk:
-                totals.add(decided)
-                if decided.row.problem:
-                    complain(f"Line {decided.row.line} is unreadable, and blocked: {decided.row.problem}")
-            if as_json:
-                with redirect_stdout(output):
-                    print_json(*(decided.as_json() for decided in chunk))
-            advance(chunk)
+    with redirect_stdout(sys.stderr), decision_file(out) if out else nullcontext() as write:
+        rows = require_class(read_queue(file, **reading), data_class, rules.data_class)
+        with (
+            Assessor(rules, ledger, planner=planner, as_of=as_of) as assessor,
+            _progress(file, hidden=as_json and output.isatty()) as advance,
+        ):
+            for chunk in run_batch(rows, assessor, data_class=data_class, workers=workers, live=live):
+                for decided in chunk:
+                    totals.add(decided)
+                    if decided.row.problem:
+                        complain(f"Line {decided.row.line} is unreadable, and blocked: {decided.row.problem}")
+                    if write:
+                        write(decided.as_json())
+                if as_json:
+                    with redirect_stdout(output):
+                        print_json(*(decided.as_json() for decided in chunk))
+                advance(chunk)
     lines = [*summarise(totals, review_minutes), "", *_next_steps(totals, ledger)]
+    if out:
+        lines.append(f"The decisions are in {out}.")
     if assessor.policy.mode == "shadow":
         lines.insert(0, "SHADOW MODE: these routes say what would have happened.")
     (complain if as_json else say)("\n".join(lines))
     sys.exit(1 if totals.unreadable else 0)
+
+
+def _is_open_as(path: Path, file: BinaryIO) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(file.fileno()))
+    except OSError:
+        return False
 
 
 @contextmanager
@@ -133,6 +172,6 @@ def _next_steps(totals: Totals, ledger: str | None) -> Iterator[str]:
         name = example.assessment_id if example.item_id.startswith("-") else example.item_id
         yield f"Next: {command_line(['why', name], ledger)}"
     else:
-        yield "The file has no rows; write one JSON object on each line."
+        yield "The file has no rows. Did its export fail?"
     if totals.routes[Route.HUMAN_REVIEW]:
         yield f"      {command_line(['review', 'list'], ledger)}"

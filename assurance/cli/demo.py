@@ -57,10 +57,9 @@ def demo(context: click.Context, keep: Path | None) -> None:
                 view.waiting("review"), key=lambda held: sum(bool(one.span) for one in held.findings)
             )
             show(read_packet(view, example.assessment_id), str(ledger) if keep else None)
-        say(
-            f"\nThe ledger verifies: {verify(assessor.ledger).checkpoint.size} entries under a signed checkpoint."
-        )
+        entries = verify(assessor.ledger).checkpoint.size
+        say(f"\nThe ledger verifies: {entries} entries under a signed checkpoint.")
     if keep:
         say(f"Next: {command_line(['why', totals.first[Route.BLOCK].item_id], str(ledger))}")
     else:
-        say("It is now deleted. Next: `assure demo --keep demo` to explore it, or `assure batch YOUR.jsonl`.")
+        say("It is now deleted. Next: `assure demo --keep demo` to explore it, or `assure batch YOUR_FILE`.")

@@ -1,12 +1,31 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from datetime import date, datetime
+from functools import wraps
+from typing import Any
 
 import click
+
+from assurance.cli.output import complain
 
 
 def _day(context: click.Context, parameter: click.Parameter, value: datetime | None) -> date | None:
     return value.date() if value else None
+
+
+def _pairs(
+    context: click.Context, parameter: click.Parameter, values: tuple[str, ...]
+) -> dict[str, list[str]]:
+    mapping: dict[str, list[str]] = {}
+    for value in values:
+        pairs = value.split(",")
+        for pair in pairs if all("=" in pair for pair in pairs) else [value]:
+            name, _, column = (part.strip() for part in pair.partition("="))
+            if not (name and column):
+                raise click.BadParameter('write FIELD=COLUMN, such as --map content="Bot reply"')
+            mapping.setdefault(name, []).append(column)
+    return mapping
 
 
 ledger_option = click.option(
@@ -33,3 +52,37 @@ as_of_option = click.option(
     metavar="YYYY-MM-DD",
     help="Age sources up to this day. [default: today]",
 )
+
+_READING: dict[str, dict[str, Any]] = {
+    "mapping": {
+        "metavar": "FIELD=COLUMN",
+        "multiple": True,
+        "callback": _pairs,
+        "help": "Read a field, such as content or sources, from this column. May be repeated.",
+    },
+    "encoding": {"metavar": "NAME", "help": "Such as big5 or cp1252. [default: told from the bytes]"},
+    "date_order": {
+        "type": click.Choice(["DMY", "MDY", "YMD"], case_sensitive=False),
+        "help": "How to read 01/02/2027 where the file does not settle it.",
+    },
+    "decimal": {
+        "type": click.Choice(["point", "comma"], case_sensitive=False),
+        "help": "The decimal mark of declared figures, where the file does not settle it.",
+    },
+    "sheet": {"metavar": "NAME", "help": "The sheet of a workbook. [default: each that holds answers]"},
+}
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The reader's options. The command gets them as `reading`, for `read_queue(file, **reading)`."""
+
+    @wraps(command)
+    def with_reading(*args: Any, **options: Any) -> None:
+        reading = {name: options.pop(name) for name in _READING} | {"note": complain}
+        command(*args, reading=reading, **options)
+
+    decorated: Callable[..., None] = with_reading
+    for name, settings in reversed(_READING.items()):
+        flag = "--map" if name == "mapping" else f"--{name.replace('_', '-')}"
+        decorated = click.option(flag, name, **settings)(decorated)
+    return decorated

@@ -1,14 +1,29 @@
 """From the fields of one row to an item."""
 
+import re
+import unicodedata
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
 
 from assurance.errors import describe
-from assurance.item import MAX_ANSWER_CHARS, Claim, Item, NumericClaim, Source, Step
+from assurance.intake.cells import listed, opened
+from assurance.intake.formats import Plan, plan_for
+from assurance.intake.habits import Habits
+from assurance.intake.records import MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Fields, Record, Unreadable
+from assurance.intake.shaping import Shaping
+from assurance.intake.turns import is_blank
+from assurance.item import MAX_ANSWER_CHARS, Claim, Item, NumericClaim, Source, Step, squash
 
 _FIELDS = {name for model in (Item, Source, NumericClaim, Claim, Step) for name in model.model_fields}
+_SHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!)")
+_SHEET_CELL_CHARS = 32_767
+_ID_DIGITS = 12
 
 
 class Row(NamedTuple):
@@ -19,21 +34,107 @@ class Row(NamedTuple):
     """In bytes, as read."""
     problem: str | None = None
     """Why the row is unreadable, in words that quote none of it."""
+    own_id: bool = True
+    """False where the file gave none. Such an id changes with the answer, so it pairs no two versions."""
 
 
-def read_row(line: int, raw: bytes, fields: object) -> Row:
-    if not isinstance(fields, dict):
-        return unreadable(line, raw, "a row must be one JSON object")
-    try:
-        return Row(line, Item.model_validate(fields), len(raw))
-    except ValidationError as error:
-        return unreadable(line, raw, describe(error, only=_FIELDS), fields.get("id"))
-
-
-def unreadable(line: int, raw: bytes, problem: str, item_id: object = None) -> Row:
+def unreadable(record: Record, problem: str, item_id: object = None) -> Row:
     """Keeps the row's own id where it has a usable one, so that the mended row is its next version."""
-    content = raw[:MAX_ANSWER_CHARS].decode(errors="backslashreplace").strip()[:MAX_ANSWER_CHARS]
-    item = Item(id=f"line-{line}", content=content)
+    written = record.raw[:MAX_ANSWER_CHARS].encode(errors="surrogateescape").decode(errors="backslashreplace")
+    content = written.strip()[:MAX_ANSWER_CHARS]
+    problem = f"{record.place}: {problem}" if record.place else problem
     with suppress(ValidationError):
-        item = Item.model_validate({"id": item_id, "content": content})
-    return Row(line, item, len(raw), problem)
+        return Row(
+            record.line, Item.model_validate({"id": item_id, "content": content}), record.size, problem
+        )
+    name = f"line-{record.line} {record.place}".strip().replace(" ", "-")[:64]
+    return Row(record.line, Item(id=name, content=content), record.size, problem, own_id=False)
+
+
+def stable_id(item: Item) -> str:
+    """The same for the same texts in any file, order or format.
+
+    It outlives an erasure. So it is short, and covers the sources too: only someone who already holds
+    all of the row's text can tell that it was this row.
+    """
+    texts = (item.question or "", item.content, " ".join(source.text for source in item.sources))
+    spelt = unicodedata.normalize("NFC", "\n".join(" ".join(text.split()) for text in texts))
+    return f"row-{sha256(spelt.encode()).hexdigest()[:_ID_DIGITS]}"
+
+
+class RowReader:
+    """Reads the rows of one file."""
+
+    def __init__(self, mapping: Mapping[str, tuple[str, ...]], habits: Habits) -> None:
+        self._mapping, self._habits = mapping, habits
+        self._plan = lru_cache(maxsize=64)(self._make_plan)
+        self.unseen = {column for columns in mapping.values() for column in columns}
+        """The columns of `--map` that no row has had yet."""
+
+    def _make_plan(self, keys: tuple[str, ...], table: bool) -> Plan | str:
+        try:
+            plan = plan_for(keys, self._mapping, table=table)
+        except Unreadable as error:
+            return str(error)
+        self.unseen -= plan.mapped
+        return plan
+
+    def plan(self, record: Record) -> Plan | str:
+        """How the record's fields are read, or why they cannot be."""
+        return record.problem or self._plan(tuple(record.fields), record.separator is not None)
+
+    def read(self, record: Record) -> Row:
+        plan, fields = self.plan(record), record.fields
+        if isinstance(plan, str) or record.size > MAX_ROW_BYTES:
+            return unreadable(record, plan if isinstance(plan, str) else TOO_LONG, fields.get("id"))
+        if plan.native:
+            # Nearly every row of our own format needs nothing more than this.
+            try:
+                item = Item.model_validate(fields)
+                if not any(source.model_extra for source in item.sources):
+                    return Row(record.line, item, record.size)
+            except ValidationError:
+                pass
+        found: Fields = {}
+        try:
+            self._gather(record, plan, found)
+            own_id = "id" in found
+            item = Item.model_validate({"id": "-"} | Shaping(record, plan, self._habits).item(dict(found)))
+        except (Unreadable, ValidationError) as error:
+            problem = describe(error, only=_FIELDS) if isinstance(error, ValidationError) else str(error)
+            return unreadable(record, problem, found.get("id"))
+        except (RecursionError, PydanticSerializationError):
+            return unreadable(record, TOO_DEEP, found.get("id"))
+        item = item if own_id else item.model_copy(update={"id": stable_id(item)})
+        return Row(record.line, item, record.size, own_id=own_id)
+
+    def _gather(self, record: Record, plan: Plan, found: Fields) -> None:
+        """Put each target's value in `found`, unless it is blank."""
+        for target, keys in plan.fields.items():
+            values = [record.fields[key] for key in keys]
+            if path := plan.inside.get(target):
+                values = [value for value in (_dig(value, path) for value in values) if value is not None]
+                self.unseen -= set(self._mapping[target] if values else ())
+            filled = [value for value in values if not is_blank(value) and (value != [] or len(keys) == 1)]
+            if target == "sources" and len(self._mapping.get(target, ())) > 1:
+                found[target] = [source for value in filled for source in listed(value)]
+            elif filled or (target == "content" and "" in values):
+                found[target] = filled[0] if filled else ""
+        for target, value in found.items() if record.separator is not None else ():
+            if isinstance(value, str) and _SHEET_ERROR.fullmatch(value):
+                raise Unreadable(f"{target}: the cell holds the spreadsheet error {value}; mend its formula")
+            if target == "content" and isinstance(value, str) and len(value) == _SHEET_CELL_CHARS:
+                raise Unreadable("the answer fills its cell, so a spreadsheet has cut it short; use JSONL")
+
+
+def _dig(value: Any, path: tuple[str, ...]) -> Any:
+    """What lies at the path. A key may have dots of its own, as Phoenix's attributes do."""
+    if not path:
+        return value
+    value = opened(value)
+    inner = enumerate(value) if isinstance(value, list) else value.items() if isinstance(value, dict) else ()
+    by_name = {squash(str(key)): one for key, one in inner}
+    for steps in range(len(path), 0, -1):
+        if (name := squash("".join(path[:steps]))) in by_name:
+            return _dig(by_name[name], path[steps:])
+    return None

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from assurance.errors import PolicyError, describe
 from assurance.policy.model import Policy
+from assurance.settings import label
 from assurance.yamlfile import read_mapping
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
@@ -25,12 +26,12 @@ def load_policy(policy: PolicyLike = None) -> Policy:
         loaded = Policy.model_validate(_resolve(path, ()))
     except ValidationError as error:
         raise PolicyError(f"the policy {name} cannot be used: {describe(error)}") from None
-    loaded._name, loaded._folder = (name, None) if name in PRESETS else (path.name, path.parent)
+    loaded._name, loaded._folder = (label(name), None) if label(name) in PRESETS else (path.name, path.parent)
     return loaded
 
 
 def _locate(name: str, folder: Path) -> Path:
-    path = PRESETS.get(name) or (folder / Path(name).expanduser()).resolve()
+    path = PRESETS.get(label(name)) or (folder / Path(name).expanduser()).resolve()
     if not path.exists():
         raise PolicyError(f"there is no policy {name}; name a YAML file or a preset ({', '.join(PRESETS)})")
     return path
@@ -43,7 +44,7 @@ def _resolve(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     keys = read_mapping(path, PolicyError)
     if path == PRESETS["default"]:
         return keys
-    parent = _locate(str(keys.pop("extends", "default")), path.parent)
+    parent = _locate(str(keys.pop("extends", None) or "default"), path.parent)
     return _merge(_resolve(parent, (*children, path)), keys)
 
 

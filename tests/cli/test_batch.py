@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from assurance.intake import jsonl
 from assurance.ledger import Ledger
 from tests.support.cli import ASSURE, assure, assure_json
 from tests.support.items import CARD, WRONG, row, write_policy, write_queue
@@ -45,12 +44,12 @@ def test_the_summary_adds_up_and_names_the_next_command():
     ("bad", "cause"),
     [
         ('{"id": "B", "content": "cut', "not JSON"),
-        ("[" * 10_000, "recursion limit"),
+        ("[" * 10_000, "nests deeper than 200"),
         ('{"id": "B", "content": "\\ud83d"}', "not JSON"),
         ({"id": "B"}, "content: Field required"),
         (row("B", content=["a"]), "content: Input should be a valid string"),
         (row("B\x1b[2J"), "printable"),
-        (row("B", sources=[{"text": "a", "fetchedAt": "2020-01-01"}]), "rename it to `fetched_at`"),
+        (row("B", sources=[{"text": "a", "fetchd_at": "2020-01-01"}]), "rename it to `fetched_at`"),
         (row("B", operaton="PROHIBITED"), "rename it to `operation`"),
         (row("B", numeric_claims=[{"value": float("nan"), "source_value": 1}]), "finite number"),
     ],
@@ -66,9 +65,8 @@ def test_an_unreadable_row_is_recorded_blocked_and_named_while_the_others_go_on(
     assert assure_json("why", blocked["id"])[0]["content"] == Path(queue).read_text().splitlines()[1]
 
 
-def test_a_row_past_the_size_limit_does_not_swallow_the_next(monkeypatch):
-    monkeypatch.setattr(jsonl, "MAX_ROW_BYTES", 300)
-    lines = assure_json("batch", write_queue(row("big", "x" * 1000), row("next")), exit=1)
+def test_a_row_past_the_size_limit_does_not_swallow_the_next():
+    lines = assure_json("batch", write_queue(row("big", "x" * 70_000_000), row("next")), exit=1)
     assert [(line["line"], line["route"]) for line in lines] == [(1, "BLOCK"), (2, "AUTO")]
 
 

@@ -1,0 +1,106 @@
+"""Lists and objects that were flattened into text: JSON, or what Python, NumPy and LangChain print."""
+
+import re
+import sys
+from typing import Any
+
+from pydantic_core import from_json
+
+from assurance.intake.records import MAX_DEPTH, Unreadable
+
+_TOKEN = re.compile(
+    r"""[\s,]*+(?:(?P<text>'[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+")(?P<key>\s*+:)?"""
+    r"|(?P<open>[\[{(]|[A-Za-z_][\w.]*+\()|(?P<close>[\]})])|(?P<name>\w++)\s*+[=:]|(?P<word>[-+\w.]++))",
+    re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.DOTALL)
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
+_WORDS = {"None": None, "nan": None, "True": True, "False": False, "object": None}
+_WORDS |= {"null": None, "true": True, "false": False}
+_MEANT_AS_LIST = re.compile(r"""\[\s*+(?:'|"|\{\s*+['"]|Document\()""")
+_OPENS = ("[", "{", "('", '("', "array(")
+_BETWEEN_NAMES = re.compile(r"[|;\n]|,(?=\s|https?:)")
+
+
+def opened(cell: Any) -> Any:
+    """The list or object that a text spells; any other value as it is."""
+    if not (isinstance(cell, str) and (text := cell.strip()).startswith(_OPENS) and text[-1] in "]})"):
+        return cell
+    try:
+        return from_json(text)
+    except ValueError:
+        try:
+            return _printed(text)
+        except ValueError:
+            return cell
+
+
+def listed(cell: Any) -> list[Any]:
+    """A list of whatever the cell holds. A list that was cut short is never taken for one long text."""
+    value = opened(cell)
+    if isinstance(value, str) and _MEANT_AS_LIST.match(value):
+        raise Unreadable("a list is cut short or mistyped; write it as a JSON array")
+    return value if isinstance(value, list) else [] if value in (None, "") else [value]
+
+
+def names(cell: Any) -> list[Any]:
+    """Ids or addresses: a list, or text that divides them by commas, semicolons, bars or lines."""
+    values = listed(cell)
+    if values != [cell] or not isinstance(cell, str):
+        return values
+    pieces = _BETWEEN_NAMES.split(cell if "://" in cell else cell.replace(",", ";"))
+    return [piece.strip() for piece in pieces if piece.strip()]
+
+
+def _printed(text: str) -> Any:
+    """Not `ast.literal_eval`: NumPy prints no commas, and Python would join its texts into one."""
+    stack: list[tuple[str, str | None, list[Any], dict[str, Any]]] = [("", None, [], {})]
+    key, at = None, 0
+    while at < len(text):
+        if not (token := _TOKEN.match(text, at)):
+            raise ValueError
+        at = token.end()
+        if token["open"]:
+            if len(stack) > MAX_DEPTH:
+                raise ValueError
+            stack.append((token["open"], key, [], {}))
+            key = None
+        elif token["key"] or token["name"]:
+            key = token["name"] or _unquoted(token["text"])
+        else:
+            if token["close"]:
+                if len(stack) == 1:
+                    raise ValueError
+                opener, key, values, named = stack.pop()
+                value = _closed(opener, values, named)
+            else:
+                value = _unquoted(token["text"]) if token["text"] else _word(token["word"])
+            if key is None:
+                stack[-1][2].append(value)
+            else:
+                stack[-1][3][key], key = value, None
+    [(_, _, [value], _)] = stack
+    return value
+
+
+def _closed(opener: str, values: list[Any], named: dict[str, Any]) -> Any:
+    if len(opener) > 1:  # `Document(page_content='...')` is its fields, and `array([...])` its argument.
+        return values[0] if len(values) == 1 else values or named
+    if values and named:
+        raise ValueError
+    return named if named or (opener == "{" and not values) else values
+
+
+def _word(word: str) -> Any:
+    return _WORDS[word] if word in _WORDS else from_json(word)
+
+
+def _unquoted(text: str) -> str:
+    return _ESCAPE.sub(_unescaped, text[1:-1])
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    if len(match[1]) == 1:
+        return _ESCAPES.get(match[1], match[0])
+    code = int(match[1][1:], 16)
+    return match[0] if code > sys.maxunicode or 0xD800 <= code < 0xE000 else chr(code)

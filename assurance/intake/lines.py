@@ -1,0 +1,91 @@
+"""Bytes to lines, a block at a time and without ever seeking or waiting for more than one line.
+
+Bytes that the encoding cannot explain come out as lone surrogates, so they spoil their own row only.
+"""
+
+import io
+from collections.abc import Iterator
+from typing import IO, Any
+
+from assurance.charset import encoding_of, is_marked
+from assurance.errors import InputError
+from assurance.intake.records import MAX_ROW_BYTES, Note
+
+_BLOCK_BYTES = 256 * 1024
+_START_BYTES = 8
+
+
+class Blocks(io.RawIOBase):
+    """Someone else's file, which stays open, with the block in hand on show."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._read = getattr(file, "read1", file.read)
+        self.block, self._at = b"", 0
+        while len(self.block) < _START_BYTES and (more := self._read(_BLOCK_BYTES)):
+            self.block += more
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._at == len(self.block):
+            self.block, self._at = self._read(_BLOCK_BYTES), 0
+        piece = self.block[self._at : self._at + len(buffer)]
+        buffer[: len(piece)] = piece
+        self._at += len(piece)
+        return len(piece)
+
+
+def is_damaged(text: str) -> bool:
+    try:
+        return not (text.isascii() or text.encode())
+    except UnicodeEncodeError:
+        return True
+
+
+def size_of(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def is_whole(line: str) -> bool:
+    """False for a piece of a line that is over the limit, unless it is the last."""
+    return len(line) <= MAX_ROW_BYTES or line.endswith(("\n", "\r"))
+
+
+class Lines:
+    """Each with its line end, whichever kind. A line over the row limit comes in pieces."""
+
+    def __init__(self, blocks: Blocks, encoding: str | None, note: Note) -> None:
+        self._blocks, self._note = blocks, note
+        self._settled = bool(encoding) or is_marked(blocks.block)
+        self.encoding = encoding or (encoding_of(blocks.block) if self._settled else "utf-8")
+        if self.encoding.lower().replace("-", "") == "big5":
+            self.encoding = "cp950"  # What Windows means by it, which has a few more characters.
+        try:
+            self._text = io.TextIOWrapper(blocks, self.encoding, "surrogateescape", newline="")  # type: ignore[type-var]
+        except (LookupError, ValueError):
+            raise InputError(f"there is no encoding {encoding!r}; try utf-8, big5 or cp1252") from None
+        self._legacy, self._last_sound = False, ""
+
+    def __iter__(self) -> Iterator[str]:
+        try:
+            while line := self._text.readline(MAX_ROW_BYTES + 1):
+                # A mark in mid-file is where two exports were joined.
+                yield line if line.isascii() else self._mend(line).removeprefix("\ufeff")
+        except UnicodeError:
+            raise InputError(f"the file is not {self.encoding}; state its encoding with --encoding") from None
+
+    def _mend(self, line: str) -> str:
+        """An unmarked file is UTF-8 until a line is not. That line and those around it settle the rest."""
+        if (self._settled and not self._legacy) or not is_damaged(line):
+            self._last_sound = line
+            return line
+        raw = line.encode(errors="surrogateescape")
+        if not self._settled:
+            around = self._blocks.block.partition(b"\n")[2].rpartition(b"\n")[0].replace(raw.strip(), b"")
+            sample = self._last_sound.encode(), raw[:_BLOCK_BYTES], around
+            self.encoding = encoding_of(b"\n".join(sample))
+            self._settled, self._legacy = True, self.encoding != "utf-8"
+            if self._legacy:
+                self._note(f"Read as {self.encoding}. If that is not its encoding, state --encoding.")
+        return raw.decode(self.encoding, "surrogateescape")
