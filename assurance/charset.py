@@ -19,7 +19,9 @@ def is_marked(start: bytes) -> bool:
 
 def encoding_of(sample: bytes) -> str:
     """UTF-8, unless the sample is marked otherwise or most of what is not ASCII in it is not UTF-8."""
-    if not is_marked(sample):
+    if is_marked(sample):
+        sample = sample[: max(4, len(sample) // 4 * 4)]  # Not cut inside a character of UTF-32.
+    else:
         runs = _BEYOND_ASCII.findall(sample)
         odd = [run for run in runs if run.decode(errors="ignore").encode() != run]
         joined = b"".join(odd)

@@ -76,7 +76,7 @@ def read_mapping(path: Path, error: type[AssuranceError]) -> dict[Any, Any]:
         raise error(f"cannot read {path}: {problem.strerror}") from None
     except UnicodeError:
         raise error(f"{path} has bytes that are not text; save it as UTF-8") from None
-    except (_Unusable, yaml.YAMLError, ValueError, KeyError, AttributeError) as problem:
+    except (_Unusable, yaml.YAMLError, ValueError, LookupError, AttributeError) as problem:
         # The last three are how PyYAML fails on a value that does not fit its tag, such as `!!bool maybe`.
         detail = " ".join(str(problem).replace('in "<unicode string>",', "at").split())
         hint = "; indent with spaces, never a tab" if _TAB.search(text) else ""

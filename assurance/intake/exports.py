@@ -28,7 +28,8 @@ _INHERITED = {"data_class", "operation", "audience", "destination", "region", "r
 
 def _session(names: Fields) -> Iterator[Fields | None]:
     meta = {"session_id": names.get("id"), "app": names.get("appname")}
-    return (row and row | {"meta": meta} for row in rows_of(turns_in(names["events"]), names.get("id")))
+    shared = {"meta": meta, "requester": names.get("userid")}
+    return (row and row | shared for row in rows_of(turns_in(names["events"]), names.get("id")))
 
 
 def _invocation(invocation: Any) -> Turn:

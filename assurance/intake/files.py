@@ -15,7 +15,7 @@ from assurance.intake.json_text import (
 )
 from assurance.intake.lines import Blocks, Lines, is_whole
 from assurance.intake.records import Note, Options, Record
-from assurance.intake.table import HEADER_WITHIN, Header, Score, csv_records, header_in
+from assurance.intake.table import HEADER_WITHIN, NO_TABLE, Header, Score, csv_records, header_in
 from assurance.intake.workbook import SIGNATURES, workbook_records
 
 _HEADER_LINES = 8
@@ -71,7 +71,7 @@ def _text_records(source: Lines, score: Score, note: Note) -> Iterator[Record]:
     if not header.score and OPENS_DOCUMENT.match(rows[0]):
         return iter(json_document(chain(head, rest), source))
     if not any(header.cells):
-        raise InputError("the file is neither JSON nor a table; give the answers as JSONL, CSV or xlsx")
+        raise InputError(NO_TABLE)
     above = header.line - 1 - sum(cell.count("\n") for cell in header.cells)
     if header.score and not all(NO_ROW.match(line) or line.startswith("sep=") for line in head[:above]):
         note(f"The header is on line {above + 1}; the lines above it are left.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from assurance.intake.cells import listed, names, opened
@@ -13,8 +14,8 @@ from assurance.item import MAX_SOURCES, squash
 
 _OF_SOURCES = {"source_id": "id", "source_uri": "uri", "source_title": "title", "source_class": "data_class"}
 _OF_SOURCES["fetched_at"] = "fetched_at"
-# Between two of deepeval's texts; not the bars of a Markdown table, which have space or a rule beside them.
-_JOINT = re.compile(r"(?<![\s|])(?<!--)(?<!-:)\|(?!--|:-|[\s|]|$)|\|(?=deepeval_source=)")
+# A bar joins two of deepeval's texts, unless it is a table's: in a framed line, in a rule, or between spaces.
+_BAR = re.compile(r"^ *+\|[^\n]*\| *+$|(?<!\S)\|(?!\S)|(?<=[-:])\|(?=:?-)|(?P<joint>\|)", re.MULTILINE)
 _ONE_DATE = re.compile(r"[^|;\n]*")
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.*?),deepeval_context=")
 
@@ -108,7 +109,8 @@ class Shaping:
         cell = found["sources"]
         given = listed(cell)
         if self._plan.format.joined and isinstance(cell, str) and given == [cell]:
-            given = _JOINT.split(cell)
+            joints = [-1, *(bar.start() for bar in _BAR.finditer(cell) if bar["joint"]), len(cell)]
+            given = [cell[start + 1 : end] for start, end in pairwise(joints)]
         if len(given) > MAX_SOURCES:
             raise Unreadable(f"there are more than {MAX_SOURCES:,}; keep those that the answer rests on")
         ours = self._plan.fields.get("sources") == ("sources",)

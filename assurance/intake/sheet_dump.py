@@ -1,7 +1,8 @@
 """A program: a workbook on standard input, its visible sheets as JSON lines on standard output.
 
 A few kilobytes of workbook can ask for terabytes: by a cell in the far corner, by one long text that
-every cell shares, or by compression. So it is opened here, in a process with limits of its own.
+every cell shares, or by compression. So it is opened here, in a process with limits of its own;
+its argument is the bytes of memory that it may use.
 A line is a sheet's name, or a row as its number and its cells. Nothing of the package is imported.
 """
 
@@ -11,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-MAX_MEMORY_BYTES = 2_000_000_000
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_CELLS = 20_000_000
 MAX_SECONDS = 300
@@ -19,11 +19,11 @@ UNREADABLE, LOCKED = 3, 4
 """Exit statuses. Any other failure means that a limit was passed."""
 
 
-def _limit_this_process() -> None:
+def _limit_this_process(memory: int) -> None:
     with suppress(ImportError):  # Windows has no such limits.
         from resource import RLIMIT_AS, RLIMIT_CORE, RLIMIT_CPU, RLIMIT_FSIZE, setrlimit
 
-        limits = {RLIMIT_AS: MAX_MEMORY_BYTES, RLIMIT_FSIZE: MAX_TEXT_BYTES, RLIMIT_CPU: MAX_SECONDS}
+        limits = {RLIMIT_AS: memory, RLIMIT_FSIZE: MAX_TEXT_BYTES, RLIMIT_CPU: MAX_SECONDS}
         for kind, limit in (limits | {RLIMIT_CORE: 0}).items():
             with suppress(ValueError):  # A lower one is already in force.
                 setrlimit(kind, (limit, limit))
@@ -50,7 +50,7 @@ def _rows(sheet: Any) -> Iterator[object]:
 
 
 def main() -> int:
-    _limit_this_process()
+    _limit_this_process(int(sys.argv[1]))
     from python_calamine import (
         CalamineError,
         CalamineWorkbook,
@@ -61,13 +61,13 @@ def main() -> int:
 
     try:
         book = CalamineWorkbook.from_filelike(sys.stdin.buffer)
-        for sheet in book.sheets_metadata:
-            if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
-                print(json.dumps(sheet.name))
-                for row in _rows(book.get_sheet_by_name(sheet.name)):
-                    print(json.dumps(row))
     except CalamineError as error:
         return LOCKED if isinstance(error, PasswordError) else UNREADABLE
+    for sheet in book.sheets_metadata:
+        if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
+            print(json.dumps(sheet.name))
+            for row in _rows(book.get_sheet_by_name(sheet.name)):
+                print(json.dumps(row))
     return 0
 
 

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from assurance.errors import InputError
 from assurance.intake.lines import Lines, is_damaged, is_whole, size_of
 from assurance.intake.records import BAD_BYTES, MAX_ROW_BYTES, TOO_LONG, Note, Record, Unreadable
 from assurance.item import squash
@@ -15,6 +16,8 @@ HEADER_WITHIN = 100
 MAX_COLUMNS = 16_384
 SURE = 3
 """The score from which a row is taken for the header without a look at the rows below it."""
+
+NO_TABLE = "the file is neither JSON nor a table with a header, such as Question, Answer, Context"
 
 Score = Callable[[Sequence[str]], int]
 """How much a row's cells look like the names that the caller is after."""
@@ -68,6 +71,12 @@ class Table:
 
     def __init__(self, header: Header, note: Note, place: str = "") -> None:
         self._header, self._names, self._note, self._place = header, header.names(), note, place
+        self._is_table = header.score > 1 or not header.cells
+
+    def end(self) -> None:
+        """A header with no rows is an empty queue, but a line of anything else must not pass for one."""
+        if not self._is_table:
+            raise InputError(NO_TABLE)
 
     def record(self, line: int, cells: Sequence[Any], raw: str, problem: str | None = None) -> Record | None:
         """None for a row that holds no data: an empty one, a rule, the header again, or totals."""
@@ -78,6 +87,7 @@ class Table:
         if not problem and _is_totals(filled):
             self._note(f"Line {line} is left, as a row of totals.")
             return None
+        self._is_table = True
         fields = {} if problem else dict(zip(self._names, cells, strict=False))
         fields.pop("", None)
         return Record(line, fields, raw, size_of(raw), problem, self._header.separator, self._place)
@@ -145,7 +155,7 @@ def csv_records(lines: Iterable[str], header: Header, source: Lines, note: Note)
         try:
             cells = next(rows)
         except StopIteration:
-            return
+            return table.end()
         except Unreadable as error:
             problem = str(error)
         except csv.Error:

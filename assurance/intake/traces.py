@@ -92,7 +92,7 @@ class Span(NamedTuple):
             "id": self.id,
             "question": text_of(asked, "question"),
             "content": text_of(answered, "content"),
-            "sources": sources or sources_in(answered) or sources_in(asked) or sources_in(self.labels),
+            "contexts": sources or sources_in(answered) or sources_in(asked) or sources_in(self.labels),
             "steps": [
                 {"tool": span.name or "", "args": decoded(span.input), "result": decoded(span.output)}
                 for span in evidence

@@ -188,6 +188,6 @@ def rows_of(turns: list[Turn], name: Any) -> Iterator[Fields | None]:
                 "id": base if base is None or position == 1 else f"{base}/{position}",
                 "question": turn.question,
                 "content": answer,
-                "sources": sources,
+                "contexts": sources,
                 "steps": turn.steps,
             }

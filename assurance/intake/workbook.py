@@ -15,6 +15,7 @@ from assurance.intake.records import Note, Record
 from assurance.intake.table import HEADER_WITHIN, SURE, Header, Score, Table
 
 MAX_WORKBOOK_BYTES = 200_000_000
+MAX_MEMORY_BYTES = 2_000_000_000
 MAX_SHEETS = 1_000
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -24,7 +25,7 @@ _FAILURES = {
 }
 _TOO_BIG = (
     f"the workbook is damaged or too large: over {MAX_WORKBOOK_BYTES:,} bytes, {MAX_SHEETS:,} sheets, "
-    f"{sheet_dump.MAX_CELLS:,} cells on a sheet, or {sheet_dump.MAX_MEMORY_BYTES:,} bytes when opened; "
+    f"{sheet_dump.MAX_CELLS:,} cells on a sheet, or {MAX_MEMORY_BYTES:,} bytes when opened; "
     "save the table as CSV"
 )
 
@@ -52,6 +53,7 @@ def workbook_records(blocks: Blocks, score: Score, sheet: str | None, note: Note
                         row := table.record(number, cells, "\t".join(map(str, cells)))
                     ):
                         yield row
+                table.end()
 
 
 def _open(blocks: Blocks, dump: IO[bytes]) -> None:
@@ -60,7 +62,7 @@ def _open(blocks: Blocks, dump: IO[bytes]) -> None:
             if book.tell() + book.write(piece) > MAX_WORKBOOK_BYTES:
                 raise InputError(_TOO_BIG)
         book.seek(0)
-        command = [sys.executable, "-P", sheet_dump.__file__]
+        command = [sys.executable, "-P", sheet_dump.__file__, str(MAX_MEMORY_BYTES)]
         status = subprocess.run(command, stdin=book, stdout=dump, stderr=subprocess.DEVNULL).returncode
     if status:
         raise InputError(_FAILURES.get(status, _TOO_BIG))

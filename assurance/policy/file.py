@@ -1,6 +1,7 @@
 """Load a policy from a preset's name or a YAML file. A policy that cannot be used raises."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,9 @@ def load_policy(policy: PolicyLike = None) -> Policy:
 
 
 def _locate(name: str, folder: Path) -> Path:
-    path = PRESETS.get(label(name)) or (folder / Path(name).expanduser()).resolve()
-    if not path.exists():
-        raise PolicyError(f"there is no policy {name}; name a YAML file or a preset ({', '.join(PRESETS)})")
-    return path
+    with suppress(OSError, ValueError, RuntimeError):  # A name that no file could have.
+        return PRESETS.get(label(name)) or (folder / Path(name).expanduser()).resolve(strict=True)
+    raise PolicyError(f"there is no policy {name}; name a YAML file or a preset ({', '.join(PRESETS)})")
 
 
 def _resolve(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:

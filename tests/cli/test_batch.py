@@ -2,13 +2,16 @@ import json
 import os
 import pty
 import re
+import select
 import signal
 import stat
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
 
+from assurance.intake import read_table
 from assurance.ledger import Ledger
 from tests.support.cli import ASSURE, assure, assure_json
 from tests.support.items import CARD, WRONG, row, write_policy, write_queue
@@ -149,3 +152,85 @@ def test_the_ledgers_files_are_private(assessor):
     paths = [Path(".assurance"), *Path(".assurance").iterdir()]
     assert len(paths) >= 3
     assert not [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077]
+
+
+def test_a_missing_class_is_asked_for_once_before_anything_is_recorded():
+    queue = write_queue("{", *[row(data_class=None)] * 300)
+    result = assure("batch", queue, "--json", exit=2)
+    assert (result.stdout, result.stderr.count("--data-class"), Path(".assurance").exists()) == ("", 1, False)
+    assert len(assure_json("batch", queue, "--policy", write_policy(data_class="PUBLIC"), exit=1)) == 301
+
+
+def test_a_class_in_a_late_row_is_enough_on_standard_input_too():
+    early = [row(f"A-{n}", data_class=None, meta="x" * 20_000) for n in range(300)]
+    data = Path(write_queue(*early, row("odd", data_class="SECRET"), row("last"))).read_bytes()
+    run = subprocess.run([*ASSURE, "batch", "-", "--json"], input=data, capture_output=True, check=True)
+    assert [json.loads(line)["policy_id"] for line in run.stdout.splitlines()] == ["FIN-AI-006"] * 301 + [
+        "FIN-AI-010"
+    ]
+
+
+def test_a_file_that_cannot_be_understood_records_nothing():
+    Path("queue.csv").write_text("Bot,KB,Day\nA,B,2026-12-01\nA,B,01/12/2026\n")
+    words = ["batch", "queue.csv", "--data-class", "PUBLIC", "--as-of", "2026-12-02"]
+    assert "--map content=COLUMN" in assure(*words, exit=2).stderr
+    words += ["--map", "content=Bot,sources=KB", "--map", "fetched_at=Day"]
+    assert "--date-order" in assure(*words, exit=2).stderr
+    assert size() == 1  # The ledger's own key.
+    assert [line["checks"]["source_ttl"] for line in assure_json(*words, "--date-order", "mdy")] == [
+        "PASS",
+        "FAIL",
+    ]
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "csv"])
+def test_a_row_on_a_pipe_is_decided_without_waiting_for_the_next(kind):
+    command = [*ASSURE, "batch", "-", "--json", "--workers", "2"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+        run.stdin.write("id,answer,data_class\n" * (kind == "csv"))
+        for name in ("A", "B"):
+            print(
+                f"{name},Hello.,PUBLIC" if kind == "csv" else json.dumps(row(name)),
+                file=run.stdin,
+                flush=True,
+            )
+            assert select.select([run.stdout], [], [], 60)[0]
+            assert json.loads(run.stdout.readline())["id"] == name
+        run.send_signal(signal.SIGINT)
+        assert run.wait() == 130
+
+
+FORMULAS = ["=1+1", "+1", "-1", "@A1", " =1", "＝1", "a;=1", "<r><t>a</t></r></is><f>1</f><is><r></r>"]
+
+
+@pytest.mark.parametrize("kind", ["csv", "tsv", "xlsx", "jsonl"])
+def test_out_writes_each_decision_and_no_formula(kind):
+    queue, out = write_queue(row("利率", WRONG), *map(row, FORMULAS)), Path(f"out.{kind}")
+    printed = assure_json("batch", queue, "--out", out)
+    with out.open("rb") as file:
+        written = [record.fields for record in read_table(file, ["id", "route"])]
+    assert [(one["id"].replace("'", ""), one["route"]) for one in written] == [
+        (one["id"].strip() if kind == "xlsx" else one["id"], one["route"]) for one in printed
+    ]
+    assert stat.S_IMODE(out.stat().st_mode) == 0o600
+    if kind == "jsonl":
+        assert written == printed
+    elif kind == "xlsx":
+        assert b"<f>" not in zipfile.ZipFile(out).read("xl/worksheets/sheet1.xml")
+    else:
+        assert not re.search(r'(^|[,;\t])[ "]*[-=+@＝]', out.read_text(encoding="utf-8-sig"), re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("out", "cause"),
+    [("queue.jsonl", "the queue itself"), ("out.txt", ".xlsx"), ("none/out.csv", "cannot write")],
+)
+def test_an_unusable_out_stops_the_run_before_it_starts(out, cause):
+    assert cause in assure("batch", write_queue(row()), "--out", out, exit=2).stderr
+    assert list(Path().iterdir()) == [Path("queue.jsonl")]
+
+
+def test_a_failed_run_leaves_the_earlier_out_file():
+    Path("out.xlsx").write_text("earlier")
+    assure("batch", write_queue(row(data_class=None)), "--out", "out.xlsx", exit=2)
+    assert (Path("out.xlsx").read_text(), len(list(Path().iterdir()))) == ("earlier", 2)

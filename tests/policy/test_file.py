@@ -4,6 +4,7 @@ import pytest
 
 from assurance.errors import PolicyError
 from assurance.policy.file import load_policy
+from assurance.settings import label
 from tests.support.items import item, write_policy
 
 
@@ -28,6 +29,8 @@ def load(text):
         ("planner: {classes: [SENSITIVE]}", "planner.classes"),
         ("audit_rate: 0.1\naudit_rate: 0", "line 2 repeats the key `audit_rate`"),
         ("tools:\n\tpay: x", "not usable YAML.*line 2"),
+        ("checks: {source_ttl: {max_days: true}}", "max_days: Input should be a valid integer"),
+        ("checks: {source_ttl: {max_days: 1:30}}", "max_days: Input should be a valid integer"),
         ("# nothing", "is empty"),
         ("- a list", "not a mapping"),
         ("extends: strict", "there is no policy strict"),
@@ -81,3 +84,41 @@ def test_depth_follows_class_and_audience():
     policy = load("checks: {names: {required_for: {classes: [INTERNAL], audiences: [Retail]}}}")
     subjects = item(), item(data_class="INTERNAL"), item(audience="retail")
     assert ["names" in policy.checks_for(subject)[0] for subject in subjects] == [False, True, True]
+
+
+CLEAN = """author: Zoë
+mode: shadow
+data_class: PUBLIC
+audit_rate: 0.05
+region: 'no'
+checks:
+  source_ttl:
+    max_days: 10
+"""
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(" ", "\xa0"),
+        f"```yaml\n{CLEAN}```\n",
+        f"extends: Default\n{CLEAN}",
+        f"extends:\n{CLEAN}",
+        CLEAN.replace("shadow", "Shadow").replace("PUBLIC", "ｐｕｂｌｉｃ"),
+        *(CLEAN.replace("0.05", rate) for rate in ("0,05", '"0.05"', "5e-2")),
+        CLEAN.replace("10", "010"),
+        CLEAN.replace("'no'", "NO"),
+    ],
+)
+def test_a_policy_as_people_save_it_is_the_same_policy(saved):
+    Path("clean.yaml").write_bytes(CLEAN.encode())
+    Path("saved.yaml").write_bytes(saved if isinstance(saved, bytes) else saved.encode())
+    assert load_policy("saved.yaml").digest() == load_policy("clean.yaml").digest()
+
+
+def test_a_prohibited_operation_is_known_however_it_is_typed():
+    assert {label(name) for name in ("ＷＩＲＥ", "Wire.", "wire\u200b")} == set(
+        load("prohibited_operations: [wire]").prohibited_operations
+    ) - {"prohibited"}
