@@ -54,13 +54,13 @@ def runner_with(plugins: list[BasePlugin]) -> InMemoryRunner:
     return InMemoryRunner(app=App(name="bank", root_agent=agent, plugins=plugins))
 
 
-async def block(runner: InMemoryRunner) -> float:
-    """Milliseconds of CPU a turn."""
+async def block(runner: InMemoryRunner) -> tuple[float, float]:
+    """Milliseconds of CPU a turn: on all threads, and on those that check and commit."""
     sessions = [
         await runner.session_service.create_session(app_name="bank", user_id="u") for _ in range(TURNS)
     ]
     runner.agent.model.requests.clear()
-    start = time.process_time()
+    start, on_loop = time.process_time(), time.thread_time()
     for session, number in zip(sessions, NUMBERS, strict=False):
         message = types.Content(
             role="user", parts=[types.Part(text=f"What does the saver pay? Case {number}")]
@@ -70,24 +70,28 @@ async def block(runner: InMemoryRunner) -> float:
         ]
         if events[-1].content.parts[0].text != fact(number):
             sys.exit("The answer was not released, so this would time something else.")
-    return (time.process_time() - start) * 1000 / TURNS
+    spent = time.process_time() - start
+    return spent * 1000 / TURNS, (spent - time.thread_time() + on_loop) * 1000 / TURNS
 
 
-async def measure(folder: str) -> tuple[float, float, float]:
+async def measure(folder: str) -> tuple[float, ...]:
     policy = load_policy("default").changed(data_class="PUBLIC", tools={"lookup": {"access": "allow"}})
     bare, gated = runner_with([]), runner_with([HardPolicyPlugin(policy, Path(folder) / "ledger.db")])
     pairs = [(await block(bare), await block(gated)) for _ in range(BLOCKS + 1)][1:]
     await gated.close()
-    columns = (*zip(*pairs, strict=True), [with_it / without for without, with_it in pairs])
+    columns = zip(
+        *((without, *with_it, with_it[0] / without) for (without, _), with_it in pairs), strict=True
+    )
     return tuple(round(statistics.median(column), 2) for column in columns)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        bare, gated, ratio = asyncio.run(measure(folder))
+        bare, gated, off_loop, ratio = asyncio.run(measure(folder))
     result = {
         "bare_cpu_ms": bare,
         "gated_cpu_ms": gated,
+        "of_which_checks_and_ledger_ms": off_loop,
         "ratio": ratio,
         "target": TARGET,
         "passed": ratio <= TARGET,

@@ -71,7 +71,7 @@ async def screen_content(
     aside = any(part.function_call for part in parts)
     if (said := spoken(content)).strip():
         decision = await decide(said, aside)
-        if not decision.released and said != decision.notice and not turn.shown(said, aside=aside):
+        if not decision.released and decision is not turn.shown(said, aside=aside):
             parts = _without(parts, thought=False)
             if not aside:
                 parts = [*filter(_is_call, _without(parts, thought=True)), types.Part(text=decision.notice)]

@@ -56,7 +56,9 @@ def denial(name: str, decision: Decision) -> dict[str, Any]:
 
 
 def is_denial(response: Mapping[str, Any] | None) -> bool:
-    return str((response or {}).get("error")).startswith(_DID_NOT_RUN)
+    """Whether the call is over. One that waits for its confirmation is not."""
+    fields = response or {}
+    return str(fields.get("error")).startswith(_DID_NOT_RUN) and fields.get("policy_id") != CONFIRM
 
 
 async def judge(
@@ -93,7 +95,7 @@ def _prepare(turn: Turn, call: Call, tool: object, content: str) -> Rule:
             call, effective=effective, finite=_is_finite([effective.get(key) for key in call.args])
         )
     refused = refuse_call(call, turn.policy)
-    if refused is None and (defect := defect_of_tool(tool)):
+    if defect := defect_of_tool(tool):
         refused = ruling(Tier.R4, "FIN-AI-019", defect)
     if refused is None and call.sensitive and call.needs_confirmation:
         why = "a confirmation would have to show and store the sensitive data in the arguments"
@@ -198,7 +200,7 @@ async def after_call(
         decision = turn.shown(text) or await turn.assess(text)
         return result if turn.shown(text) else decision.notice, decision
     if context.node is None and not may_be_shown(turn, data_class) and not isinstance(tool, AgentTool):
-        turn.kept[reference := secrets.token_hex(8)] = masked
+        turn.hidden_results[reference := secrets.token_hex(8)] = masked
         return {WITHHELD: reference, "data_class": data_class}, ran
     if masked is original or context.node is not None:
         return result, ran

@@ -84,7 +84,8 @@ async def _screen_output(turn: Turn, event: Event) -> Decision | None:
     output = event.output
     value = answers.spoken(output) if isinstance(output, types.Content) else plain(output)
     node = event.node_info.name
-    if (rule := turn.policy.tools.get(node)) and event.content is None and not _ran(turn, node):
+    rule = turn.policy.tools.get(node)
+    if rule and not rule.restricts_calls and event.content is None and not _ran(turn, node):
         data_class = rule.data_class or turn.policy.data_class or turn.data_class
         turn.read(sources.from_result(node, {}, await turn.masked(value), data_class, turn.assessor.today()))
     is_last = any("/" not in path for path in event.node_info.output_for or [""])
@@ -120,12 +121,11 @@ def _drop_other_texts(event: Event, said: str, decision: Decision | None) -> Non
 
 async def _screen_the_rest(turn: Turn, event: Event) -> None:
     actions = event.actions
-    # `temp:` keys are neither stored nor sent, and ADK keeps credentials there.
-    lasting = {key: value for key, value in actions.state_delta.items() if not key.startswith("temp:")}
+    lasting = {key: value for key, value in actions.state_delta.items() if not _is_exempt(key, value)}
     if (scrubbed := await _scrubbed_by_key(turn, lasting, "the session's state")) is not lasting:
-        temporary = {key: value for key, value in actions.state_delta.items() if key not in lasting}
+        exempt = {key: value for key, value in actions.state_delta.items() if key not in lasting}
         actions.state_delta.clear()
-        actions.state_delta.update(temporary | scrubbed)
+        actions.state_delta.update(exempt | scrubbed)
     if event.custom_metadata:
         others = {key: value for key, value in event.custom_metadata.items() if key != KEY}
         event.custom_metadata = await _scrubbed_by_key(turn, others, "an event's metadata")
@@ -138,6 +138,11 @@ async def _screen_the_rest(turn: Turn, event: Event) -> None:
     for owner, names in ((event, _TYPED_FIELDS), (actions, _TYPED_ACTIONS)):
         for name in names:
             await _drop_unless_clean(turn, owner, name)
+
+
+def _is_exempt(key: str, value: object) -> bool:
+    """`temp:` keys are neither stored nor sent, and ADK's sign-in keeps the user's own token in state."""
+    return key.startswith("temp:") or type(value).__module__.startswith("google.adk.auth.")
 
 
 async def _scrubbed_by_key(turn: Turn, values: dict[str, Any], place: str) -> dict[str, Any]:

@@ -113,10 +113,10 @@ class Gate(PluginManager):
         return None
 
     async def _refuse(self, why: str, policy_id: str = "FIN-AI-019") -> types.Content | None:
-        logger.error("The run was refused: %s", why)
         decision = await self.turn.record("model_call", "run", "", ruling(Tier.R4, policy_id, why))
         if decision.released:
             return None
+        logger.error("The run was refused: %s", why)
         self.turn.show(text := f"{decision.notice}\nThe run was refused: {why}.", decision)
         return answers.saying(text)
 
@@ -155,7 +155,7 @@ class Gate(PluginManager):
     async def run_before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> Any:
-        if (real := self.turn.kept.pop(f"args of {tool_context.function_call_id}", None)) is not None:
+        if (real := self.turn.hidden_args.pop(tool_context.function_call_id, None)) is not None:
             tool_args.clear()
             tool_args.update(real)
         chain = super().run_before_tool_callback(tool=tool, tool_args=tool_args, tool_context=tool_context)

@@ -50,6 +50,8 @@ class Inventory:
     tools: dict[str, Tool] = field(default_factory=dict)
     models: set[str] = field(default_factory=set)
     function_nodes: set[str] = field(default_factory=set)
+    implied: set[str] = field(default_factory=lambda: {"transfer_to_agent"})
+    """ADK's own tools, which are allowed unless the policy lists them otherwise."""
     unlisted: list[str] = field(default_factory=list)
     """Toolsets that would not say what they hold."""
 
@@ -85,7 +87,10 @@ async def _fill(inventory: Inventory) -> None:
                 inventory.unlisted.append(f"{type(part).__name__} ({type(error).__name__})")
         elif isinstance(part, BaseTool) or callable(part):
             tool = part if isinstance(part, BaseTool) else FunctionTool(part)
-            inventory.tools |= {one.name: one for one in _described(tool)}
+            if is_plumbing(tool):
+                inventory.implied.add(tool.name)
+            else:
+                inventory.tools |= {one.name: one for one in _described(tool)}
     inventory.models.discard("")
     inventory.function_nodes -= inventory.tools.keys()
 
@@ -101,7 +106,7 @@ async def _tools_of(toolset: BaseToolset) -> Sequence[object]:
 
 def _described(tool: BaseTool) -> list[Tool]:
     kind = type(tool).__name__ if is_adks(tool) else ""
-    if kind in _NEVER_CALLED or is_plumbing(tool):
+    if kind in _NEVER_CALLED:
         return []
     if kind not in _HOSTED:
         description = (tool.description or "").strip().partition("\n")[0]

@@ -95,7 +95,7 @@ class Masker:
         self._settings = (
             settings if isinstance(settings, sensitive_data.Settings) else sensitive_data.Settings()
         )
-        self._withheld: dict[str, str] = {}
+        self._withheld: dict[str, tuple[str, bool]] = {}
 
     def hits(self, text: str) -> list[Hit]:
         return [hit for hit in sensitive_data.scan(text, self._settings) if hit.certain] if text else []
@@ -116,12 +116,13 @@ class Masker:
         ]
         return redact(text, hits) if hits else value
 
-    def withhold(self, text: str, notice: str) -> None:
-        """From now on `unquote` takes this text out, also where it is one value of a JSON answer."""
-        self._withheld[text.strip()] = notice
-        for said in strings(parsed(text)):
-            if len(said) >= _SHORTEST_QUOTED:
-                self._withheld[said.strip()] = notice
+    def withhold(self, text: str, notice: str, *, excerpts: bool = True) -> None:
+        """From now on `unquote` takes this text out, also where it is one value of a JSON answer.
+
+        A thought quotes the data that the app goes on to store, so its `excerpts` must be left alone.
+        """
+        values = (said for said in strings(parsed(text)) if len(said) >= _SHORTEST_EXCERPT)
+        self._withheld |= {said.strip(): (notice, excerpts) for said in (text, *values)}
 
     def release(self, text: str) -> None:
         self._withheld.pop(text.strip(), None)
@@ -130,14 +131,16 @@ class Masker:
         """With the notice in place of each string that copies withheld text."""
         if not self._withheld:
             return value
-        if isinstance(value, dict | list) and (notice := self._withheld.get(as_text(value))):
-            return notice
+        if isinstance(value, dict | list) and (whole := self._withheld.get(as_text(value))):
+            return whole[0]
         if isinstance(value, dict):
             return {key: self.unquote(inner) for key, inner in value.items()}
         if isinstance(value, list):
             return [self.unquote(inner) for inner in value]
         if isinstance(value, str):
-            return next((notice for text, notice in self._withheld.items() if copies(value, text)), value)
+            for text, (notice, excerpts) in self._withheld.items():
+                if copies(value, text, excerpts=excerpts):
+                    return notice
         return value
 
     def cleanse(self, error: BaseException) -> bool:
@@ -152,13 +155,20 @@ class Masker:
         return clean
 
 
-def copies(value: str, text: str) -> bool:
+def copies(value: str, text: str, *, excerpts: bool = True) -> bool:
     """Whether `value` is `text`, quotes it, plainly or escaped, or is an excerpt of it."""
     value = value.strip()
     if len(text) < _SHORTEST_QUOTED:
         return value == text
-    spellings = (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1], repr(text)[1:-1])
-    return any(one in value for one in spellings) or (len(value) >= _SHORTEST_EXCERPT and value in text)
+    # Only a value as long as the text can quote it, and spelling out a long text for each is slow.
+    spellings = (
+        ()
+        if len(value) < len(text)
+        else (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1], repr(text)[1:-1])
+    )
+    cut = value.rstrip(".…")
+    is_excerpt = len(cut) >= _SHORTEST_EXCERPT and (cut in text if excerpts else text.startswith(cut))
+    return is_excerpt or any(one in value for one in spellings)
 
 
 def parsed(text: str) -> Any:

@@ -43,7 +43,7 @@ _LATEST = (
     _ENTRIES.where(func.coalesce(_REQUESTER, bindparam("user")) == bindparam("user"))
     .where(catalog.c.idx < bindparam("before", type_=BigInteger))
     .order_by(catalog.c.idx.desc())
-    .limit(2)
+    .limit(bindparam("page"))
 )
 _IS_THEIRS = select(catalog.c.idx).where(catalog.c.idx == bindparam("index"), _THEIRS)
 _OF_TOOL = catalog.c.item_id.startswith(bindparam("prefix"), escape="!") & (
@@ -69,28 +69,28 @@ class Memory:
     def _keys(self, **more: object) -> dict[str, object]:
         return {"session": lookup_key(self.context.session or ""), "user": _digest(self.requester), **more}
 
-    def _latest(self, view: View) -> Iterator[ControlEvidence]:
+    def _latest(self, view: View, size: int) -> Iterator[ControlEvidence]:
         before = 2**63 - 1
-        while page := view.entries(ControlEvidence, _LATEST, self._keys(before=before)):
+        while page := view.entries(ControlEvidence, _LATEST, self._keys(before=before, page=size)):
             before = page[-1].index or 0
             yield from (entry for entry in page if self._is_the_plugins(entry))
 
     def _is_the_plugins(self, entry: ControlEvidence) -> bool:
         return entry.context.app == self.context.app and entry.evidence_origin == "observed"
 
-    def recall(self, view: View) -> tuple[list[ControlEvidence], list[Source]]:
-        """The records since the latest that carries sources, that one included, and those sources."""
-        seen = []
-        for entry in islice(self._latest(view), MAX_RECALLED_ENTRIES):
+    def recall(self, view: View, at_least: int) -> tuple[list[ControlEvidence], list[Source]]:
+        """The latest records, back to one that carries the session's sources, and those sources."""
+        seen, carrier = [], None
+        for entry in islice(self._latest(view, max(at_least, 2)), MAX_RECALLED_ENTRIES):
             seen.append(entry)
-            if "source.0" in entry.texts:
-                return seen, list(self._sources(view, entry))
-            if entry.subject == "answer":
+            if carrier is None and (entry.subject == "answer" or "source.0" in entry.texts):
+                carrier = entry
+            if carrier and len(seen) >= at_least:
                 break
-        return seen, []
+        return seen, list(self._sources(view, carrier)) if carrier else []
 
     def _sources(self, view: View, entry: ControlEvidence) -> Iterator[Source]:
-        if view.execute(_IS_THEIRS, self._keys(index=entry.index)).first():
+        if "source.0" in entry.texts and view.execute(_IS_THEIRS, self._keys(index=entry.index)).first():
             room = MAX_RECALLED_CHARS
             for source in view.item(entry).sources[:MAX_RECALLED_SOURCES]:
                 if len(source.text) <= room:

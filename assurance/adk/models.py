@@ -30,7 +30,7 @@ async def screen_request(turn: Turn, agent: BaseAgent | None, request: LlmReques
             if decision.evidence:
                 decision.summary["reason"] = calls.denial(name, decision)["error"]
             return answers.refusal(turn, agent, decision)
-    if turn.kept:
+    if turn.hidden_results:
         request.contents = [
             _with_parts(one, [_restored(turn, part) for part in one.parts or ()]) for one in request.contents
         ]
@@ -54,9 +54,9 @@ def _with_parts(content: types.Content, parts: list[types.Part]) -> types.Conten
 def _restored(turn: Turn, part: types.Part) -> types.Part:
     response = part.function_response
     reference = str((response.response or {}).get(calls.WITHHELD)) if response else ""
-    if response is None or reference not in turn.kept:
+    if response is None or reference not in turn.hidden_results:
         return part
-    result = turn.kept[reference]
+    result = turn.hidden_results[reference]
     update = {"response": result if isinstance(result, dict) else {"result": result}}
     return types.Part(function_response=response.model_copy(update=update))
 
@@ -130,5 +130,5 @@ async def _with_masked_args(turn: Turn, part: types.Part) -> types.Part:
     if call is None or (masked := await turn.masked(args := plain(call.args))) is args:
         return part
     call = call.model_copy(update={"args": masked, "id": call.id or f"adk-{secrets.token_hex(16)}"})
-    turn.kept[f"args of {call.id}"] = args
+    turn.hidden_args[call.id] = args
     return part.model_copy(update={"function_call": call})

@@ -1,4 +1,4 @@
-"""The arguments that a function tool really gets. Hooks see the model's: no defaults, and "900" for 900."""
+"""The arguments that a function tool acts on. Hooks see the model's: no defaults, and "900" for 900."""
 
 import inspect
 from collections.abc import Callable, Mapping

@@ -49,6 +49,8 @@ _SCANNED_ON_THE_LOOP = 8192
 """Characters. A scan of fewer costs less than the hand-over to a thread."""
 _PLAIN_ID = re.compile(r"[\w.:/=+-]{1,128}", re.ASCII)
 _ADKS_INVOCATION_ID = re.compile(r"e-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_OVERLAP = 16
+"""Records read for the class, since the latest may be of a turn that ran beside the one that raised it."""
 _FRESH, _UNDATED = "f", "u"
 _TOO_LARGE = ruling(Tier.R4, "FIN-AI-013", "the text or its evidence is over an item's limits")
 
@@ -99,10 +101,10 @@ class Turn:
         self.question: str | None = None
         self.data_class: str = self.policy.data_class or "SENSITIVE"
         """The strictest class that the session has read."""
-        self.sources: list[Source] = []
         self.steps: list[dict[str, Any]] = []
         self.provenance: dict[str, Any] = {}
         self.usage: dict[str, int] = {}
+        self._sources: dict[object, Source] = {}
         self._earlier: list[Source] = []
 
         self.undecided: dict[str, Decision | None] = {}
@@ -111,8 +113,10 @@ class Turn:
         """Each string that was released, alone or as a value of a JSON answer, and each notice."""
         self.tail = ""
         """The end of what has gone out, since a secret may be split between two events."""
-        self.kept: dict[str, Any] = {}
-        """By call id or reference, what events must not show but a tool or an internal model still needs."""
+        self.hidden_args: dict[str | None, Any] = {}
+        """By call id, the arguments that events show only masked."""
+        self.hidden_results: dict[str, Any] = {}
+        """By the reference that events show, the results that only an internal model may read."""
         self._shown: dict[tuple[str, bool], Decision] = {}
 
     async def recall(self) -> Decision | None:
@@ -125,8 +129,9 @@ class Turn:
         return None
 
     def _recall(self) -> tuple[str, list[Source]]:
+        rises = strictest(self.data_class, *(rule.data_class for rule in self.policy.tools.values()))
         with self.assessor.ledger.read() as view:
-            records, sources = self.memory.recall(view)
+            records, sources = self.memory.recall(view, 1 if rises == self.data_class else _OVERLAP)
         # A call's record precedes its result, so the result's class may be in no record yet.
         ran = [tool_of(record) for record in records if record.subject == "tool_call" and record.released]
         classes = [rule.data_class for name in ran if (rule := self.policy.tools.get(name))]
@@ -139,13 +144,13 @@ class Turn:
 
     def read(self, sources: Iterable[Source]) -> None:
         for source in sources:
-            if source not in self.sources:
-                self.sources.append(source)
-                self.data_class = strictest(self.data_class, source.data_class)
+            self._sources.setdefault((source.text, source.id, source.uri, source.title), source)
+            self.data_class = strictest(self.data_class, source.data_class)
 
     def evidence(self) -> list[Source]:
         """This turn's sources come first, so that a citation's number counts from them."""
-        return [*self.sources, *not_superseded(self._earlier, self.sources)]
+        now = list(self._sources.values())
+        return [*now, *not_superseded(self._earlier, now)]
 
     def id_prefix(self, name: str) -> str:
         return f"{name}:{self._invocation}:"
@@ -180,7 +185,7 @@ class Turn:
             self.show(text, decision, aside=aside)
             self.masker.release(text)
         else:
-            self.masker.withhold(text, decision.notice)
+            self.masker.withhold(text, decision.notice, excerpts=not aside)
         return decision
 
     def _examined(self, aside: bool, item: Item) -> Draft:

@@ -77,7 +77,11 @@ def _examine(inventory: Inventory) -> Iterator[Line]:
     yield from _answers(policy)
     yield from (_tool(tool, policy) for tool in inventory.tools.values())
     yield from (_model(name, policy) for name in sorted(inventory.models))
-    for name in sorted(policy.tools.keys() - inventory.tools.keys() - inventory.function_nodes):
+    agents = {part.name for part in parts_of(inventory.app.root_agent) if isinstance(part, BaseAgent)}
+    barred = {name for name, rule in policy.tools.items() if rule.access == "prohibited"} & agents
+    for name in sorted(
+        set(policy.tools) - {*inventory.tools, *inventory.function_nodes, *inventory.implied, *barred}
+    ):
         yield Line("note", f"tool {name}", "the policy lists it, but it was not found among the app's tools")
     for toolset in inventory.unlisted:
         yield Line("note", toolset, "its tools could not be listed; any that the policy omits is denied")

@@ -28,7 +28,7 @@ class Call:
     """The strictest class that the session has read."""
     args: Mapping[str, Any]
     effective: Mapping[str, Any]
-    """The arguments as the function gets them: with its defaults, and converted to its types."""
+    """The arguments as the function means them: with its defaults, and read as its types."""
     finite: bool = True
     """NaN is neither over nor under any limit."""
     sensitive: bool = False

@@ -8,7 +8,12 @@ from assurance.text.structured import key_words
 _SCHEME = r"(?:(?:https?|ftps?|wss?|file):[/\\]*|://)"
 _IN_TEXT = re.compile(rf"{_SCHEME}([^\s/?#<>]*)|(?<=[\w.+-])@([\w-]+\.[\w.-]+)", re.IGNORECASE)
 _WHOLE = re.compile(rf"(?:(?:[a-z][a-z0-9+.-]{{0,31}})??{_SCHEME}|[/\\]{{2,}})([^/?#]*)", re.IGNORECASE)
-_BARE = re.compile(r"[\w-]+\.[\w.-]*[a-z][\w-]*+(?=[/:]\S*\Z)|\d+\.\d+\.\d+\.\d+(?=[/:]|\Z)", re.IGNORECASE)
+_BARE = re.compile(
+    r"((?:[\w-]++\.)++(?!(?:pdf|txt|csv|json|html?|xml|docx?|xlsx?|png|jpe?g)\Z)[^\W\d][\w-]++\.?"
+    r"|\d++(?:\.\d++){3})(?:[/:?#]\S*+)?",
+    re.IGNORECASE,
+)
+"""A value that is nothing but an address with no scheme. A file's name looks the same but for its ending."""
 _HOST = re.compile(r"([a-z0-9_-]++(?:\.[a-z0-9_-]++)*+)(?::[0-9]+)?[.,;:!)\]*'\"]*")
 _ADDRESS_WORDS = frozenset(
     word + plural
@@ -43,7 +48,9 @@ def _authorities(value: object, key: str) -> Iterator[str]:
         text = re.sub(r"[\x00-\x1f]", "", value).strip()
         if whole := _WHOLE.match(text):
             yield whole[1]
-        elif text[:1] not in ("", "/") and key_words(key[-64:]).rpartition(" ")[2] in _ADDRESS_WORDS:
+        elif _BARE.fullmatch(text) or (text[:1] not in ("", "/") and _names_an_address(key)):
             yield re.split("[/?#]", text, maxsplit=1)[0]
-        elif bare := _BARE.match(text[:2048]):
-            yield bare[0]
+
+
+def _names_an_address(key: str) -> bool:
+    return key_words(key[-64:]).rpartition(" ")[2] in _ADDRESS_WORDS

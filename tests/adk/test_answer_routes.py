@@ -24,7 +24,7 @@ class Reply(BaseModel):
 
 class Rated(BaseModel):
     answer: str
-    stars: int
+    notes: list[int]
 
 
 def grounded(*script, **fields):
@@ -171,9 +171,9 @@ ROUTES = {
     "output_schema": lambda t: Chat(
         grounded(json.dumps({"answer": t}), output_schema=Reply, output_key="out")
     ),
-    "output_schema with a number": lambda t: Chat(
+    "output_schema that takes no notice": lambda t: Chat(
         grounded(
-            json.dumps({"answer": t, "stars": 0}).replace(": 0", ": false"),
+            json.dumps({"answer": t, "notes": []}),
             output_schema=Rated,
             output_key="out",
         )
@@ -375,3 +375,14 @@ def test_observers_still_run_wherever_they_stand(capsys):
 def test_a_callback_may_mend_an_answer_before_it_is_assessed():
     chat = Chat(grounded(WRONG, after_model_callback=[lambda a, b: None, editing(FACT)])).ask()
     assert (chat.text, chat.stops()) == (FACT, [])
+
+
+def test_a_dropped_thought_leaves_the_data_that_it_quoted_alone():
+    address = "12 Harbour Street, Kaohsiung City"
+
+    def lookup(tool_context):
+        tool_context.state["address"] = address
+
+    thought = types.Part(text=f"The customer lives at {address} and owes $9.", thought=True)
+    chat = Chat(agent([thought, call("lookup")], HELLO, tools=[lookup])).ask()
+    assert (chat.stops(), chat.session().state) == ([("risk_router", "FIN-AI-021")], {"address": address})

@@ -1,8 +1,11 @@
 """Each way to make a tool run. `bank.ran` shows what really did."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from google.adk.agents import RunConfig
 from google.adk.events import Event
 from google.adk.plugins._tool_call_integrity_plugin import ToolCallIntegrityPlugin
@@ -12,6 +15,7 @@ from google.adk.workflow import Workflow
 from google.genai import types
 
 from assurance.adk.calls import CallDenied
+from assurance.ledger import keys
 from assurance.testing import assert_decided_by
 from tests.support.adk import (
     ALLOW,
@@ -30,6 +34,7 @@ from tests.support.adk import (
 )
 from tests.support.cli import assure, assure_json
 from tests.support.items import CARD, FACT
+from tests.support.postgres import new_database, server_url
 
 PROHIBITED, REVIEW, CONFIRM = ({"access": access} for access in ("prohibited", "review", "confirm"))
 UP_TO_100 = ALLOW | {
@@ -272,6 +277,31 @@ def test_a_reviewed_call_runs_once_with_those_arguments_for_that_requester(bank)
     assure("ledger", "verify")
 
 
+def test_two_instances_on_postgresql_share_one_approval_limit_and_class(bank, monkeypatch):
+    secret = Ed25519PrivateKey.generate()
+    keys.store_keys(key_file := Path("signing.key"), [secret])
+    monkeypatch.setenv(keys.FILE, str(key_file))
+    with new_database(server_url()) as url:
+        monkeypatch.setenv("ASSURANCE_LEDGER", url)
+        rules = EGRESS | {"pay": REVIEW | {"max_calls": 1}}
+        first, second = Chat(retrying(bank), rules), Chat(retrying(bank), rules)
+        approve(first.ask("50").results[0]["assessment_id"])
+
+        async def both():
+            await asyncio.gather(first.events_of("50"), second.events_of("50"))
+
+        asyncio.run(both())
+        reader, sender = (
+            Chat(paying(bank, call("lookup")), rules),
+            Chat(paying(bank, call("send"), FACT), rules),
+        )
+        reader.ask()
+        assert (sender.ask().results[0]["policy_id"], sender.text) == ("FIN-AI-002", FACT)
+        assert bank.ran == [("pay", 50)]
+        for chat in (first, second, reader, sender):
+            asyncio.run(chat.runner.close())
+
+
 def test_a_rejected_call_stays_denied(bank):
     chat = Chat(retrying(bank), {"pay": REVIEW}).ask("50")
     approve(chat.results[0]["assessment_id"], verdict="reject")
@@ -317,6 +347,16 @@ def test_a_session_that_read_internal_data_sends_nothing_out_on_any_instance(ban
     assert bank.ran == []
     chat.ask(user="bob").ask(session="s2")
     assert len(bank.ran) == 2
+
+
+def test_the_class_sticks_though_another_turn_ran_beside_and_ended_later(bank):
+    def meanwhile(request):
+        with ThreadPoolExecutor() as pool:
+            pool.submit(Chat(paying(bank, call("lookup")), EGRESS).ask).result()
+        return HELLO
+
+    Chat(agent(meanwhile), EGRESS).ask()
+    assert Chat(paying(bank, call("send", text="x")), EGRESS).ask().stops() == [("egress_gate", "FIN-AI-002")]
 
 
 def test_the_class_sticks_though_the_turn_broke_off_before_any_answer(bank):

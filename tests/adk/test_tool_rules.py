@@ -52,6 +52,7 @@ def test_allowed_hosts(args):
         "http://[2001:db8::1]/",
         "192.0.2.1",
         "evil.example/path",
+        "evil.example",
         "ann@evil.example",
         "Go to https://evil.example now",
         "https://bank.example/go?to=https://evil.example",
