@@ -1,63 +1,178 @@
 """`assure review`."""
 
 import sys
-from contextlib import closing
-from typing import Literal
+from collections.abc import Callable
+from contextlib import closing, redirect_stdout
+from functools import wraps
+from typing import Any, TextIO, get_args
 
 import click
 
-from assurance.cli.options import json_option, ledger_option
+from assurance.audit.recall import recall_list
+from assurance.cli.options import json_option, ledger_option, policy_option
 from assurance.cli.output import command_line, print_json, say
 from assurance.entries.base import Context
+from assurance.errors import InputError
+from assurance.item import MAX_ANSWER_CHARS
 from assurance.ledger import Ledger
-from assurance.review.verdicts import Reviewer, give_verdict
+from assurance.policy.file import load_policy
+from assurance.review import claims
+from assurance.review.backlog import Backlog, Filter, Queue, described
+from assurance.review.causes import in_words
+from assurance.review.edits import edit_answer
+from assurance.review.people import Reviewer
+from assurance.review.verdicts import Desk, Reply
 from assurance.telemetry import Telemetry
+
+_CLI = Context(door="cli")
+_RECALLED = 1_000
+
+_reason_option = click.option("--reason", required=True, metavar="TEXT")
 
 
 @click.group()
 def review() -> None:
-    """List, approve or reject what is held for a person."""
+    """List, approve, reject or edit what is held for a person, and judge samples.
+
+    ID is an assessment's id, or an item's id for its latest version. `assure why ID` shows its packet.
+    """
 
 
 @review.command("list")
+@click.option("--queue", type=click.Choice(get_args(Queue)), default="review", show_default=True)
+@click.option("--overdue", is_flag=True, help="Only what has passed its deadline.")
+@click.option("--cause", metavar="CHECK|POLICY_ID", help="Only what waits for this cause.")
 @ledger_option
 @json_option
-def list_pending(ledger: str | None, as_json: bool) -> None:
+def list_pending(queue: Queue, overdue: bool, cause: str | None, ledger: str | None, as_json: bool) -> None:
     """List what waits for a verdict, oldest first."""
-    with Ledger(ledger) as opened, opened.read() as view:
-        pending = view.waiting("review")
-    if as_json:
-        print_json(*(evidence.summary() for evidence in pending))
-        return
-    for evidence in pending:
-        say(f"{evidence.assessment_id}  {evidence.time[:16]}Z  {evidence.item_id}  {evidence.reason}")
-    say(f"{len(pending):,} waiting." + (f" Next: {command_line(['why', 'ID'], ledger)}" if pending else ""))
+    with Ledger(ledger) as opened:
+        rows = Backlog(opened).page(Filter(queue, cause, "overdue" if overdue else "all"), None, None).rows
+        with opened.read() as view:
+            for line in described(view, rows):
+                print_json(line) if as_json else say(_waiting(line))
+    if not as_json:
+        say(f"{len(rows):,} waiting." + (f" Next: {command_line(['why', 'ID'], ledger)}" if rows else ""))
 
 
-def _verdict_command(name: str, decision: Literal["APPROVED", "REJECTED"]) -> None:
-    @review.command(name, help=f"{name.capitalize()} the held assessment ID, or an item's latest version.")
+def _waiting(line: dict[str, Any]) -> str:
+    facts = [line["assessment_id"], f"{line['time'][:16]}Z", line["id"], in_words(line["cause"])]
+    facts += ["OVERDUE"] * line["overdue"]
+    facts += [f"claimed by {line['claimed_by']}"] * bool(line["claimed_by"])
+    return "  ".join([*facts, *(f"approved once, by {name}" for name in line["approved_by"])])
+
+
+def _signed(act: Callable[..., Reply]) -> Callable[..., None]:
+    """The command that does `act(desk, identifier, reviewer, **its own options)`."""
+
     @click.argument("identifier", metavar="ID")
     @click.option("--reviewer", required=True, metavar="NAME", help="Who signs; recorded as self-asserted.")
-    @click.option("--reason", required=True, metavar="TEXT")
+    @policy_option
     @ledger_option
     @json_option
-    def command(identifier: str, reviewer: str, reason: str, ledger: str | None, as_json: bool) -> None:
-        with Ledger(ledger) as opened, closing(Telemetry()) as telemetry:
-            reply = give_verdict(
-                opened,
-                identifier,
-                decision,
-                reviewer=Reviewer(reviewer),
-                reason=reason,
-                context=Context(door="cli"),
-                telemetry=telemetry,
-            )
+    @wraps(act)
+    def command(
+        identifier: str, reviewer: str, policy: str | None, ledger: str | None, as_json: bool, **own: Any
+    ) -> None:
+        # Standard output belongs to the reply, whatever a user's check prints.
+        with redirect_stdout(sys.stderr), Ledger(ledger) as opened, closing(Telemetry()) as telemetry:
+            desk = Desk(opened, telemetry, _CLI, load_policy(policy))
+            reply = act(desk, identifier, Reviewer(reviewer.strip()), **own)
         if as_json:
             print_json(reply)
         else:
             say(f"{reply.id}: {reply.decision} ({reply.policy_id}). {reply.reason}\n{reply.note}")
+            if reply.decision == "EDITED":
+                say(f"Next: {command_line(['why', reply.assessment_id], ledger)}")
+            elif (reply.decision, reply.status) == ("REJECTED", "RELEASED"):
+                say(f"Next: {command_line(['review', 'recall', reply.assessment_id], ledger)}")
         sys.exit(1 if reply.refused else 0)
 
+    return command
 
-_verdict_command("approve", "APPROVED")
-_verdict_command("reject", "REJECTED")
+
+@review.command()
+@_signed
+@_reason_option
+@click.option("--conditions", default="", metavar="TEXT", help="They go out with the answer.")
+def approve(desk: Desk, identifier: str, reviewer: Reviewer, reason: str, conditions: str) -> Reply:
+    """Approve what is held, or record a sample as good."""
+    return desk.verdict(identifier, "APPROVED", reviewer, reason, conditions)
+
+
+@review.command()
+@_signed
+@_reason_option
+def reject(desk: Desk, identifier: str, reviewer: Reviewer, reason: str) -> Reply:
+    """Reject what is held, or record a sample as bad."""
+    return desk.verdict(identifier, "REJECTED", reviewer, reason)
+
+
+@review.command()
+@_signed
+@_reason_option
+@click.option("--content", metavar="TEXT", help="The corrected answer.")
+@click.option(
+    "--file", type=click.File(encoding="utf-8-sig"), help="A file that holds it; `-` for standard input."
+)
+def edit(
+    desk: Desk, identifier: str, reviewer: Reviewer, reason: str, content: str | None, file: TextIO | None
+) -> Reply:
+    """Replace a held answer with your own text, which is checked again as a new version."""
+    if (content is None) == (file is None):
+        raise InputError("give the corrected answer with either --content or --file")
+    try:
+        text = file.read(MAX_ANSWER_CHARS + 2).removesuffix("\n") if file else content or ""
+    except UnicodeDecodeError:
+        raise InputError("the file is not UTF-8; save it as that") from None
+    return edit_answer(desk, identifier, text, reviewer, reason)
+
+
+@review.command()
+@_signed
+@click.option("--release", is_flag=True, help="Hand it back.")
+def claim(desk: Desk, identifier: str, reviewer: Reviewer, release: bool) -> Reply:
+    """Take an item for a while, so that colleagues pass over it."""
+    return claims.claim(desk, identifier, reviewer, take=not release)
+
+
+@review.command()
+@ledger_option
+@json_option
+def escalate(ledger: str | None, as_json: bool) -> None:
+    """Record what has newly passed its deadline, and print it. It stays held.
+
+    `assure serve` does this by itself.
+    """
+    with Ledger(ledger) as opened:
+        recorded = claims.escalate(opened, Backlog(opened), _CLI)
+    if as_json:
+        print_json(
+            *(
+                {"id": one.item_id} | one.model_dump(include={"assessment_id", "due", "to"})
+                for one in recorded
+            )
+        )
+        return
+    for one in recorded:
+        say(f"{one.assessment_id}  due {one.due[:16]}Z  {one.item_id}  {', '.join(one.to)}".rstrip())
+    say(f"{len(recorded):,} escalated.")
+
+
+@review.command()
+@click.argument("identifier", metavar="ID")
+@ledger_option
+@json_option
+def recall(identifier: str, ledger: str | None, as_json: bool) -> None:
+    """List what went out with the same wording or on the same sources as a bad answer."""
+    with Ledger(ledger) as opened, opened.read() as view:
+        for found in recall_list(view, view.item(view.assessment(identifier)), _RECALLED):
+            if as_json:
+                print_json(found.as_json())
+                continue
+            say(f"The same {found.ground}: {len(found.hits):,} went out")
+            for evidence, _, requester, _ in found.hits:
+                facts = evidence.assessment_id, f"{evidence.time[:16]}Z", evidence.item_id, requester or ""
+                say("  " + "  ".join(" ".join(fact.split()) for fact in facts))
+            if found.more:
+                say(f"  {found.more:,} older decisions were not read; `assure search` lists them all.")

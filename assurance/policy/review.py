@@ -1,7 +1,72 @@
 """The policy's rules for who may review, and how."""
 
-from assurance.settings import Section
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, StrictBool
+
+from assurance.settings import DataClass, Label, Section, label
+
+Role = Literal["submitter", "reviewer", "auditor", "admin"]
+
+# An address that IAP's external identities prefix with their tenant is not at the domain that it ends in.
+_ADDRESS = re.compile(rb"[^@:/\s]+(@[^@]+)")
+
+
+def _spelling(name: str) -> bytes:
+    """Only ASCII letters fold, or the Kelvin sign would pass for a K."""
+    return name.strip().encode(errors="backslashreplace").lower()
+
+
+def _member(name: str) -> str:
+    if not name.strip() or not name.isprintable() or "*" in name.removeprefix("*@"):
+        raise ValueError("write a name, an address, or `*@bank.example` for a whole domain")
+    return name.strip()
+
+
+Members = tuple[Annotated[str, AfterValidator(_member)], ...]
+
+
+class Roles(Section):
+    submitter: Members = ()
+    reviewer: Members = ()
+    auditor: Members = ()
+    admin: Members = ()
+
+    @property
+    def configured(self) -> bool:
+        return any(members for _, members in self)
+
+    def of(self, name: str) -> frozenset[str]:
+        """An admin has every role."""
+        spellings = {spelling := _spelling(name)}
+        if address := _ADDRESS.fullmatch(spelling):
+            spellings.add(b"*" + address[1])
+        held = frozenset(role for role, members in self if not spellings.isdisjoint(map(_spelling, members)))
+        return frozenset(Roles.model_fields) if "admin" in held else held
+
+
+class Scope(Section):
+    """Items of any of these. A tool call's operation is the tool's name."""
+
+    classes: tuple[DataClass, ...] = ()
+    audiences: tuple[Label, ...] = ()
+    operations: tuple[Label, ...] = ()
 
 
 class ReviewSettings(Section):
-    pass
+    roles: Roles = Roles()
+    self_asserted: StrictBool = True
+    """Whether a name that nobody verified may sign."""
+    two_person: StrictBool | Scope = False
+    deadline_hours: float = Field(24.0, gt=0, le=24 * 366)
+    escalate_to: Members = ()
+    claim_minutes: float = Field(15.0, gt=0, le=24 * 60)
+
+    def approvals_for(self, data_class: str | None, audience: str, operation: str) -> int:
+        scope = self.two_person
+        if isinstance(scope, bool):
+            return 1 + scope
+        return 1 + (
+            data_class in scope.classes or audience in scope.audiences or label(operation) in scope.operations
+        )

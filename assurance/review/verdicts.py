@@ -1,91 +1,167 @@
 """A person's verdict on one assessment. It is final, and nothing here can release an R4."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from assurance.checks import sensitive_data
 from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Context, Entry
+from assurance.entries.base import Context
 from assurance.entries.review import OverrideRejected, Verdict
 from assurance.errors import InputError
 from assurance.ledger import Ledger, Transaction
+from assurance.policy.model import Policy
 from assurance.results import Record
-from assurance.review.packet import status_of
+from assurance.review.docket import Action, Docket, Objection
+from assurance.review.people import Reviewer as Reviewer
 from assurance.rulings import Component, Tier, ruling
-from assurance.settings import label
 from assurance.telemetry import Telemetry
 
+Decision = Literal["APPROVED", "REJECTED"]
+
+MAX_REASON_CHARS = 10_000
+
 _NO_OVERRIDE = ruling(Tier.R4, "FIN-AI-004", "R4 has no override.")
-
-
-@dataclass(frozen=True)
-class Reviewer:
-    name: str
-    identity: str = "self-asserted"
-    """How the name was established."""
+_FINAL = "The verdict is final, for this version alone."
+_SAMPLE_NOTES = {
+    "APPROVED": "The sample is recorded as good.",
+    "REJECTED": "The sample is recorded as bad. It has gone out, so see its recall list.",
+}
 
 
 class Reply(Record):
-    """The answer to a verdict or a request for release, the same through every door."""
+    """The answer to a verdict, an edit or a claim, the same through every door."""
 
     id: str
     assessment_id: str
     status: str
-    decision: Literal["APPROVED", "REJECTED", "REFUSED", "OVERRIDE_REJECTED"]
+    """Of this assessment, now."""
+    decision: Literal[
+        "APPROVED", "REJECTED", "EDITED", "CLAIMED", "UNCLAIMED", "REFUSED", "OVERRIDE_REJECTED"
+    ]
     policy_id: str
     decided_by: Component
     reason: str
     note: str
+    code: str | None = None
+    """Why it was refused."""
 
     @property
     def refused(self) -> bool:
         return self.decision in ("REFUSED", "OVERRIDE_REJECTED")
 
 
+@dataclass(frozen=True)
+class Desk:
+    """What a door brings to the workflow."""
+
+    ledger: Ledger
+    telemetry: Telemetry
+    context: Context
+    policy: Policy | None = None
+    """Its rules are added to those on record."""
+
+    def act(
+        self,
+        identifier: str,
+        action: Action,
+        reviewer: Reviewer,
+        reason: str,
+        record: Callable[[Transaction, Docket], Reply],
+    ) -> Reply:
+        """Let `record` write only if, with the ledger locked, nothing stands against the action."""
+        if not reason.strip() or len(reason) > MAX_REASON_CHARS:
+            raise InputError(f"a verdict needs a reason, of at most {MAX_REASON_CHARS:,} characters")
+
+        def work(transaction: Transaction) -> Reply:
+            docket = Docket.read(transaction, identifier, self.policy)
+            if docket.evidence.tier is Tier.R4:
+                return reject_override(transaction, docket.evidence, reviewer, reason, self.context)
+            if objection := docket.objection(reviewer, action):
+                return refusal(docket, objection)
+            return record(transaction, docket)
+
+        outcome = self.ledger.write(work)
+        if outcome.decision == "OVERRIDE_REJECTED":
+            self.telemetry.guardrail("override", _NO_OVERRIDE, self.context)
+        return outcome
+
+    def verdict(
+        self, identifier: str, decision: Decision, reviewer: Reviewer, reason: str, conditions: str = ""
+    ) -> Reply:
+        """On a held item, or on a sample, where APPROVED means that it was good.
+
+        `conditions` go out with an approved answer.
+        """
+        texts = {"reason": reason} | ({"conditions": conditions.strip()} if conditions.strip() else {})
+
+        def record(transaction: Transaction, docket: Docket) -> Reply:
+            evidence, held = docket.evidence, docket.queue == "review"
+            if "conditions" in texts:
+                _vet_conditions(docket, decision, conditions)
+            first = held and decision == "APPROVED" and len(docket.approvals) + 1 < docket.approvals_needed
+            transaction.append(
+                verdict_on(evidence, decision, reviewer, self.context, closes=not first), **texts
+            )
+            if first:
+                return reply(evidence, "PENDING", decision, reason, "It stays held for a second approval.")
+            note = _FINAL if held else _SAMPLE_NOTES[decision]
+            return reply(evidence, decision if held else docket.status, decision, reason, note)
+
+        return self.act(
+            identifier, "approve" if decision == "APPROVED" else "reject", reviewer, reason, record
+        )
+
+
 def give_verdict(
     ledger: Ledger,
     identifier: str,
-    decision: Literal["APPROVED", "REJECTED"],
+    decision: Decision,
     *,
     reviewer: Reviewer,
     reason: str,
     context: Context,
     telemetry: Telemetry,
 ) -> Reply:
-    if not reviewer.name.strip() or not reviewer.name.isprintable() or not reason.strip():
-        raise InputError("a verdict needs the reviewer's name, on one line, and a reason")
+    """`Desk.verdict`, under the policy of record alone."""
+    return Desk(ledger, telemetry, context).verdict(identifier, decision, reviewer, reason)
 
-    def record(transaction: Transaction) -> Reply:
-        evidence = transaction.assessment(identifier)
-        entries = transaction.find(Entry, "assessment_id", [evidence.assessment_id])
-        transaction.authenticate(entries)
-        if evidence.tier is Tier.R4:
-            return reject_override(transaction, evidence, reviewer, reason, context)
-        status = status_of(evidence, entries)
-        if status != "PENDING":
-            return _reply(evidence, status, "REFUSED", f"It is already {status.lower()}.", "Nothing changed.")
-        if decision == "APPROVED" and label(transaction.item(evidence).requester or "") == label(
-            reviewer.name
-        ):
-            return _reply(
-                evidence, status, "REFUSED", "No one approves their own request.", "Ask a colleague."
-            )
-        verdict = Verdict(
-            assessment_id=evidence.assessment_id,
-            item_id=evidence.item_id,
-            item_digest=evidence.item_digest,
-            decision=decision,
-            reviewer=reviewer.name,
-            identity=reviewer.identity,
-            context=context,
-            closes=True,
+
+def _vet_conditions(docket: Docket, decision: str, conditions: str) -> None:
+    if (docket.queue, docket.evidence.subject, decision) != ("review", "answer", "APPROVED"):
+        raise InputError("only the approval of a held answer can carry conditions; leave them out")
+    settings = sensitive_data.Settings.model_validate(docket.policy.policy["checks"]["sensitive_data"])
+    if len(conditions) > MAX_REASON_CHARS or any(
+        hit.certain for hit in sensitive_data.scan(conditions, settings)
+    ):
+        raise InputError(
+            f"conditions go out with the answer; keep them to {MAX_REASON_CHARS:,} characters, "
+            "with no personal data or secret"
         )
-        transaction.append(verdict, reason=reason)
-        return _reply(evidence, decision, decision, reason, "The verdict is final, for this version alone.")
 
-    reply = ledger.write(record)
-    if reply.decision == "OVERRIDE_REJECTED":
-        telemetry.guardrail("override", _NO_OVERRIDE, context)
-    return reply
+
+def verdict_on(
+    evidence: ControlEvidence,
+    decision: Decision,
+    reviewer: Reviewer,
+    context: Context,
+    *,
+    closes: bool = True,
+    replaced_by: str | None = None,
+) -> Verdict:
+    return Verdict(
+        assessment_id=evidence.assessment_id,
+        item_id=evidence.item_id,
+        item_digest=evidence.item_digest,
+        decision=decision,
+        reviewer=reviewer.name,
+        identity=reviewer.identity,
+        account=reviewer.account,
+        context=context,
+        audit=evidence.opens == "audit",
+        replaced_by=replaced_by,
+        closes=closes,
+    )
 
 
 def reject_override(
@@ -102,17 +178,21 @@ def reject_override(
         context=context,
     )
     transaction.append(attempt, reason=reason)
-    reply = _reply(
+    return reply(
         evidence,
         "BLOCKED",
         "OVERRIDE_REJECTED",
         f"{_NO_OVERRIDE.reason} It was blocked under {evidence.policy_id}: {evidence.reason}.",
         "The attempt is recorded. Correct the answer and assess it as a new version.",
-    )
-    return reply.model_copy(update={"policy_id": attempt.policy_id, "decided_by": attempt.decided_by})
+    ).model_copy(update={"policy_id": attempt.policy_id, "decided_by": attempt.decided_by, "code": "R4"})
 
 
-def _reply(evidence: ControlEvidence, status: str, decision: str, reason: str, note: str) -> Reply:
+def refusal(docket: Docket, objection: Objection) -> Reply:
+    refused = reply(docket.evidence, docket.status, "REFUSED", objection.reason, objection.remedy)
+    return refused.model_copy(update={"code": objection.code})
+
+
+def reply(evidence: ControlEvidence, status: str, decision: str, reason: str, note: str) -> Reply:
     return Reply(
         id=evidence.item_id,
         assessment_id=evidence.assessment_id,

@@ -1,0 +1,194 @@
+"""The two queues, as small rows in memory.
+
+After the first reading only new entries are read, so showing a queue costs the same on a ledger of any
+length. The rows are for finding work: a verdict never rests on them.
+"""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import func, select
+
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.base import Entry
+from assurance.entries.review import Edit, Escalation, ReviewClaim, Verdict
+from assurance.ledger import Ledger, View
+from assurance.ledger.schema import catalog, waiting
+from assurance.ledger.texts import batches
+from assurance.policy.review import ReviewSettings
+from assurance.review.causes import cause_of
+from assurance.review.docket import later, now, rules_of
+from assurance.review.packet import policy_on_record
+from assurance.review.people import Reviewer
+
+Queue = Literal["review", "audit"]
+Show = Literal["all", "overdue", "unclaimed", "mine", "second"]
+
+_LAST = select(func.coalesce(func.max(catalog.c.idx), 0))
+_WAITING_IDS = select(catalog.c.assessment_id).join(waiting, waiting.c.idx == catalog.c.idx)
+_ABOUT_THE_WAITING = catalog.c.assessment_id.in_(_WAITING_IDS.correlate(None))
+_ABOUT_A_QUEUE = catalog.c.opens.is_not(None) | catalog.c.subject.is_(None)
+
+
+@dataclass(slots=True)
+class Waiting:
+    index: int
+    assessment_id: str
+    item_id: str
+    time: str
+    due: str
+    cause: str
+    escalate_to: tuple[str, ...]
+    escalated: bool = False
+    approved_by: tuple[str, ...] = ()
+    edited_by: str | None = None
+    claim: ReviewClaim | None = None
+
+    @property
+    def claimed_by(self) -> str | None:
+        return self.claim.reviewer if self.claim and self.claim.until > now() else None
+
+    def is_open_to(self, reviewer: Reviewer) -> bool:
+        """Whether to offer it as their next item."""
+        theirs = not (claimant := self.claimed_by) or reviewer.may_be(claimant)
+        return theirs and not any(map(reviewer.may_be, filter(None, (*self.approved_by, self.edited_by))))
+
+    def as_json(self, evidence: ControlEvidence) -> dict[str, Any]:
+        held = evidence.opens == "review"
+        return evidence.summary() | {
+            "time": self.time,
+            "subject": evidence.subject,
+            "cause": self.cause,
+            "due": self.due if held else None,
+            "overdue": held and self.due <= now(),
+            "escalated": self.escalated,
+            "claimed_by": self.claimed_by,
+            "approved_by": self.approved_by,
+        }
+
+
+@dataclass(frozen=True)
+class Filter:
+    queue: Queue = "review"
+    cause: str | None = None
+    show: Show = "all"
+    older_than_hours: float = 0
+
+
+class Listing(NamedTuple):
+    rows: list[Waiting]
+    more: bool
+
+
+class Backlog:
+    """Threads may share one. Each reading first catches up with what any process has written."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._lock = ledger, threading.Lock()
+        self._seen: int | None = None
+        self._rules: dict[str, ReviewSettings] = {}
+        self._rows: dict[str, dict[str | None, Waiting]] = {"review": {}, "audit": {}}
+        self._causes = {queue: Counter[str]() for queue in self._rows}
+
+    def waiting(self, queue: Queue) -> list[Waiting]:
+        """Oldest first."""
+        with self._lock:
+            self._catch_up()
+            return list(self._rows[queue].values())
+
+    def causes(self) -> dict[str, Counter[str]]:
+        """By queue, how many wait for each cause."""
+        with self._lock:
+            self._catch_up()
+            return {queue: +counts for queue, counts in self._causes.items()}
+
+    def page(self, wanted: Filter, reviewer: Reviewer | None, limit: int | None, after: int = -1) -> Listing:
+        """The oldest that match, among those whose ledger index is above `after`."""
+        found = list(islice(self._matching(wanted, reviewer, after), limit and limit + 1))
+        return Listing(found[:limit], len(found) > len(found[:limit]))
+
+    def next_for(self, reviewer: Reviewer, wanted: Filter, after: int = -1) -> Waiting | None:
+        """The next that is theirs to judge, going round to the start."""
+        rows = (row for start in (after, -1) for row in self._matching(wanted, reviewer, start))
+        return next((row for row in rows if row.index != after and row.is_open_to(reviewer)), None)
+
+    def _matching(self, wanted: Filter, reviewer: Reviewer | None, after: int) -> Iterator[Waiting]:
+        moment = now()
+        made_by = later(moment, hours=-wanted.older_than_hours) if wanted.older_than_hours else None
+        for row in self.waiting(wanted.queue):
+            if (
+                row.index <= after
+                or wanted.cause not in (None, row.cause)
+                or (made_by and row.time > made_by)
+            ):
+                continue
+            match wanted.show:
+                case "overdue":
+                    shown = wanted.queue == "review" and row.due <= moment
+                case "unclaimed":
+                    shown = not row.claimed_by
+                case "mine":
+                    shown = bool(
+                        row.claim and reviewer and row.claimed_by and reviewer.may_be(row.claimed_by)
+                    )
+                case "second":
+                    shown = bool(row.approved_by)
+                case _:
+                    shown = True
+            if shown:
+                yield row
+
+    def _catch_up(self) -> None:
+        with self._ledger.read() as view:
+            if (last := view.execute(_LAST).scalar_one()) == self._seen:
+                return
+            new = _ABOUT_THE_WAITING if self._seen is None else _ABOUT_A_QUEUE & (catalog.c.idx > self._seen)
+            for indexes in batches(sorted(view.execute(select(catalog.c.idx).where(new)).scalars())):
+                for entry in view.at(Entry, indexes):
+                    self._apply(view, entry)
+            self._seen = last
+
+    def _apply(self, view: View, entry: Entry) -> None:
+        """A reading that failed halfway is done again, so an entry may come twice."""
+        if isinstance(entry, ControlEvidence) and entry.opens:
+            if entry.assessment_id not in self._rows[entry.opens]:
+                self._rows[entry.opens][entry.assessment_id] = new = self._row(view, entry)
+                self._causes[entry.opens][new.cause] += 1
+            return
+        for queue, rows in self._rows.items():
+            if (row := rows.get(entry.assessment_id)) is None:
+                continue
+            if entry.closes:
+                self._causes[queue][rows.pop(entry.assessment_id).cause] -= 1
+            elif isinstance(entry, Verdict):
+                row.approved_by, row.claim = (entry.reviewer,), None
+            elif isinstance(entry, Edit):
+                row.edited_by = entry.reviewer
+            elif isinstance(entry, ReviewClaim):
+                row.claim = entry
+            elif isinstance(entry, Escalation):
+                row.escalated, row.claim = True, None
+
+    def _row(self, view: View, evidence: ControlEvidence) -> Waiting:
+        if (digest := evidence.policy_digest) not in self._rules:
+            self._rules[digest] = rules_of(policy_on_record(view, digest))
+        rules = self._rules[digest]
+        return Waiting(
+            evidence.index or 0,
+            evidence.assessment_id,
+            evidence.item_id,
+            evidence.time,
+            later(evidence.time, hours=rules.deadline_hours),
+            cause_of(evidence.policy_id, evidence.required, evidence.advisory),
+            rules.escalate_to,
+        )
+
+
+def described(view: View, rows: list[Waiting]) -> Iterator[dict[str, Any]]:
+    """As JSON, with no text of any item."""
+    for some in batches(rows):
+        yield from map(Waiting.as_json, some, view.at(ControlEvidence, [row.index for row in some]))

@@ -1,0 +1,128 @@
+"""Hand an approved answer to the one who asked: once, to the same app, user and session, and on record.
+
+The commit comes first, so a reply that is lost on its way is not sent again.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import bindparam, exists, select
+
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.base import Context
+from assurance.entries.review import Delivery
+from assurance.ledger import Ledger, Transaction, View
+from assurance.ledger.derived import lookup_key
+from assurance.ledger.schema import catalog, waiting
+from assurance.results import Record
+from assurance.review.docket import Docket
+
+_MOST_PER_TURN = 64
+
+_later = catalog.alias()
+# The concatenations keep a planner from walking the index of kinds, which spans the whole ledger.
+_UNCOLLECTED = (
+    select(catalog.c.assessment_id)
+    .where(catalog.c.session == bindparam("session"), catalog.c.opens == "review")
+    .where(catalog.c.subject == "answer", catalog.c.erased_by.is_(None))
+    .where(~exists().where(waiting.c.idx == catalog.c.idx))
+    .where(~exists().where(_later.c.item_id == catalog.c.item_id, _later.c.kind.concat("") == Delivery.kind))
+    .order_by(catalog.c.idx.desc())
+    .limit(_MOST_PER_TURN)
+)
+
+
+class Parcel(Record):
+    """The answer to a request for delivery. Only with `DELIVERED` does it hold any text."""
+
+    id: str
+    assessment_id: str
+    """After an edit, that of the edited version."""
+    status: Literal[
+        "DELIVERED", "PENDING", "STOPPED", "ALREADY_DELIVERED", "REJECTED", "BLOCKED", "ERASED", "NOT_HELD"
+    ]
+    content: str | None = None
+    conditions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Asker:
+    context: Context
+    requester: str | None
+
+    def asked(self, docket: Docket) -> bool:
+        """Whether the request behind this version, or behind the one that was edited into it, is theirs."""
+        first = docket.edits[-1].edited if docket.edits else docket.evidence.assessment_id
+        versions = (one for one in docket.entries if isinstance(one, ControlEvidence))
+        origin = next(one.context for one in versions if one.assessment_id == first)
+        same_place = (origin.app, origin.session) == (self.context.app, self.context.session)
+        return same_place and docket.item is not None and docket.item.requester == self.requester
+
+
+def collect(ledger: Ledger, identifier: str, asker: Asker) -> Parcel | None:
+    """None if the request was somebody else's. The writer's lock is taken only when there is an answer."""
+    with ledger.read() as view:
+        seen = _parcel(view, identifier, asker)
+    return _hand_over(ledger, seen, asker)
+
+
+def collect_all(ledger: Ledger, asker: Asker) -> list[Parcel]:
+    """What has been approved in the asker's session since their last turn, oldest first."""
+    with ledger.read() as view:
+        held = (
+            view.execute(_UNCOLLECTED, {"session": lookup_key(asker.context.session or "")}).scalars().all()
+        )
+        seen = [_parcel(view, identifier, asker) for identifier in reversed(held)]
+    parcels = (_hand_over(ledger, one, asker) for one in seen)
+    return [parcel for parcel in parcels if parcel and parcel.status == "DELIVERED"]
+
+
+def _hand_over(ledger: Ledger, seen: Parcel | None, asker: Asker) -> Parcel | None:
+    if seen is None or seen.status != "DELIVERED":
+        return seen
+
+    def work(transaction: Transaction) -> Parcel | None:
+        parcel = _parcel(transaction, seen.assessment_id, asker)
+        if parcel and parcel.status == "DELIVERED":
+            transaction.append(
+                Delivery(assessment_id=parcel.assessment_id, item_id=parcel.id, context=asker.context)
+            )
+        return parcel
+
+    return ledger.write(work)
+
+
+def _parcel(view: View, identifier: str, asker: Asker) -> Parcel | None:
+    """What a delivery would give now."""
+    docket = Docket.read(view, identifier)
+    if docket.evidence.subject != "answer" or not asker.asked(docket):
+        return None
+    # An item's latest version may be an edit that was blocked, which leaves the one before it standing.
+    if docket.edits and docket.status == "BLOCKED":
+        docket = Docket.read(view, docket.edits[0].edited)
+    while (final := docket.final) and final.replaced_by:
+        docket = Docket.read(view, final.replaced_by)
+    ids = {"id": docket.evidence.item_id, "assessment_id": docket.evidence.assessment_id}
+    if (status := _standing(docket)) != "DELIVERED" or docket.item is None:
+        return Parcel(**ids, status=status)
+    conditions = (view.texts(approval).get("conditions") for approval in docket.approvals)
+    kept = tuple(dict.fromkeys(filter(None, conditions)))
+    return Parcel(**ids, status=status, content=docket.item.content, conditions=kept)
+
+
+def _standing(docket: Docket) -> str:
+    status = docket.status
+    if docket.about(Delivery):
+        return "ALREADY_DELIVERED"
+    if docket.item is None:
+        return "ERASED"
+    if status == "RELEASED" and not docket.edits:
+        return "NOT_HELD"
+    if status not in ("APPROVED", "RELEASED"):
+        return status
+    if docket.blocked_since:
+        return "BLOCKED"
+    # An edit that was sampled, and found bad before it was collected.
+    if (final := docket.final) and final.decision == "REJECTED":
+        return "REJECTED"
+    return "STOPPED" if docket.stopped else "DELIVERED"

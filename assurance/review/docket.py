@@ -1,0 +1,189 @@
+"""Where one assessment stands, and what a given person may do about it.
+
+Every door asks `Docket.objection`, both to offer a choice and, under the ledger's lock, to carry it out.
+The rules are those of the policy that the assessment was made under; a door's own policy can only add.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeVar
+
+from pydantic import ValidationError
+
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.base import Entry, timestamp
+from assurance.entries.operation import PolicyEntry
+from assurance.entries.review import Edit, Escalation, ReviewClaim, Verdict
+from assurance.errors import PolicyError, describe
+from assurance.item import Item
+from assurance.ledger import View
+from assurance.ledger.texts import join_item
+from assurance.policy.model import Policy
+from assurance.policy.review import ReviewSettings, Role
+from assurance.review.packet import policy_on_record, status_of
+from assurance.review.people import Reviewer
+from assurance.rulings import Tier
+from assurance.settings import label
+
+E = TypeVar("E", bound=Entry)
+
+Action = Literal["approve", "reject", "edit", "claim"]
+
+
+class Objection(NamedTuple):
+    code: str
+    reason: str
+    remedy: str
+
+
+def now() -> str:
+    return timestamp(datetime.now(UTC))
+
+
+def later(time: str, **span: float) -> str:
+    return timestamp(datetime.fromisoformat(time) + timedelta(**span))
+
+
+def rules_of(policy: PolicyEntry) -> ReviewSettings:
+    try:
+        return ReviewSettings.model_validate(policy.policy.get("review", {}))
+    except ValidationError as error:
+        raise PolicyError(f"the review rules on record need a later release: {describe(error)}") from None
+
+
+@dataclass(frozen=True)
+class Docket:
+    evidence: ControlEvidence
+    item: Item | None
+    """None once it is erased."""
+    entries: list[Entry]
+    """About every version of the item, oldest first."""
+    policy: PolicyEntry
+    stopped: bool
+    in_force: Policy | None = None
+    """The door's own policy."""
+
+    @classmethod
+    def read(cls, view: View, identifier: str, in_force: Policy | None = None) -> "Docket":
+        """By an assessment's id, or an item's for its latest version. The checkpoint vouches for it."""
+        evidence = view.assessment(identifier)
+        entries = view.find(Entry, "item_id", [evidence.item_id], erased=True)
+        policy = policy_on_record(view, evidence.policy_digest)
+        view.authenticate([*entries, policy])
+        texts = view.texts(evidence)
+        return cls(evidence, join_item(texts) if texts else None, entries, policy, view.stopped(), in_force)
+
+    def about(self, kind: type[E]) -> list[E]:
+        own = self.evidence.assessment_id
+        return [one for one in self.entries if isinstance(one, kind) and one.assessment_id == own]
+
+    @cached_property
+    def rules(self) -> list[ReviewSettings]:
+        return [rules_of(self.policy), *([self.in_force.review] if self.in_force else [])]
+
+    @property
+    def status(self) -> str:
+        return status_of(self.evidence, self.entries)
+
+    @property
+    def queue(self) -> str | None:
+        """The one that it waits in."""
+        return None if any(entry.closes for entry in self.about(Entry)) else self.evidence.opens
+
+    @property
+    def final(self) -> Verdict | None:
+        return next((verdict for verdict in self.about(Verdict) if verdict.closes), None)
+
+    @property
+    def approvals(self) -> list[Verdict]:
+        return [verdict for verdict in self.about(Verdict) if verdict.decision == "APPROVED"]
+
+    @property
+    def approvals_needed(self) -> int:
+        if self.item is None:
+            return 1
+        audience = label(self.item.audience or "") or self.policy.policy["audience"]
+        facts = self.evidence.data_class, audience, self.item.operation
+        return max(rules.approvals_for(*facts) for rules in self.rules)
+
+    @property
+    def due(self) -> str:
+        return later(self.evidence.time, hours=self.rules[0].deadline_hours)
+
+    @property
+    def claim(self) -> ReviewClaim | None:
+        """A first approval or an escalation ends it, as its time does."""
+        ends = ReviewClaim | Verdict | Escalation
+        last = [entry for entry in self.about(Entry) if isinstance(entry, ends)][-1:]
+        return next((one for one in last if isinstance(one, ReviewClaim) and one.until > now()), None)
+
+    @property
+    def edits(self) -> list[Edit]:
+        """Those that led to this version, latest first."""
+        found, version = [], self.evidence.assessment_id
+        for entry in reversed(self.entries):
+            if isinstance(entry, Edit) and entry.assessment_id == version:
+                found.append(entry)
+                version = entry.edited
+        return found
+
+    @property
+    def newer(self) -> list[ControlEvidence]:
+        versions = (entry for entry in self.entries if isinstance(entry, ControlEvidence))
+        return [version for version in versions if (version.index or 0) > (self.evidence.index or 0)]
+
+    @property
+    def blocked_since(self) -> ControlEvidence | None:
+        """The latest assessment of this very text, if it is an R4. An older approval must not outflank it."""
+        same = [one for one in self.newer if one.texts.get("content") == self.evidence.texts.get("content")]
+        return same[-1] if same and same[-1].tier is Tier.R4 else None
+
+    def objection(self, reviewer: Reviewer, action: Action) -> Objection | None:
+        return next(self._objections(reviewer, action), None)
+
+    def _objections(self, reviewer: Reviewer, action: Action) -> Iterator[Objection]:
+        if self.evidence.tier is Tier.R4:
+            yield Objection("R4", "R4 has no override.", "Correct the answer and assess it as a new version.")
+        sample = self.evidence.opens == "audit"
+        roles: tuple[Role, ...] = ("reviewer", "auditor") if sample else ("reviewer",)
+        if not reviewer.verified and not all(rules.self_asserted for rules in self.rules):
+            yield Objection(
+                "UNVERIFIED", "The policy refuses a self-asserted name.", "Sign in through IAP or OIDC."
+            )
+        # A policy of record that names no one has no say, but a signed-in person must be named somewhere.
+        judges = [rules for rules in self.rules[:-1] if rules.roles.configured] + self.rules[-1:]
+        if not all(reviewer.has(rules, *roles) for rules in judges):
+            yield Objection(
+                "NO_ROLE",
+                f"This needs the role {' or '.join(roles)}, which the policy does not give this name.",
+                "`review.roles` counts both as it is now and as it was when the item was assessed.",
+            )
+        if self.queue is None or self.item is None:
+            state = "audited" if sample and self.final else self.status.lower()
+            yield Objection("CLOSED", f"It is already {state}.", "Nothing changed.")
+        if action == "edit" and (sample or self.evidence.subject != "answer"):
+            yield Objection("NOT_EDITABLE", "Only a held answer can be edited.", "Approve or reject it.")
+        if action in ("approve", "edit"):
+            yield from self._against_release(reviewer, action, sample)
+
+    def _against_release(self, reviewer: Reviewer, action: Action, sample: bool) -> Iterator[Objection]:
+        colleague = "Ask a colleague."
+        if self.item and self.item.requester and reviewer.may_be(self.item.requester):
+            yield Objection("SELF_APPROVAL", f"No one {action}s their own request.", colleague)
+        if action == "approve":
+            if any(reviewer.may_be(edit.reviewer, edit.account) for edit in self.edits):
+                yield Objection("SELF_APPROVAL", "No one approves a text that they edited.", colleague)
+            if any(reviewer.may_be(first.reviewer, first.account) for first in self.approvals):
+                yield Objection("SAME_PERSON", "The second approval must be another person's.", colleague)
+        if sample:
+            return
+        if self.stopped:
+            yield Objection("STOPPED", "The stop switch is on.", "It stays held; try after `assure resume`.")
+        if blocked := self.blocked_since:
+            yield Objection(
+                "SUPERSEDED",
+                f"This text was assessed again as {blocked.assessment_id}, and blocked.",
+                "Reject this version.",
+            )

@@ -1,0 +1,115 @@
+"""A reviewer's correction: it rejects one version, and is checked as the next, in one commit.
+
+Only the wording can change. It is checked under the policy of record and never in shadow mode, so an
+edit is no way to a milder class, other sources or laxer rules. An R4 cannot be edited.
+"""
+
+from datetime import UTC, date, datetime
+
+from pydantic import ValidationError
+
+from assurance.checklist import Checklist
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.review import Edit
+from assurance.errors import InputError, PolicyError, describe
+from assurance.item import Item
+from assurance.ledger import Transaction
+from assurance.policy.router import route_item
+from assurance.recorder import Draft, Recorder
+from assurance.review.docket import Docket, Objection
+from assurance.review.packet import status_of
+from assurance.review.people import Reviewer
+from assurance.review.recorded import recorded_checks
+from assurance.review.verdicts import Desk, Reply, refusal, reply, verdict_on
+from assurance.rulings import Tier, ruling
+from assurance.telemetry import trace_id
+
+_TWO_PERSON = ruling(Tier.R3, "FIN-AI-007", "an edit does not lift the need for two approvals")
+_SEEN = Objection("UNCHANGED", "This text has been assessed already.", "Change it, or give a verdict.")
+_NOTES = {
+    "RELEASED": "The new version passed its checks, and is released.",
+    "PENDING": "The new version is held, and its editor cannot approve it.",
+    "BLOCKED": "The edited text is blocked. The version before it still waits for a verdict.",
+}
+
+
+def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, reason: str) -> Reply:
+    """Unless it is a refusal, the reply is about the new version."""
+    with desk.ledger.read() as view:
+        seen = Docket.read(view, identifier, desk.policy)
+    identifier, objection = seen.evidence.assessment_id, seen.objection(reviewer, "edit")
+    if objection or seen.item is None or content.split() == seen.item.content.split():
+        # It still goes to the desk, which records an attempt on an R4.
+        return desk.act(identifier, "edit", reviewer, reason, lambda _, now: refusal(now, objection or _SEEN))
+
+    checklist = _checklist(seen, desk)
+    draft = _examined(seen, _reworded(seen.item, content), checklist, desk)
+    span, made = desk.telemetry.begin(None), dict[str, ControlEvidence]()
+    draft.trace_id = trace_id(span)
+
+    def record(transaction: Transaction, docket: Docket) -> Reply:
+        new, reused = Recorder(checklist).record(transaction, [draft])[0]
+        if reused:
+            return refusal(docket, _SEEN)
+        made[new.assessment_id], status = new, status_of(new, ())
+        if status != "BLOCKED":
+            replaced = verdict_on(
+                docket.evidence, "REJECTED", reviewer, desk.context, replaced_by=new.assessment_id
+            )
+            transaction.append(replaced, reason=reason)
+        edit = Edit(
+            assessment_id=new.assessment_id,
+            item_id=new.item_id,
+            edited=identifier,
+            reviewer=reviewer.name,
+            identity=reviewer.identity,
+            account=reviewer.account,
+            context=desk.context,
+        )
+        transaction.append(edit, reason=reason)
+        return reply(new, status, "EDITED", new.reason, _NOTES[status])
+
+    try:
+        outcome = desk.act(identifier, "edit", reviewer, reason, record)
+    except BaseException as error:
+        desk.telemetry.abandon(span, error)
+        raise
+    if outcome.refused:
+        span.end()
+    else:
+        desk.telemetry.finish(span, made[outcome.assessment_id], draft.examination.times)
+    return outcome
+
+
+def _checklist(docket: Docket, desk: Desk) -> Checklist:
+    policy, runnable = recorded_checks(docket.policy, desk.policy)
+    if missing := policy.checks.keys() - runnable.checks.keys():
+        if needed := sorted(name for name in missing if policy.checks[name].role != "unused"):
+            raise PolicyError(
+                f"the edit must pass {', '.join(needed)}, which only a policy file can supply; "
+                f"give --policy {docket.policy.name}"
+            )
+        runnable = runnable.model_copy(update={"checks": policy.checks})
+    runnable = runnable.changed(mode="enforce")
+    runnable._name = docket.policy.name
+    return Checklist(runnable, {})
+
+
+def _reworded(item: Item, content: str) -> Item:
+    try:
+        return Item.model_validate(dict(item) | {"content": content})
+    except ValidationError as error:
+        raise InputError(f"the edited text cannot be used: {describe(error)}") from None
+
+
+def _examined(docket: Docket, item: Item, checklist: Checklist, desk: Desk) -> Draft:
+    # Sources have aged by the time that it waited, also where it was assessed as of another day.
+    waited = datetime.now(UTC).date() - date.fromisoformat(docket.evidence.time[:10])
+    as_of = docket.evidence.as_of + waited
+    found = checklist.examine(item, as_of)
+    # The context is the desk's: in the asker's session, this would pass for the latest turn.
+    draft = Draft(item, as_of, desk.context, found, docket.evidence.evidence_origin)
+    ruled = route_item(item, found.required, found.advisory, checklist.policy)
+    if ruled.route.releases and docket.approvals_needed > 1:
+        draft.rule = lambda _: _TWO_PERSON
+    return draft
