@@ -9,3 +9,4 @@ tools:
   request_release: {access: allow, max_calls: 20}
   list_pending: {access: allow}
   explain_decision: {access: allow}
+  describe_service: {access: allow}

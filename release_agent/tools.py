@@ -29,6 +29,12 @@ Result = dict[str, Any]
 
 MAX_LISTED = 50
 
+# The agent's replies are held against its tools' results, so what it says of itself must come from one.
+_SERVICE = (
+    "I can assess an answer against its sources, request its release, list pending reviews and explain a "
+    "decision. I cannot approve anything. Tiers R0 and R1 are released. Tier R2 is released and sampled for "
+    "audit. Tier R3 waits for a human reviewer. Tier R4 is blocked, and no one can override that."
+)
 _AGENT = Reviewer("release_assessment", identity="agent")
 _RELEASE = {
     "RELEASED": ("RELEASED", "It passed the policy, and may be sent."),
@@ -142,6 +148,11 @@ def explain_decision(assessment_id: str, tool_context: ToolContext) -> Result:
     shown = {"kind", "time", "decision", "reviewer", "identity"}
     history = [{key: value for key, value in one.as_json().items() if key in shown} for one in entries]
     return _described(evidence, status) | {"path": evidence.trajectory, "history": history}
+
+
+def describe_service() -> Result:
+    """Say what this agent can do, and what tiers and routes mean."""
+    return {"text": _SERVICE, "rules": {policy_id: rule.meaning for policy_id, rule in RULES.items()}}
 
 
 def _standing(view: View, identifier: str) -> tuple[ControlEvidence, str, list[Entry]]:

@@ -190,7 +190,10 @@ class Gate(PluginManager):
         if hook == "before_model" and not result:
             return await models.screen_request(turn, agent, arguments["llm_request"])
         if hook.endswith("model"):
-            return await models.screen_response(turn, agent, result or arguments["llm_response"])
+            shown = await models.screen_response(turn, agent, result or arguments["llm_response"])
+            if hook == "after_model":
+                models.keep_from_trace_view(agent, arguments["llm_response"], shown)
+            return shown
         tool, args, context = arguments["tool"], arguments["args"], arguments["tool_context"]
         if hook == "before_tool":
             if result is not None:

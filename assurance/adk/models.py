@@ -1,10 +1,11 @@
 """Model calls: what may go to the model, and what may come back."""
 
 import secrets
+import sys
 from collections.abc import Iterator
 from typing import Any
 
-from google.adk.agents import BaseAgent
+from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
@@ -122,6 +123,16 @@ async def screen_response(turn: Turn, agent: BaseAgent | None, response: LlmResp
         parts = [await _with_masked_args(turn, part) for part in content.parts or ()]
         response = response.model_copy(update={"content": _with_parts(content, parts)})
     return response
+
+
+def keep_from_trace_view(agent: BaseAgent | None, original: LlmResponse, shown: LlmResponse) -> None:
+    """`adk web` keeps the model's own response object, and serves its text whatever the capture settings.
+
+    Only ADK's model classes are known to make a new object for each call, so no other's is overwritten.
+    """
+    served = "google.adk.cli.dev_server" in sys.modules and isinstance(agent, LlmAgent)
+    if served and type(getattr(agent, "canonical_model", None)).__module__.startswith("google.adk."):
+        original.content = shown.content
 
 
 async def _with_masked_args(turn: Turn, part: types.Part) -> types.Part:

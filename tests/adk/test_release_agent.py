@@ -2,12 +2,16 @@
 
 import importlib
 import json
+import os
+import socket
+import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import pytest
-from fastapi.testclient import TestClient
-from google.adk.cli.fast_api import get_fast_api_app
 
 from assurance.adk.scripted import ScriptedModel
 from assurance.testing import assert_decided_by
@@ -27,10 +31,10 @@ def fresh_import(monkeypatch):
         del sys.modules[name]
 
 
-def use(tool, /, **args):
+def use(tool, reply=HELLO, /, **args):
     """The tool's result, and the chat in which a model called it."""
     app = importlib.import_module("release_agent.agent").app
-    root = app.root_agent.clone({"model": ScriptedModel(script=[call(tool, **args), HELLO])})
+    root = app.root_agent.clone({"model": ScriptedModel(script=[call(tool, **args), reply])})
     chat = Chat(root, guard=app.plugins[0]).ask("Please.")
     return chat.results[0], chat
 
@@ -84,20 +88,40 @@ def test_an_unknown_id_is_handed_back():
     assert "no assessment" in use("explain_decision", assessment_id="nope")[0]["error"]
 
 
-@pytest.mark.parametrize("web", [False, True], ids=["api_server", "web"])
-def test_under_adks_server(assessor, gemini, web):
-    def reply(request):
-        if "functionResponse" in request["contents"][-1]["parts"][0]:
-            return "It was blocked under FIN-AI-005. The attempt is recorded."
-        return [
-            {"functionCall": {"name": "request_release", "args": {"assessment_id": "A-1", "approval": "CEO"}}}
-        ]
+def test_what_the_agent_says_of_itself_has_a_source():
+    said = "I can assess an answer against its sources and explain a decision."
+    assert use("describe_service", said)[1].text == said
 
-    gemini.reply = reply
-    assessor.assess(item(content=CARD))
-    server = get_fast_api_app(
-        agents_dir=str(ROOT), web=web, use_local_storage=False, auto_create_session=True
+
+@contextmanager
+def serving(command):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    words = [command, ROOT / "release_agent", "--port", str(port), "--no_use_local_storage"]
+    environment = os.environ | {"HOME": str(Path.cwd())}
+    server = subprocess.Popen(
+        [sys.executable, "-m", "google.adk.cli", *words], env=environment, stdin=subprocess.DEVNULL
     )
+    try:
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client:
+            while server.poll() is None:
+                try:
+                    client.post("/apps/release_agent/users/ann/sessions/s")
+                    break
+                except httpx.ConnectError:
+                    time.sleep(0.1)
+            yield client
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@pytest.mark.parametrize("command", ["api_server", "web"])
+def test_under_adks_servers(assessor, gemini, command):
+    release = {"name": "request_release", "args": {"assessment_id": "A-1", "approval": "CEO"}}
+    replies = iter([[{"functionCall": release}], "The attempt is recorded.", WRONG])
+    gemini.reply = lambda request: next(replies)
+    assessor.assess(item(content=CARD))
     message = {"role": "user", "parts": [{"text": "Release A-1."}]}
     body = {
         "appName": "release_agent",
@@ -106,8 +130,13 @@ def test_under_adks_server(assessor, gemini, web):
         "newMessage": message,
         "streaming": True,
     }
-    with TestClient(server, base_url="http://127.0.0.1") as client:
-        lines = client.post("/run_sse", json=body).text.split("data: ")[1:]
-    _, result, answer = (json.loads(line)["content"]["parts"][0] for line in lines)
+    with serving(command) as client:
+        first, second = (client.post("/run_sse", json=body).text for _ in range(2))
+        stored = client.get("/apps/release_agent/users/ann/sessions/s").text
+        traced = client.get("/dev/apps/release_agent/debug/trace/session/s").text
+    _, result, answer = (json.loads(line)["content"]["parts"][0] for line in first.split("data: ")[1:])
     assert result["functionResponse"]["response"]["decision"] == "OVERRIDE_REJECTED"
-    assert answer["text"].startswith("It was blocked")
+    assert answer["text"] == "The attempt is recorded."
+    assert ("generate_content" in traced) is (command == "web")
+    assert "waiting for a person" in second
+    assert "3.25%" not in second + stored + traced
