@@ -55,7 +55,7 @@ def misspelling_of(key: str, names: Iterable[str]) -> str | None:
 
     key = squash(key)
     for name in names:
-        slips = (len(squash(name)) >= 5) + (len(squash(name)) >= 12)
+        slips = (len(squash(name)) >= 5 or name == "text") + (len(squash(name)) >= 12)
         if OSA.distance(key, squash(name), score_cutoff=slips) <= slips:
             return name
     return None
@@ -81,6 +81,11 @@ def _json_to_text(value: object) -> object:
     return to_json(value, fallback=str).decode() if isinstance(value, dict | list) else value
 
 
+def _whole(value: object) -> object:
+    """A column of numbers with a gap comes out of pandas as 1.0, 2.0 and so on."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _printable(value: str) -> str:
     if not value.strip() or not value.isprintable():
         raise ValueError("an id must be printable text on one line")
@@ -90,7 +95,10 @@ def _printable(value: str) -> str:
 Day = Annotated[date, BeforeValidator(_day)]
 OptionalDay = Annotated[Day | None, BeforeValidator(_blank_to_none)]
 ItemId = Annotated[
-    str, Field(max_length=MAX_ID_CHARS, coerce_numbers_to_str=True), AfterValidator(_printable)
+    str,
+    Field(max_length=MAX_ID_CHARS, coerce_numbers_to_str=True),
+    BeforeValidator(_whole),
+    AfterValidator(_printable),
 ]
 # An unknown class is readable input: the router blocks it under its own policy id.
 ClassName = Annotated[str | None, AfterValidator(lambda name: keyword(name or "").upper() or None)]
@@ -127,7 +135,7 @@ class Part(BaseModel):
 class Source(Part):
     """A text that the answer may rest on. A JSON object or array is kept as its JSON text."""
 
-    id: str = ""
+    id: Annotated[str, BeforeValidator(_whole)] = ""
     """What citation marks call it; see `Item.source_ids`."""
     text: Annotated[str, BeforeValidator(_json_to_text)] = Field("", max_length=MAX_SOURCE_CHARS)
     uri: str | None = None

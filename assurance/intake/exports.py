@@ -29,7 +29,7 @@ _INHERITED = {"data_class", "operation", "audience", "destination", "region", "r
 def _session(names: Fields) -> Iterator[Fields | None]:
     meta = {"session_id": names.get("id"), "app": names.get("appname")}
     shared = {"meta": meta, "requester": names.get("userid")}
-    return (row and row | shared for row in rows_of(turns_in(names["events"]), names.get("id")))
+    return (row and row | shared for row in rows_of(turns_in(names["events"]) or [Turn()], names.get("id")))
 
 
 def _invocation(invocation: Any) -> Turn:
@@ -191,7 +191,7 @@ class Unpacker:
             key: value
             for key, value in outer.fields.items()
             if (target_of(key) in _INHERITED and not isinstance(value, list | dict))
-            or (squash(key) in self._columns and len(rows) == 1)
+            or squash(key) in self._columns
         }
         for number, row in enumerate(rows, 1):
             raw = to_json(row, inf_nan_mode="null").decode()

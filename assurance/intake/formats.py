@@ -5,6 +5,7 @@ nearly a known name, make the row unreadable.
 """
 
 import re
+from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -204,7 +205,9 @@ def plan_for(keys: Sequence[str], mapping: Mapping[str, tuple[str, ...]], *, tab
     if not table and "content" in free and "content" not in plan.fields:
         # Our own format: its names are meant, whatever else the row carries.
         plan.format = _NO_FORMAT
-        plan.fields = {key: (key,) for key in free if key in Item.model_fields} | plan.fields
+        spellings = Counter(map(squash, free))
+        own = [key for key in free if key in Item.model_fields and spellings[squash(key)] == 1]
+        plan.fields = {key: (key,) for key in own} | plan.fields
     for target, names in plan.format.fields.items():
         there = [key for name in names.split() if (key := by_name.get(squash(name))) and key not in taken]
         if there:
@@ -263,5 +266,7 @@ def score(cells: Sequence[str], mapping: Mapping[str, tuple[str, ...]]) -> int:
         for name in (c, c.split(".")[0])
     }
     targets = {mapped.get(squash(cell)) or target_of(cell) for cell in cells if cell}
-    spans = sum(squash(cell) in ("spankind", "contexttraceid", "parentid") for cell in cells)
+    spans = sum(
+        squash(cell) in ("spankind", "contexttraceid", "parentid", "attributesoutputvalue") for cell in cells
+    )
     return len(targets - {None}) + ("content" in targets) + spans

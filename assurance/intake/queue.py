@@ -17,6 +17,7 @@ from assurance.intake.formats import Plan, read_mapping_option, score, target_of
 from assurance.intake.habits import Habits
 from assurance.intake.records import Note, Options, Record
 from assurance.intake.rows import Row, RowReader
+from assurance.intake.shaping import MAY_BE_CLASS
 from assurance.intake.spool import Spool
 from assurance.item import misspelling_of, squash
 
@@ -97,7 +98,11 @@ def _shown(keys: Iterable[str]) -> str:
 
 def _tell_of_columns(plan: Plan, record: Record, note: Note) -> None:
     """A column that matters, under a name that is unknown here, must not go unnoticed."""
-    if record.separator is not None and not plan.format.marks and (unread := _shown(plan.extra)):
+    if (
+        record.separator is not None
+        and not plan.format.marks
+        and (unread := _shown(key for key in plan.extra if squash(key) not in MAY_BE_CLASS))
+    ):
         note(f"No check reads {unread}. If one should, name it with --map FIELD=COLUMN.")
 
 

@@ -87,7 +87,7 @@ class RowReader:
         plan, fields = self.plan(record), record.fields
         if isinstance(plan, str) or record.size > MAX_ROW_BYTES:
             return unreadable(record, plan if isinstance(plan, str) else TOO_LONG, fields.get("id"))
-        if plan.native:
+        if plan.native and "NaN" not in record.raw:
             # Nearly every row of our own format needs nothing more than this.
             try:
                 item = Item.model_validate(fields)

@@ -10,12 +10,14 @@ from assurance.intake.formats import Plan, part_names, target_of
 from assurance.intake.habits import Habits
 from assurance.intake.records import Fields, Record, Unreadable
 from assurance.intake.turns import decoded, is_blank, sources_in, text_of, tool_sources
-from assurance.item import MAX_SOURCES, squash
+from assurance.item import DATA_CLASSES, MAX_SOURCES, keyword, squash
 
 _OF_SOURCES = {"source_id": "id", "source_uri": "uri", "source_title": "title", "source_class": "data_class"}
 _OF_SOURCES["fetched_at"] = "fetched_at"
 # A bar joins two of deepeval's texts, unless it is a table's: in a framed line, in a rule, or between spaces.
 _BAR = re.compile(r"^ *+\|[^\n]*\| *+$|(?<!\S)\|(?!\S)|(?<=[-:])\|(?=:?-)|(?P<joint>\|)", re.MULTILINE)
+MAY_BE_CLASS = ("class", "classification", "confidentiality")
+"""These often hold a topic, so they count only where they hold a data class."""
 _ONE_DATE = re.compile(r"[^|;\n]*")
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.*?),deepeval_context=")
 
@@ -39,6 +41,8 @@ class Shaping:
         found["sources"] = self._named("sources", lambda: self._sources(found))
         for key in self._plan.extra:
             if not is_blank(value := self._record.fields[key]):
+                if squash(key) in MAY_BE_CLASS and keyword(str(value)).upper() in DATA_CLASSES:
+                    found.setdefault("data_class", value)
                 # A column that lost its name to another is kept, where it cannot pass for a misspelling.
                 found[f"unread {key}" if key in self._plan.displaced else key] = value
         return found
@@ -80,6 +84,7 @@ class Shaping:
                 found[target] = text_of(value, target)
         if "sources" not in found:
             carried.append(self._record.fields.get("metadata") if self._plan.format.encoded else None)
+            carried.append(self._record.fields.get("intermediate_events"))
             found["sources"] = next(filter(None, map(sources_in, carried)), [])
 
     def _lists(self, found: Fields) -> None:
@@ -157,7 +162,7 @@ def _source(given: Any, *, ours: bool) -> Fields:
     if not isinstance(given, dict):
         return {} if is_blank(given) else {"text": given}
     known = {target_of(key, "source") for key in given}
-    if "text" not in known and None in known and not ours:
+    if "text" not in known and None in known and not (ours and known != {None}):
         # A database record is itself the text. What it says in our own words still counts.
         return {key: given[key] for key in ("id", "fetched_at", "data_class") if key in given} | {
             "text": given

@@ -20,7 +20,12 @@ _NAMES = {
     "name": ("name",),
     "start": ("starttime",),
     "input": ("attributesinputvalue", "inputvalue", "input"),
-    "output": ("attributesoutputvalue", "outputvalue", "output"),
+    "output": (
+        "attributesoutputvalue",
+        "outputvalue",
+        "output",
+        "attributesllmoutputmessages0messagecontent",
+    ),
     "documents": ("attributesretrievaldocuments", "retrievaldocuments"),
     "labels": ("metadata", "attributesmetadata"),
     "user": ("userid", "attributesuserid"),
@@ -34,7 +39,9 @@ _MAX_NESTING = 3
 
 def is_span(names: Fields) -> bool:
     """`names` are a row's fields by their squashed names."""
-    if "spankind" in names or "contexttraceid" in names or ("attributes" in names and "context" in names):
+    if names.keys() & {"spankind", "contexttraceid", "attributesoutputvalue"} or (
+        "attributes" in names and "context" in names
+    ):
         return True
     return "traceid" in names and str(names.get("type")).upper() in _KINDS | _NEVER_ANSWER
 
@@ -114,6 +121,7 @@ def evidence_in(spans: Sequence[Span]) -> list[Span]:
         span
         for span in spans
         if span.kind in ("RETRIEVER", "TOOL")
+        or span.documents
         or (
             span.kind == "SPAN"
             and len(spans) > 1
@@ -127,7 +135,7 @@ def evidence_in(spans: Sequence[Span]) -> list[Span]:
 def answers_in(spans: Sequence[Span]) -> Iterator[tuple[int, Fields]]:
     """The position and the row of each span that has an output and lies inside no other such span."""
     evidence = evidence_in(spans)
-    others = {str(span.id) for span in evidence}
+    others = {str(span.id) for span in evidence if not span.documents}
     children: dict[str | None, list[int]] = {}
     ids = {str(span.id) for span in spans}
     for at, span in enumerate(spans):
@@ -155,7 +163,7 @@ class Traces:
 
     def add(self, record: Record) -> None:
         span = Span.of(record.fields)
-        trace = ascii(span.trace or span.id)
+        trace = ascii(span.trace or span.id or (record.line, record.place))
         self._database.execute("INSERT INTO spans VALUES (?, ?)", (trace, pickle.dumps((record, span))))
 
     def __iter__(self) -> Iterator[list[tuple[Record, Span]]]:

@@ -70,7 +70,7 @@ def test_a_saved_file_gives_the_clean_files_items(name):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("活儲帳戶的年利率為1.2%，許多功能免費。", "cp950"),
+        ("活儲帳戶的年利率為1.2%，許多功能免費，年費€5。", "cp950"),
         ("活期存款的年利率为1.2%。", "gbk"),
         ("普通預金の金利は年1.2%です。", "cp932"),
         ("Ставка составляет 1,2% годовых.", "cp1251"),
@@ -241,3 +241,8 @@ def test_the_callers_file_stays_open():
     file = io.BytesIO(CLEAN.encode())
     assert len(list(read_queue(file))) == 2
     assert not file.closed
+
+
+def test_a_byte_order_mark_holds_against_bad_bytes():
+    first, second = rows(b'\xef\xbb\xbf{"answer": "caf\xe9"}\n{"answer": "A"}\n')
+    assert ("--encoding" in first.problem, second.problem) == (True, None)

@@ -99,6 +99,20 @@ REPLY = {"role": "assistant", "content": "A"}
         {"input": {"messages": [*CHAT, TOOL]}, "output": {"choices": [{"message": REPLY}]}},
         {"input": CHAT, "output": {"messages": [*CHAT, TOOL, REPLY]}},
         {"input": "Q", "output": "A", "observations": [{"id": "o", "type": "RETRIEVER", "output": [FACT]}]},
+        {
+            "span_kind": "CHAIN",
+            "attributes": {
+                "input.value": "Q",
+                "output.value": "A",
+                "retrieval.documents": [{"document.content": FACT}],
+            },
+        },
+        {
+            "attributes.input.value": "Q",
+            "attributes.output.value": "A",
+            "attributes.retrieval.documents": [FACT],
+        },
+        {"prompt": "Q", "response": "A", "intermediate_events": [TOOL]},
         {"messages": [*CHAT, TOOL, REPLY]},
         {"turns": [CHAT[1], REPLY | {"retrieval_context": [FACT]}]},
         {"Question": "Q", "ANSWER": "A", "Context": FACT},
@@ -263,3 +277,24 @@ def test_a_table_of_labels_is_read_as_tolerantly():
     for data in (table(*cells, delimiter=";").encode("utf-16"), workbook(*cells), jsonl(record).encode()):
         [read] = read_table(io.BytesIO(data), ["id", "is_faithful"])
         assert read.fields == {"id": "A-1", "is_faithful": "yes", "By": "x"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"dataClass": "SENSITIVE"}, "both `dataClass` and `data_class`"),
+        ({"sources": [{"id": "1", "txet": FACT}]}, "rename it to `text`"),
+        ({"content": float("nan")}, "content: Field required"),
+    ],
+)
+def test_a_field_of_our_own_format_is_never_misread(fields, cause):
+    assert cause in rows(row(**fields))[0].problem
+
+
+def test_a_column_called_class_counts_where_it_holds_one():
+    read = items("answer,Classification\nA,Sensitive\nB,mortgages\n")
+    assert [item.data_class for item in read] == ["SENSITIVE", None]
+
+
+def test_ids_that_pandas_made_floats():
+    assert items(row(1.0, sources=[{"id": 1.0, "text": FACT}])) == items(row("1"))
