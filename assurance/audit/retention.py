@@ -155,7 +155,7 @@ def erase(
 ) -> Erased:
     """Erase the texts of each of these decisions that no hold covers and whose retention has run out.
 
-    A decision is kept for the longest of: its own policy's retention, that of any later policy of the
+    A decision is kept for the longest of: its own policy's retention, that of the current policy of the
     same name on the ledger, and `retention`. So nothing that is given here can shorten it.
     """
     outcome, shared = Erased(), set()
@@ -196,13 +196,13 @@ def erase(
 def _judge(
     view: View, indexes: Sequence[int], order: Order, given: Retention | None, now: str
 ) -> tuple[list[Erasure], list[Refusal]]:
-    standing, policies = holds(view), view.every(PolicyEntry)
+    standing, policies = holds(view), _current_policies(view)
     dossiers = [dossier for some in read_dossiers(view, indexes) for dossier in some]
-    view.authenticate([*policies, *(entry for dossier in dossiers for entry in dossier.entries)])
-    rules = {
-        digest: [*_retentions(policy_on_record(view, digest), policies), *filter(None, [given])]
-        for digest in {dossier.evidence.policy_digest for dossier in dossiers}
+    own = {
+        digest: policy_on_record(view, digest) for digest in {one.evidence.policy_digest for one in dossiers}
     }
+    view.authenticate([*policies, *own.values(), *(entry for one in dossiers for entry in one.entries)])
+    rules = {digest: [*_retentions(own[digest], policies), *filter(None, [given])] for digest in own}
     erasures, refused = [], []
     for dossier in dossiers:
         evidence, remaining = dossier.evidence, _with_texts(dossier)
@@ -229,9 +229,15 @@ def _judge(
     return erasures, refused
 
 
-def _retentions(own: PolicyEntry, policies: Sequence[PolicyEntry]) -> list[Retention]:
-    later = [entry for entry in policies if entry.name == own.name and (entry.index or 0) > (own.index or 0)]
-    return [Retention.model_validate(entry.policy["retention"]) for entry in (own, *later)]
+def _retentions(own: PolicyEntry, current: Sequence[PolicyEntry]) -> list[Retention]:
+    versions = (own, *(entry for entry in current if entry.name == own.name))
+    return [Retention.model_validate(entry.policy["retention"]) for entry in versions]
+
+
+def _current_policies(view: View) -> list[PolicyEntry]:
+    """The newest of each name, and the one last decided under, which may be an older one taken up again."""
+    newest, last = {entry.name: entry for entry in view.every(PolicyEntry)}, view.latest(ControlEvidence)
+    return [*newest.values(), *([policy_on_record(view, last.policy_digest)] if last else [])]
 
 
 def _with_texts(dossier: Dossier) -> tuple[int, ...]:

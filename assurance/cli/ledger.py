@@ -15,6 +15,7 @@ from assurance.cli.output import print_json, say
 from assurance.errors import InputError, TamperError
 from assurance.ledger import Ledger, keys, witness
 from assurance.ledger.checkpoint import VerifierKey
+from assurance.ledger.log import EmptyDatabaseError
 from assurance.ledger.verify import verify as verify_ledger
 
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -70,21 +71,25 @@ def _read(path: Path) -> str:
 
 def _notes(path: Path) -> Iterator[str]:
     if not path.is_dir():
-        yield _read(path)
-        return
+        return iter([_read(path)])
     # Every one, whatever log it names: a ledger that was replaced whole has another name. An empty file
     # is one that a crash cut short.
     files = [file for file in sorted(path.glob(f"*{witness.SUFFIX}")) if file.stat().st_size]
     if not files:
         raise InputError(f"{path} has no {witness.SUFFIX} file; name the folder that {witness.VARIABLE} did")
-    yield from map(_read, files)
+    return map(_read, files)
 
 
 def _ledger(
     location: str | None, earlier: Path | None, key: VerifierKey | None
 ) -> tuple[dict[str, Any], list[str]]:
-    with Ledger(location) as opened:
-        verified = verify_ledger(opened, earlier=_notes(earlier) if earlier else (), key=key)
+    try:
+        with Ledger(location) as opened:
+            verified = verify_ledger(opened, earlier=_notes(earlier) if earlier else (), key=key)
+    except EmptyDatabaseError:
+        if earlier or key:
+            raise TamperError("the ledger was emptied, or --ledger names another database") from None
+        raise
     size, before = verified.checkpoint.size, verified.earlier
     lines = [f"Verified {size:,} entries, their texts and the search index, signed by {verified.key}"]
     if before:

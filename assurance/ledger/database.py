@@ -136,7 +136,8 @@ def _use_wal(connection: sqlite3.Connection) -> None:
     deadline = time.monotonic() + LOCK_SECONDS
     while True:
         try:
-            connection.execute("PRAGMA journal_mode = WAL")
+            # Two entries do not fit in a page of the usual size, and half of each would stay empty.
+            connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:

@@ -33,6 +33,10 @@ T = TypeVar("T")
 _SET_HEAD = head.update()
 
 
+class EmptyDatabaseError(LedgerError):
+    """The database holds no ledger. To one who has a checkpoint or a key of it, that is tampering."""
+
+
 class _Job(NamedTuple):
     work: Callable[[Transaction], Any]
     outcome: Future[Any]
@@ -205,7 +209,7 @@ class Ledger:
             # A key beside the file shows that it once held a ledger.
             if self._key_file and self._key_file.exists():
                 raise TamperError(f"the ledger {self.name} was emptied; restore it from a backup")
-            raise LedgerError(
+            raise EmptyDatabaseError(
                 f"{self.name} holds no ledger; name one with --ledger, or run `assure batch` first"
             )
         with self._database.writing() as connection:

@@ -36,7 +36,7 @@ _ROWS = (
 )
 _MENTIONED = (
     select(mentions.c.idx, mentions.c.role, texts.c.digest, texts.c.salt, texts.c.body)
-    .join(texts, texts.c.id == mentions.c.text_id)
+    .outerjoin(texts, texts.c.id == mentions.c.text_id)
     .order_by(mentions.c.idx)
 )
 
@@ -167,8 +167,8 @@ def _verified_texts(index: int, named: dict[str, str], owner: int, stored: Itera
         raise TamperError(f"texts were attached to entry {owner}, which has none")
     bodies = {}
     for _, role, digest, salt, body in stored if owner == index else ():
-        if named.get(role) != text_name(salt, body) or sha256(body).digest() != digest:
-            raise TamperError(f"the text {role[:40]!r} of entry {index} was changed or added")
+        if body is None or named.get(role) != text_name(salt, body) or sha256(body).digest() != digest:
+            raise TamperError(f"the text {role[:40]!r} of entry {index} was changed, removed or added")
         bodies[role] = body
     if len(bodies) < len(named):
         raise TamperError(f"the text {min(named.keys() - bodies)!r} of entry {index} was removed")
@@ -203,7 +203,6 @@ def _verify_remainders(view: View, size: int) -> None:
         "entry {} was taken out of its queue": still_open.where(~exists().where(*in_queue)),
         "entry {} was put into a queue": select(waiting.c.idx).where(~still_open.where(*in_queue).exists()),
         "text {} belongs to no entry": select(texts.c.id).where(~mentioned),
-        "entry {} is given a text that does not exist": select(mentions.c.idx).where(~mentioned),
         "the search index lacks a source of entry {}": select(mentions.c.idx).where(
             a_source, ~exists().where(indexed)
         ),

@@ -38,15 +38,20 @@ _TEXTS = (
     .where(mentions.c.idx.in_(bindparam("keys")))
 )
 _ENTRIES = select(entries).join(catalog, catalog.c.idx == entries.c.idx)
-_OF_KIND = _ENTRIES.where(catalog.c.kind == bindparam("kind"))
+# A range, and ordered by kind too, so that only the index of kinds can serve. Given an equality,
+# PostgreSQL's plan for any kind is the one for the commonest, and walks the whole ledger for a rare one.
+_OF_KIND = select(catalog.c.idx).where(catalog.c.kind.between(bindparam("kind"), bindparam("kind")))
+_EVERY = _OF_KIND.order_by(catalog.c.kind, catalog.c.idx)
 _ERASURES = (
     select(entries)
     .join(catalog, catalog.c.erased_by == entries.c.idx)
     .where(catalog.c.idx.in_(bindparam("keys")))
 )
 _ABOUT = _ENTRIES.where(catalog.c.assessment_id.in_(bindparam("keys")), catalog.c.subject.is_(None))
-_LATEST = _OF_KIND.order_by(catalog.c.idx.desc()).limit(1)
-_POLICY = _OF_KIND.where(catalog.c.policy_digest == bindparam("digest")).limit(1)
+_LAST_OF_KIND = _OF_KIND.order_by(catalog.c.kind.desc(), catalog.c.idx.desc()).limit(1)
+_LATEST = select(entries).where(entries.c.idx == _LAST_OF_KIND.scalar_subquery())
+_WITH_DIGEST = _LAST_OF_KIND.where(catalog.c.policy_digest == bindparam("digest"))
+_POLICY = select(entries).where(entries.c.idx == _WITH_DIGEST.scalar_subquery())
 
 
 @cache
@@ -126,7 +131,7 @@ class View:
 
     def every(self, kind: type[E]) -> list[E]:
         """Oldest first. For kinds that are rare, such as keys, policies and holds."""
-        return self.entries(kind, _OF_KIND.order_by(catalog.c.idx), {"kind": kind.kind})
+        return self.at(kind, self.execute(_EVERY, {"kind": kind.kind}).scalars().all())
 
     def latest(self, kind: type[E]) -> E | None:
         return next(iter(self.entries(kind, _LATEST, {"kind": kind.kind})), None)

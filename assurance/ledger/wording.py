@@ -11,7 +11,13 @@ from unicodedata import ucd_3_2_0
 _NOT_ASCII = re.compile("[^\x00-\x7f][^\x00-\x7f]*")
 # Link targets, the alignment row of a table, line breaks in its cells, and task boxes.
 _UNRENDERED = re.compile(rb"\]\([^()\s]{0,2000}\)|:--|--:|:-:|<br ?/?>|\[x\]")
-_UNRENDERED_STARTS = (b"](", b":-", b"-:", b"<br", b"[x]")
+_UNRENDERED_STARTS = (
+    (ord("]"), b"]("),
+    (ord("]"), b"[x]"),
+    (ord("|"), b":-"),
+    (ord("|"), b"-:"),
+    (ord("<"), b"<br"),
+)
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
 _BLANK = bytes([*range(0x21), 0x7F])
 _MARKS = _BLANK + b"*_`~#>|[]\\-+'\""
@@ -58,11 +64,14 @@ def wording(body: bytes) -> str:
     """What is looked in. Where rendering would hide a part, the text is given both with and without it."""
     plain = _plain(body)
     written = plain.translate(_LOWER, _MARKS)
-    if (b"]" in plain or b":" in plain or b"<" in plain) and any(map(plain.__contains__, _UNRENDERED_STARTS)):
+    # Looking for one byte is many times faster than looking for several.
+    if any(first in plain and start in plain for first, start in _UNRENDERED_STARTS):
         written += b"\n" + _UNRENDERED.sub(b"", plain).translate(_LOWER, _MARKS)
     return written.decode()
 
 
 def name_key(name: str) -> str:
     """A name, id or URI, to be matched whole. It keeps its punctuation, but for a final slash."""
+    if name.isascii() and name.isprintable():
+        return name.lower().replace(" ", "").rstrip("/")
     return _plain(name.encode(errors="backslashreplace")).translate(_LOWER, _BLANK).decode().rstrip("/")

@@ -1,0 +1,1 @@
+from tests.support.ledgers import location as location

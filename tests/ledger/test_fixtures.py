@@ -1,0 +1,47 @@
+"""Every release reads the ledgers and bundles of every earlier format."""
+
+import gzip
+from pathlib import Path
+
+import pytest
+
+from assurance.ledger.schema import REVISION
+from tests.support import outsider
+from tests.support.cli import assure, assure_json
+from tests.support.ledgers import found
+
+FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("ledger-*"))
+
+
+def test_the_current_format_has_a_fixture():
+    assert f"ledger-{REVISION}" in [folder.name for folder in FIXTURES]
+
+
+@pytest.mark.parametrize("folder", FIXTURES, ids=lambda folder: folder.name)
+def test_a_kept_ledger_verifies_and_reads(folder, monkeypatch):
+    Path("old.db").write_bytes(gzip.decompress((folder / "ledger.db.gz").read_bytes()))
+    monkeypatch.setenv("ASSURANCE_LEDGER", "old.db")
+    assure(
+        "ledger", "verify", "--key", folder / "first-key.txt", "--checkpoint", folder / "earlier.checkpoint"
+    )
+    statuses = {"out": "RELEASED", "approved": "APPROVED", "chinese": "REJECTED", "erased": "ERASED"}
+    assert {name: assure_json("why", name)[0]["status"] for name in statuses} == statuses
+    assert found("存款年利率為2.53%") == found("--source", "https://bank.example/rates") == ["chinese"]
+    assert assure_json("report")[0]["totals"] == {
+        "in": 8,
+        "released": 2,
+        "held": 4,
+        "blocked": 1,
+        "errors": 1,
+    }
+    assert [hold["requester"] for hold in assure_json("hold", "list")] == ["customer-1"]
+    assert assure_json("replay", "blocked")[0]["outcome"] == "same"
+
+
+@pytest.mark.parametrize("folder", FIXTURES, ids=lambda folder: folder.name)
+def test_a_kept_bundle_verifies_page_and_all(folder):
+    key = (folder / "first-key.txt").read_text().strip()
+    assert (
+        assure_json("ledger", "verify", "--bundle", folder / "bundle.zip", "--key", key)[0]["decisions"] == 8
+    )
+    assert outsider.verify(folder / "bundle.zip", key)

@@ -1,0 +1,102 @@
+import os
+from base64 import b64encode
+from pathlib import Path
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from assurance import Assessor
+from assurance.errors import LedgerError
+from assurance.ledger import Ledger, Transaction, keys, log
+from assurance.ledger.database import Database
+from assurance.ledger.succession import hand_over
+from tests.support.cli import assure
+from tests.support.items import item
+from tests.support.ledgers import decide, save_checkpoint, sql, use_new_key, verifier_key
+from tests.support.postgres import new_schema, server_url
+
+ROTATE = ("ledger", "rotate-key", "--by", "operator")
+
+
+def test_a_secret_serves_as_the_key_and_is_stored_nowhere(location, monkeypatch):
+    monkeypatch.setenv(keys.SECRET, Path(os.environ[keys.FILE]).read_text())
+    monkeypatch.delenv(keys.FILE)
+    decide(item())
+    raw = keys.find_keys(None)[0].private_bytes_raw()
+    stored = repr(sql("SELECT * FROM ledger_entries") + sql("SELECT * FROM ledger_head"))
+    assert not any(one in stored for one in (raw.hex(), b64encode(raw).decode(), "PRIVATE"))
+    assert not list(Path().glob("*.key"))
+    assure("ledger", "verify")
+
+
+def test_another_key_cannot_write(location, monkeypatch):
+    decide(item())
+    use_new_key(monkeypatch)
+    with pytest.raises(LedgerError, match="is signed by the key"):
+        decide(item("B"))
+
+
+def test_a_shared_ledger_is_not_started_on_a_throwaway_key():
+    with new_schema(server_url()) as url, pytest.raises(LedgerError, match="needs one signing key"):
+        Ledger(url, create=True)
+
+
+@pytest.mark.parametrize(
+    "secret", ["not a key", "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----"]
+)
+def test_a_broken_key_is_named_and_not_quoted(monkeypatch, secret):
+    monkeypatch.setenv(keys.SECRET, secret)
+    with pytest.raises(LedgerError, match=f"^{keys.SECRET} is not an unencrypted Ed25519 key"):
+        Ledger(create=True)
+
+
+def test_running_writers_that_hold_both_keys_go_on_through_a_rotation(location):
+    ring = Path(os.environ[keys.FILE])
+    with Assessor() as running:
+        running.assess(item("before"))
+        old, earlier, old_pem = verifier_key(), save_checkpoint(), ring.read_bytes()
+        keys.store_keys(Path("next.pem"), [Ed25519PrivateKey.generate()])
+        assert "--new-key" in assure(*ROTATE, exit=2).stderr
+        ring.write_bytes(old_pem + Path("next.pem").read_bytes())
+        new = assure(*ROTATE, "--new-key", "next.pem").stdout.strip()
+        running.assess(item("after"))
+    assert old != new == verifier_key()
+    assert "has had that key" in assure(*ROTATE, "--new-key", "next.pem", exit=2).stderr
+    for trusted in (old, new):
+        assure("ledger", "verify", "--key", trusted, "--checkpoint", earlier)
+    ring.write_bytes(old_pem)
+    with pytest.raises(LedgerError, match="is signed by the key"):
+        decide(item("with the retired key"))
+
+
+def test_the_key_beside_a_file_is_replaced(assessor):
+    beside, before = Path(".assurance/ledger.db.key"), verifier_key()
+    old = beside.read_bytes()
+    assure(*ROTATE)
+    assure(*ROTATE)
+    assessor.assess(item())
+    assert old not in beside.read_bytes() and len(keys.find_keys(beside)) == 1
+    assure("ledger", "verify", "--key", before)
+
+
+def test_a_rotation_that_fails_before_its_commit_locks_no_one_out(assessor, monkeypatch):
+    before = verifier_key()
+    with monkeypatch.context() as patch:
+        patch.setattr(Transaction, "flush", lambda _: (_ for _ in ()).throw(OSError("disk full")))
+        assure(*ROTATE, exit=2)
+    decide(item())
+    assert verifier_key() == before
+
+
+def test_a_key_that_was_not_handed_over_to_is_refused(location, monkeypatch):
+    decide(item())
+    trusted, intruder, database = verifier_key(), Ed25519PrivateKey.generate(), Database(None, create=False)
+    with Ledger() as ledger, ledger.read() as view:
+        at = view.checkpoint()
+        frontier = view.frontier_at(at.size)
+    with database.writing() as connection:
+        transaction = Transaction(connection, frontier)
+        transaction.append(hand_over(intruder, intruder, at, "intruder"))
+        log._sign(transaction, at.origin, intruder)
+    database.close()
+    assert "did not hand over" in assure("ledger", "verify", "--key", trusted, exit=1).stderr
