@@ -152,5 +152,5 @@ def _report(result: dict[str, Any], out: Path | None) -> Iterator[str]:
         if more := result["more_labels_needed"]:
             yield f"About {more:,} more labelled answers would, if they are like these."
         else:
-            yield "More labels like these would not help: even the safest answers are bad more often than that."
+            yield "More labels like these would not help: even the safest answers are bad too often."
     yield from result["caveats"]
