@@ -4,7 +4,7 @@ import codecs
 import re
 
 _ENCODINGS = (
-    *("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("cp950", "gb18030", "cp932", "cp949", "cp874", *(f"cp{page}" for page in range(1250, 1258))),
 )
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")

@@ -145,7 +145,7 @@ class Unpacker:
             for trace in self._traces or ():
                 yield from self._guarded(trace[0][0], self._answers(trace))
         if self.unanswered:
-            self._note(f"Left {self.unanswered:,} turns or traces that hold no answer.")
+            self._note(f"Turns or traces that are left, since they hold no answer: {self.unanswered:,}.")
 
     def _guarded(self, record: Record, rows: Iterator[Record]) -> Iterator[Record]:
         try:

@@ -120,6 +120,8 @@ class Shaping:
             raise Unreadable(f"there are more than {MAX_SOURCES:,}; keep those that the answer rests on")
         ours = self._plan.fields.get("sources") == ("sources",)
         sources = [_source(one, ours=ours) for one in given]
+        if isinstance(cell, str) and cell.startswith('{"') and isinstance(sources[0].get("text"), dict):
+            sources[0]["text"] = cell  # As it was written.
         if not sources and "fetched_at" in found and (claimed := found.get("claimed_sources")):
             dates = dict.fromkeys(map(str, claimed), self._day("fetched_at", found["fetched_at"]))
             found["source_fetched_at"] = dates | found.get("source_fetched_at", {})

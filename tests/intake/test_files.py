@@ -149,7 +149,7 @@ def test_tab_separated_text_needs_no_quoting():
         ("[Document(metadata={'page': 1}, page_content='it\\'s\\n\\xa3')]", ["it's\n£"]),
         ("[1] One. [2]", ["[1] One. [2]"]),
         ("a | b", ["a | b"]),
-        ('{"rate": 2.35, "id": "x"}', ['{"rate":2.35,"id":"x"}']),
+        ('{"rate": 2.35, "id": "x"}', ['{"rate": 2.35, "id": "x"}']),
         ("[]", []),
     ],
 )

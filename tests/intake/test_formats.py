@@ -77,7 +77,10 @@ def test_a_session_gives_each_final_answer_on_what_tools_returned():
         ("s/2", "Q2", "Two.", ['{"r":2}'], "u"),
         ("s/3", "Q3", "Three.", [""], "u"),
     ]
-    assert notes == ["Read as an ADK session.", "Left 1 turns or traces that hold no answer."]
+    assert notes == [
+        "Read as an ADK session.",
+        "Turns or traces that are left, since they hold no answer: 1.",
+    ]
 
 
 def test_eval_results_that_were_encoded_twice():

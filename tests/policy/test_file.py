@@ -94,6 +94,8 @@ region: 'no'
 checks:
   source_ttl:
     max_days: 10
+review:
+  two_person: true
 """
 
 
@@ -109,6 +111,7 @@ checks:
         CLEAN.replace("shadow", "Shadow").replace("PUBLIC", "ｐｕｂｌｉｃ"),
         *(CLEAN.replace("0.05", rate) for rate in ("0,05", '"0.05"', "5e-2")),
         CLEAN.replace("10", "010"),
+        CLEAN.replace("true", "Yes"),
         CLEAN.replace("'no'", "NO"),
     ],
 )
