@@ -34,6 +34,8 @@ MANIFEST, SIGNATURE = "manifest.json", "manifest.sig"
 CHECKPOINT, KEYS, ENTRIES, PAGE = SEALED = ("checkpoint", "keys.jsonl", "entries.jsonl", "page.html")
 SEAL_PREFIX = b"adk-assurance bundle\n"
 
+_LITTER = {".DS_Store"}
+"""What a file manager leaves in a folder that it has shown."""
 _MOST_UNSIGNED_BYTES = 10_000_000
 """What is read into memory before any signature has been checked."""
 
@@ -130,7 +132,7 @@ def verify_bundle(path: Path, trusted: VerifierKey) -> VerifiedBundle:
     with ExitStack() as stack:
         try:
             archive = None if path.is_dir() else stack.enter_context(zipfile.ZipFile(path))
-            names = archive.namelist() if archive else [file.name for file in path.iterdir()]
+            names = archive.namelist() if archive else {file.name for file in path.iterdir()} - _LITTER
             # A second file of one name, or one beside them, could be the page that a person opens.
             if sorted(names) != sorted(expected := (MANIFEST, SIGNATURE, *SEALED)):
                 raise TamperError(

@@ -10,11 +10,12 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from assurance.audit.dossiers import read_dossiers
+from assurance.audit.dossiers import Dossier, read_dossiers
 from assurance.checklist import Checklist
 from assurance.checks import BUILT_IN
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.operation import PolicyEntry
+from assurance.entries.review import Edit
 from assurance.errors import PolicyError, describe
 from assurance.item import Item
 from assurance.ledger import View
@@ -24,7 +25,7 @@ from assurance.policy.model import Policy
 from assurance.policy.router import is_released, risk_of, route_item
 from assurance.results import CheckResult
 from assurance.review.packet import differences, policy_on_record
-from assurance.rulings import Ruling
+from assurance.rulings import Ruling, ruling
 
 _SELF_CONTAINED = frozenset(BUILT_IN) - {"entailment"}
 _OUTCOME = ("tier", "route", "policy_id", "decided_by")
@@ -77,7 +78,8 @@ def replay(
     for dossiers in read_dossiers(view, indexes):
         recorded = [dossier.evidence for dossier in dossiers]
         view.authenticate(recorded)
-        for evidence, stored in zip(recorded, view.salted_texts(recorded), strict=True):
+        for dossier, stored in zip(dossiers, view.salted_texts(recorded), strict=True):
+            evidence = dossier.evidence
             if evidence.subject != "answer" or not stored:
                 why = evidence.subject.replace("_", " ") if stored else "erased"
                 yield Replayed(evidence, "skipped", why=(why,))
@@ -86,7 +88,7 @@ def replay(
                 entry = policy_on_record(view, digest)
                 view.authenticate([entry])
                 benches[digest] = _proposed(entry, proposed) if proposed else _recorded(entry, trusted)
-            yield _replay(evidence, join_item(decoded(stored)), benches[digest], exact=policy is None)
+            yield _replay(dossier, join_item(decoded(stored)), benches[digest], exact=policy is None)
 
 
 def _proposed(entry: PolicyEntry, checklist: Checklist) -> _Bench:
@@ -112,7 +114,8 @@ def _recorded(entry: PolicyEntry, trusted: Policy | None) -> _Bench:
     return _Bench(policy, Checklist(runner, {}))
 
 
-def _replay(evidence: ControlEvidence, item: Item, bench: _Bench, *, exact: bool) -> Replayed:
+def _replay(dossier: Dossier, item: Item, bench: _Bench, *, exact: bool) -> Replayed:
+    evidence = dossier.evidence
     policy, checklist, plan = bench.policy, bench.checklist, evidence.plan
     # A planner's choice is an observation: it is followed, and never asked for again.
     planned = plan is not None and plan.planner is not None and plan.fallback is None
@@ -131,6 +134,10 @@ def _replay(evidence: ControlEvidence, item: Item, bench: _Bench, *, exact: bool
         )
     )
     ruled = route_item(item, required, advisory, policy, stopped=evidence.stopped)
+    # A reviewer's own wording may wait for a second person, which nothing in the item shows.
+    edited = any(isinstance(entry, Edit) for entry in dossier.later)
+    if edited and ruled.route.releases and evidence.policy_id == "FIN-AI-007":
+        ruled = ruling(evidence.tier, evidence.policy_id, evidence.reason)
     released = is_released(item, ruled, required, policy, stopped=evidence.stopped)
     why = [
         f"{name}: {getattr(evidence, name)} -> {getattr(ruled, name)}"

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, LargeBinary, func, literal, select
 from assurance.audit.dossiers import IS_DECISION, read_dossiers
 from assurance.audit.period import Period
 from assurance.entries.assessment import ControlEvidence
+from assurance.entries.review import ReviewClaim
 from assurance.errors import InputError
 from assurance.item import MAX_ANSWER_CHARS
 from assurance.ledger import View
@@ -35,7 +36,7 @@ class Query:
     policy_id: str | None = None
     subject: str | None = None
     reviewer: str | None = None
-    """Who gave a verdict on it, or tried to override it."""
+    """Who gave a verdict on it, wrote it as an edit, or tried to override it. Opening it is not reviewing."""
     source: str | None = None
     """A source's whole id, URI or title; if no source has it, a fragment of a source's text."""
     source_text: str | None = None
@@ -115,7 +116,9 @@ class Search:
         where = [catalog.c[column] == lookup_key(value) for column, value in equal.items() if value]
         if query.reviewer:
             signed = catalog.alias()
-            theirs = select(signed.c.assessment_id).where(signed.c.reviewer == name_key(query.reviewer))
+            theirs = select(signed.c.assessment_id).where(
+                signed.c.reviewer == name_key(query.reviewer), signed.c.kind != ReviewClaim.kind
+            )
             where.append(catalog.c.assessment_id.in_(theirs))
         return [*where, *query.period.conditions()]
 

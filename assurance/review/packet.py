@@ -23,6 +23,13 @@ ORIGINS = {
 }
 
 _OPERAND = re.compile(r"\{(\d+)\}")
+_EVENT_DETAILS = {
+    "edited": ", from {}",
+    "replaced_by": ", and replaced by {}",
+    "due": ", due {}",
+    "reason": ": {}",
+    "conditions": " Conditions: {}",
+}
 _VERSION_KEYS = ("tier", "route", "policy_id", "decided_by", "policy_digest", "mode", "follows")
 
 
@@ -138,10 +145,13 @@ def describe_event(event: Mapping[str, Any]) -> str:
         changed = f"; changed: {', '.join(event['changed'])}" if event["changed"] else ""
         return f"{event['tier']} {event['route']} under {event['policy_id']}{changed}"
     line: str = event.get("decision", event["kind"].upper())
+    if event.get("audit"):
+        line = f"AUDITED, and found {'good' if line == 'APPROVED' else 'bad'}"
     if who := event.get("reviewer") or event.get("author"):
         line += f" by {who}" + (f" ({event['identity']})" if "identity" in event else "")
-    if "reason" in event:
-        line += f": {'(erased)' if event['reason'] is None else ' '.join(event['reason'].split())}"
+    for key, words in _EVENT_DETAILS.items():
+        if key in event:
+            line += words.format("(erased)" if event[key] is None else " ".join(event[key].split()))
     return line
 
 

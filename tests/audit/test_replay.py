@@ -6,9 +6,10 @@ import pytest
 
 from assurance import Assessor, CheckResult, Status
 from assurance.checks import content_integrity
+from tests.support.adk import Bank, Chat, agent, call
 from tests.support.cli import assure, assure_json
 from tests.support.items import FACT, item, write_policy
-from tests.support.ledgers import ORDER, a_day, an_unreadable_row, decide
+from tests.support.ledgers import ORDER, a_day, an_unreadable_row, decide, verifier_key
 
 OWN_CHECK = """
 from pathlib import Path
@@ -36,6 +37,17 @@ def test_recorded_decisions_match_and_what_cannot_be_replayed_is_counted(locatio
     assert "4 match their record, 0 differ" in shown and "erased 1, unreadable row 1" in shown
     assert outcomes("blocked") == {"blocked": "same"}
     assert assure("ledger", "checkpoint").stdout == before
+
+
+def test_the_plugins_answers_replay_and_its_calls_are_counted_searched_and_exported():
+    Chat(agent(call("lookup"), call("wipe"), FACT, tools=Bank().tools)).ask()
+    shown = assure("replay").stdout
+    assert "1 match their record, 0 differ" in shown and "tool call 2" in shown
+    assert assure_json("report")[0]["by_subject"]["tool_call"]["blocked"] == 1
+    assert len(assure_json("search", "--subject", "tool_call", "--requester", "ann")) == 2
+    assure("export", "--all", "-o", "all.zip")
+    assure("ledger", "verify", "--bundle", "all.zip", "--key", verifier_key())
+    assure("ledger", "verify")
 
 
 def test_the_labelled_answers_replay_exactly():

@@ -147,14 +147,14 @@ def test_by_default_nothing_is_erased_for_six_months(assessor, days_ago):
 
 def test_retention_can_be_lengthened_and_never_shortened(location, days_ago):
     days_ago(10)
-    decide(item("kept"), retention={"days": 30}, name="long.yaml")
+    decide(item("kept"), retention={"days": 30})
     decide(item("free"), item("held", WRONG), retention={"days": 5})
     decide(item("internal", data_class="INTERNAL"), retention={"days": 5, "classes": {"internal": 30}})
     days_ago(0)
     review("reject", "held")
     assert causes("kept", "--policy", write_policy("none.yaml", retention={"days": 0})) == ["retention"]
     assert causes("internal", "held") == ["retention", "retention"]
-    assert causes("free", "--policy", "long.yaml") == ["retention"]
+    assert causes("free", "--policy", write_policy("long.yaml", retention={"days": 30})) == ["retention"]
     assert erase("free", "--dry-run")["erased"]
     decide(item("later"), retention={"days": 30})
     assert causes("free") == ["retention"]

@@ -63,8 +63,8 @@ def test_a_failure_is_logged_without_the_address_and_tried_again(monkeypatch, ca
 def test_a_process_that_never_closes_its_ledger_still_sends_the_last(monkeypatch):
     monkeypatch.setenv(VARIABLE, "witness")
     program = (
-        "from assurance import Assessor, Item; "
-        "a = Assessor('declared'); [a.assess(Item(id=n, content='')) for n in 'abc']"
+        "from assurance import Assessor, Item; assessor = Assessor('declared'); "
+        "[assessor.assess(Item(id=name, content='')) for name in 'abc']"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
     assert max(Path("witness").iterdir()).read_bytes() == assure("ledger", "checkpoint").stdout_bytes
