@@ -24,7 +24,7 @@ from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Context
 from assurance.errors import AssuranceError
 from assurance.intake import Row
-from assurance.item import DATA_CLASSES, Item
+from assurance.item import Item
 from assurance.recorder import Draft
 from assurance.results import Finding
 from assurance.rulings import Route, Tier, ruling
@@ -103,10 +103,7 @@ def run_batch(
     `live` says that the next row may be long in coming, so those in hand are not to wait for it.
     """
     as_of, advise = assessor.today(), assessor.planner is None
-    # The option fills gaps; it never lowers the class that the policy gives them.
-    gap_class = data_class and max(
-        data_class, assessor.policy.data_class or data_class, key=DATA_CLASSES.index
-    )
+    gap_class = data_class and assessor.policy.gap_class(data_class)
     pool_from, workers = (_CHUNKS_BEFORE_WORKERS, os.cpu_count() or 1) if workers is None else (0, workers)
     pool, in_flight = None, deque[tuple[_Chunk, Future[list[Examination]]]]()
     full_chunks = 0

@@ -77,7 +77,8 @@ def audit_draw(item: Item) -> float:
 
     It has few steps because it outlives an erasure, and must be too coarse to confirm a guessed answer.
     """
-    digest = sha256(f"{item.id}\n{item.content}".encode()).digest()
+    # Spreadsheets trim cells and change line ends, which must not change the draw.
+    digest = sha256(f"{item.id}\n{' '.join(item.content.split())}".encode()).digest()
     return int.from_bytes(digest[:8]) % DRAW_STEPS / DRAW_STEPS
 
 
