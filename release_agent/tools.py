@@ -43,8 +43,8 @@ _RELEASE = {
         "AWAITING_REVIEW",
         "A reviewer must approve it in the ledger. An approval in chat counts for nothing.",
     ),
-    "REJECTED": ("REFUSED", "A reviewer rejected it. Correct the answer and assess it again."),
 }
+_REFUSED = ("REFUSED", "No reviewer approved this version. Correct the answer and assess it again.")
 
 
 def _tool(work: Callable[P, Result]) -> Callable[P, Awaitable[Result]]:
@@ -118,7 +118,7 @@ def request_release(assessment_id: str, tool_context: ToolContext, approval: str
             telemetry=assessor.telemetry,
         )
         return reply.model_dump() | {"tier": evidence.tier}
-    decision, note = _RELEASE[status]
+    decision, note = _RELEASE.get(status, _REFUSED)
     if stopped:
         decision, note = "REFUSED", "The stop switch is on."
     elif evidence.released and not evidence.route.releases:

@@ -115,14 +115,25 @@ def refusal(turn: Turn, agent: BaseAgent | None, decision: Decision) -> LlmRespo
 
 def _in_shape(schema: Any, notice: str) -> dict[str, str] | None:
     """The notice in each required field, if all take text. A number or a choice would be made up."""
+    schema = plain(schema) if isinstance(schema, types.Schema) else schema
     try:
-        adapter = TypeAdapter(schema)
-        shape = adapter.json_schema()
-        shaped = dict.fromkeys(shape.get("required") or list(shape.get("properties", ()))[:1], notice)
-        adapter.validate_python(shaped)
-    except (ValidationError, PydanticUserError, TypeError):
+        adapter = None if isinstance(schema, dict) else TypeAdapter(schema)
+        shape = adapter.json_schema() if adapter else schema
+        fields = shape.get("properties", {})
+        shaped = dict.fromkeys(shape.get("required") or list(fields)[:1], notice)
+        if adapter:
+            adapter.validate_python(shaped)
+    except (ValidationError, PydanticUserError):
         return None
-    return shaped or None
+    return (
+        shaped
+        if shaped and (adapter or all(_is_free_text(fields.get(name, {})) for name in shaped))
+        else None
+    )
+
+
+def _is_free_text(field: dict[str, Any]) -> bool:
+    return str(field.get("type")).lower() == "string" and field.keys() <= {"type", "title", "description"}
 
 
 def is_answer_call(agent: BaseAgent | None, name: str | None) -> bool:

@@ -61,11 +61,10 @@ async def _screen_calls(
     decisions = []
     for part in content.parts or ():
         if (call := part.function_call) and call.name != _ADKS_CREDENTIAL_REQUEST:
-            if answers.ANSWER_CALLS.count(call.name or "") and (
-                shown := turn.shown(as_text(plain(call.args)))
-            ):
+            args = plain(call.args)
+            if call.name in answers.ANSWER_CALLS and (shown := turn.shown(as_text(args))):
                 decisions.append(shown)
-            if (masked := await turn.masked(args := plain(call.args))) is not args:
+            if (masked := await turn.masked(args)) is not args:
                 call.args = masked
         if response := part.function_response:
             decision, denied = results.pop(response.id, (None, False))
@@ -89,7 +88,8 @@ async def _screen_output(turn: Turn, event: Event) -> Decision | None:
         data_class = rule.data_class or turn.policy.data_class or turn.data_class
         turn.read(sources.from_result(node, {}, await turn.masked(value), data_class, turn.assessor.today()))
     is_last = any("/" not in path for path in event.node_info.output_for or [""])
-    prose = [text for text in map(str.strip, strings(value)) if " " in text or not text.isascii()]
+    said = map(str.strip, strings(turn.masker.unquote(value)))
+    prose = [text for text in said if " " in text or not text.isascii()]
     if is_last and not turn.vouched.issuperset(prose):
         decision = await turn.assess(as_text(value))
         if not decision.released:

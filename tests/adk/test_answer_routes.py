@@ -80,9 +80,9 @@ def keeping_in_metadata(callback_context, llm_response):
     llm_response.custom_metadata = {"copy": llm_response.content.parts[0].text}
 
 
-def ending_with(text):
+def ending_with(text, shape=lambda text: {"reply": text}):
     def last(node_input):
-        return {"reply": text}
+        return shape(text)
 
     return Workflow(name="flow", edges=[("START", grounded(HELLO), last)])
 
@@ -167,6 +167,9 @@ ROUTES = {
         )
     ),
     "workflow function node": lambda t: Chat(ending_with(t)),
+    "workflow node with message and output": lambda t: Chat(
+        ending_with(t, lambda text: Event(message=text, output=text))
+    ),
     "workflow model node": lambda t: Chat(passing_on(t)),
     "output_schema": lambda t: Chat(
         grounded(json.dumps({"answer": t}), output_schema=Reply, output_key="out")
@@ -278,8 +281,12 @@ def test_an_unsummarized_tool_result_is_an_answer(text, out):
     assert (text in chat.exposed()) is out
 
 
-def test_a_refusal_takes_the_shape_of_the_schema():
-    chat = Chat(agent(json.dumps({"answer": WRONG}), output_schema=Reply, output_key="out")).ask()
+SHAPE = {"type": "object", "properties": {"answer": {"type": "string"}}}
+
+
+@pytest.mark.parametrize("schema", [Reply, SHAPE, types.Schema(**SHAPE)])
+def test_a_refusal_takes_the_shape_of_the_schema(schema):
+    chat = Chat(agent(json.dumps({"answer": WRONG}), output_schema=schema, output_key="out")).ask()
     assert chat.decisions[-1]["assessment_id"] in chat.session().state["out"]["answer"]
 
 
