@@ -17,8 +17,9 @@ from assurance.item import MAX_ANSWER_CHARS
 from assurance.ledger import Ledger
 from assurance.policy.file import load_policy
 from assurance.review import claims
-from assurance.review.backlog import Backlog, Filter, Queue, described
+from assurance.review.backlog import Backlog, Filter, described
 from assurance.review.causes import in_words
+from assurance.review.docket import Queue
 from assurance.review.edits import edit_answer
 from assurance.review.people import Reviewer
 from assurance.review.verdicts import Desk, Reply

@@ -5,6 +5,7 @@ length. The rows are for finding work: a verdict never rests on them.
 """
 
 import threading
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,11 +22,10 @@ from assurance.ledger.schema import catalog, waiting
 from assurance.ledger.texts import batches
 from assurance.policy.review import ReviewSettings
 from assurance.review.causes import cause_of
-from assurance.review.docket import later, now, rules_of
+from assurance.review.docket import Queue, later, now, rules_of
 from assurance.review.packet import policy_on_record
 from assurance.review.people import Reviewer
 
-Queue = Literal["review", "audit"]
 Show = Literal["all", "overdue", "unclaimed", "mine", "second"]
 
 _LAST = select(func.coalesce(func.max(catalog.c.idx), 0))
@@ -93,6 +93,8 @@ class Backlog:
         self._rules: dict[str, ReviewSettings] = {}
         self._rows: dict[str, dict[str | None, Waiting]] = {"review": {}, "audit": {}}
         self._causes = {queue: Counter[str]() for queue in self._rows}
+        self._deadlines: list[str] = []
+        """Of what is held, in order."""
 
     def waiting(self, queue: Queue) -> list[Waiting]:
         """Oldest first."""
@@ -105,6 +107,11 @@ class Backlog:
         with self._lock:
             self._catch_up()
             return {queue: +counts for queue, counts in self._causes.items()}
+
+    def overdue(self) -> int:
+        with self._lock:
+            self._catch_up()
+            return bisect_right(self._deadlines, now())
 
     def page(self, wanted: Filter, reviewer: Reviewer | None, limit: int | None, after: int = -1) -> Listing:
         """The oldest that match, among those whose ledger index is above `after`."""
@@ -158,12 +165,16 @@ class Backlog:
             if entry.assessment_id not in self._rows[entry.opens]:
                 self._rows[entry.opens][entry.assessment_id] = new = self._row(view, entry)
                 self._causes[entry.opens][new.cause] += 1
+                if entry.opens == "review":
+                    insort(self._deadlines, new.due)
             return
         for queue, rows in self._rows.items():
             if (row := rows.get(entry.assessment_id)) is None:
                 continue
             if entry.closes:
                 self._causes[queue][rows.pop(entry.assessment_id).cause] -= 1
+                if queue == "review":
+                    del self._deadlines[bisect_left(self._deadlines, row.due)]
             elif isinstance(entry, Verdict):
                 row.approved_by, row.claim = (entry.reviewer,), None
             elif isinstance(entry, Edit):

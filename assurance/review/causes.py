@@ -14,6 +14,7 @@ CHECKS = {
     "entailment": "A statement does not follow",
     "citation_coverage": "A citation is missing or wrong",
     "source_ttl": "A source is old",
+    "source_admission": "A source is not admitted",
     "source_coverage": "An expected source is missing",
     "action_claims": "An action is not confirmed",
     "run_contract": "The run broke its contract",

@@ -29,6 +29,7 @@ from assurance.settings import label
 
 E = TypeVar("E", bound=Entry)
 
+Queue = Literal["review", "audit"]
 Action = Literal["approve", "reject", "edit", "claim"]
 
 
@@ -88,7 +89,7 @@ class Docket:
         return status_of(self.evidence, self.entries)
 
     @property
-    def queue(self) -> str | None:
+    def queue(self) -> Queue | None:
         """The one that it waits in."""
         return None if any(entry.closes for entry in self.about(Entry)) else self.evidence.opens
 

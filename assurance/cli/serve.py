@@ -1,0 +1,117 @@
+"""`assure serve`."""
+
+import os
+import signal
+import socket
+import sys
+
+import click
+import uvicorn
+
+from assurance.assessor import Assessor
+from assurance.cli.options import ledger_option, policy_option
+from assurance.cli.output import complain, say
+from assurance.errors import InputError
+from assurance.web.app import create_app
+from assurance.web.identity import IAP_KEYS, Client, Iap, Identity, Oidc, StartupToken, is_loopback
+
+_SHUTDOWN_SECONDS = 8
+"""Cloud Run allows ten, and spans are flushed after this."""
+
+
+@click.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one."
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs IAP or OIDC.")
+@policy_option
+@ledger_option
+@click.option("--iap-audience", envvar="ASSURANCE_IAP_AUDIENCE", show_envvar=True, help="Believe Google IAP.")
+@click.option(
+    "--iap-keys", envvar="ASSURANCE_IAP_KEYS", default=IAP_KEYS, metavar="URL", help="A mirror of its keys."
+)
+@click.option(
+    "--oidc-issuer",
+    envvar="ASSURANCE_OIDC_ISSUER",
+    show_envvar=True,
+    metavar="URL",
+    help="Believe this issuer.",
+)
+@click.option("--oidc-audience", envvar="ASSURANCE_OIDC_AUDIENCE", show_envvar=True, help="The client's id.")
+@click.option(
+    "--public-url",
+    envvar="ASSURANCE_PUBLIC_URL",
+    show_envvar=True,
+    metavar="URL",
+    help="Where browsers find the console, to sign in by OIDC. Any secret is ASSURANCE_OIDC_CLIENT_SECRET.",
+)
+def serve(port: int, host: str, policy: str | None, ledger: str | None, **options: str | None) -> None:
+    """Run the review console and the HTTP API.
+
+    By default it listens on this machine alone, and prints an address that holds its token.
+    """
+    identity = _identity(host, **options)
+    with Assessor(policy, ledger) as assessor, _listen(host, port) as listener:
+        app = create_app(assessor, identity)
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        token = f"?token={identity.token}" if isinstance(identity, StartupToken) else ""
+        say(f"Console: {address}/{token}")
+        say(
+            "API: described at /openapi.json"
+            + ("; send the token as `Authorization: Bearer`" if token else "")
+        )
+        say(f"Ledger {assessor.ledger.name}, policy {assessor.policy.name}. Ctrl-C stops it.")
+        if not token and not assessor.policy.review.roles.configured:
+            complain("The policy names no one in `review.roles`, so everyone will be refused.")
+        # An access log would hold the token, and what people search for.
+        config = uvicorn.Config(
+            app,
+            access_log=False,
+            log_level="warning",
+            server_header=False,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        # Uvicorn raises the signal again once it has stopped, and the ledger and the spans must still close.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: sys.exit(0))
+        uvicorn.Server(config).run([listener])
+
+
+def _identity(
+    host: str,
+    iap_audience: str | None,
+    iap_keys: str | None,
+    oidc_issuer: str | None,
+    oidc_audience: str | None,
+    public_url: str | None,
+) -> Identity:
+    if iap_audience and (oidc_issuer or oidc_audience):
+        raise InputError("choose either IAP or OIDC")
+    if iap_audience:
+        return Iap(iap_audience, iap_keys or IAP_KEYS)
+    if oidc_issuer and oidc_audience:
+        secret = os.environ.get("ASSURANCE_OIDC_CLIENT_SECRET")
+        return Oidc(oidc_issuer, oidc_audience, Client(public_url, secret) if public_url else None)
+    if oidc_issuer or oidc_audience or public_url:
+        raise InputError("OIDC needs both --oidc-issuer and --oidc-audience")
+    if not is_loopback(host):
+        raise InputError(
+            "others could reach that address, so identities must be verified; give --iap-audience, "
+            "or --oidc-issuer and --oidc-audience"
+        )
+    return StartupToken()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Before the address is printed, so that it works at once."""
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {host}:{port} ({error.strerror}); choose another --port"
+        ) from None
+    # Connections inherit it. Without it a reply's body waits some 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

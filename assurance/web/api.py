@@ -1,0 +1,276 @@
+"""The HTTP API. Text that was held or blocked leaves only in a reader's packet, or in its one delivery."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from fastapi.security import HTTPBearer
+from pydantic import Field
+
+from assurance.entries.assessment import ControlEvidence, Mode
+from assurance.entries.base import Context
+from assurance.entries.review import Delivery
+from assurance.item import Item
+from assurance.ledger import Transaction
+from assurance.policy.router import route_item
+from assurance.recorder import Draft
+from assurance.results import Finding, Record, Status
+from assurance.review import claims
+from assurance.review.backlog import Filter, Show, described
+from assurance.review.delivery import Asker, Parcel, collect
+from assurance.review.docket import Queue
+from assurance.review.edits import edit_answer
+from assurance.review.packet import read_packet, status_of
+from assurance.review.people import Reviewer
+from assurance.review.verdicts import MAX_REASON_CHARS, Reply
+from assurance.rulings import Ruling
+from assurance.web.guard import Caller
+from assurance.web.identity import StartupToken, bearer
+from assurance.web.service import NOT_FOUND, Anyone, Reader, Service, Shared, Submitter, http_status
+
+_TAKEN = "That id belongs to another requester, app or session; give the item an id of its own."
+_DELIVERY_STATUS = {"DELIVERED": 200, "PENDING": 202, "STOPPED": 202}
+
+Id = Annotated[str, Path(description="An assessment's id, or an item's id for its latest version.")]
+# These go into entries, which can never be erased.
+Place = Annotated[str | None, Query(pattern=r"^[A-Za-z0-9_.:/=+-]{1,128}$")]
+Name = Annotated[
+    str | None,
+    Field(description="Who signs, with the start-up token. A verified caller signs as themselves."),
+]
+
+
+class Decision(Ruling):
+    """A decision, with no text of the item. Send the answer only if `released`, or when it is delivered."""
+
+    id: str
+    assessment_id: str
+    status: str = Field(description="RELEASED, BLOCKED, PENDING, APPROVED, REJECTED or ERASED.")
+    released: bool
+    mode: Mode
+    risk: float
+    checks: dict[str, Status]
+    findings: list[Finding]
+    ledger_index: int
+    delivered: bool = False
+    replaced_by: str | None = Field(None, description="The assessment of a reviewer's edit.")
+
+
+class Pending(Decision):
+    time: str
+    subject: str
+    cause: str
+    due: str | None
+    overdue: bool
+    escalated: bool
+    claimed_by: str | None
+    approved_by: list[str]
+
+
+class Listed(Record):
+    items: list[Pending]
+    waiting: int = Field(description="In the whole queue.")
+    next: int | None = Field(description="The `after` of the next page, if there is one.")
+
+
+class Signed(Record):
+    reviewer: Name = None
+
+
+class Rejection(Signed):
+    reason: str = Field(min_length=1, max_length=MAX_REASON_CHARS)
+
+
+class Approval(Rejection):
+    conditions: str = Field("", max_length=MAX_REASON_CHARS, description="They go out with the answer.")
+
+
+class Correction(Rejection):
+    content: str
+
+
+async def _not_a_form(request: Request) -> None:
+    """A cookie or a proxy's header goes with any page's request, but only our own pages could send JSON."""
+    explicit = bearer(request) or (
+        "token" in request.query_params and not request.state.caller.person.verified
+    )
+    if (
+        request.method == "POST"
+        and not explicit
+        and "json" not in request.headers.get("content-type", "").split(";")[0]
+    ):
+        raise HTTPException(415, "Send `Content-Type: application/json`.")
+
+
+_BEARER = HTTPBearer(auto_error=False, description="The start-up token, or an OIDC ID token.")
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    403: {"model": Reply, "description": "OVERRIDE_REJECTED on an R4, or this person may not."},
+    409: {"model": Reply, "description": "It is decided already, or cannot be now."},
+}
+
+router = APIRouter(prefix="/api/v1", dependencies=[Depends(_BEARER), Depends(_not_a_form)])
+
+
+@router.post("/assessments", tags=["assess"], responses={409: {"description": _TAKEN}})
+def assess(
+    item: Item, service: Shared, caller: Submitter, app: Place = None, session: Place = None
+) -> Decision:
+    """Decide on an answer. The decision is committed before it is returned; a retry gets the same one."""
+    assessor, asker = service.assessor, _asker(caller, item.requester, app, session)
+    if not caller.person.verified:
+        evidence = assessor.assess(item, context=asker.context)
+    else:
+        evidence = _assess_own(service, item.model_copy(update={"requester": asker.requester}), asker.context)
+    if evidence.opens == "review":  # It may be a retry of what has been decided since.
+        return get_decision(evidence.assessment_id, service, caller)
+    return Decision(**evidence.summary(), status=status_of(evidence, ()))
+
+
+def _assess_own(service: Service, item: Item, context: Context) -> ControlEvidence:
+    """One submitter's answer must not become the latest version of another's."""
+    assessor, as_of = service.assessor, service.assessor.today()
+    found = assessor.checklist.examine(item, as_of)
+
+    def rule(transaction: Transaction) -> Ruling:
+        for first in transaction.find(ControlEvidence, "item_id", [item.id])[:1]:
+            if first.context != context or transaction.texts(first).get("requester") != item.requester:
+                raise HTTPException(409, _TAKEN)
+        return route_item(
+            item, found.required, found.advisory, assessor.policy, stopped=transaction.stopped()
+        )
+
+    evidence = assessor.commit([Draft(item, as_of, context, found, rule=rule)])[0].evidence
+    if evidence.context != context:
+        raise HTTPException(409, _TAKEN)
+    return evidence
+
+
+@router.get("/assessments/{id:path}/packet", tags=["review"])
+def get_packet(id: Id, service: Shared, caller: Reader) -> dict[str, Any]:
+    """The approval packet, with the text, as `assure why --json` prints it."""
+    identifier = service.docket(id, caller).evidence.assessment_id
+    with service.assessor.ledger.read() as view:
+        return read_packet(view, identifier).as_json()
+
+
+@router.get("/assessments/{id:path}", tags=["assess"])
+def get_decision(id: Id, service: Shared, caller: Anyone) -> Decision:
+    """A decision and where it stands now. A submitter finds only their own."""
+    docket = service.docket(id, caller)
+    return Decision(
+        **docket.evidence.summary(),
+        status=docket.status,
+        delivered=bool(docket.about(Delivery)),
+        replaced_by=docket.final.replaced_by if docket.final else None,
+    )
+
+
+@router.post(
+    "/assessments/{id:path}/delivery",
+    tags=["assess"],
+    responses={
+        202: {"model": Parcel, "description": "Not yet; ask again."},
+        409: {"model": Parcel, "description": "There is nothing to deliver, and never will be."},
+    },
+)
+def deliver(
+    id: Id,
+    response: Response,
+    service: Shared,
+    caller: Submitter,
+    app: Place = None,
+    session: Place = None,
+    requester: Annotated[str | None, Query(description="With the start-up token: the item's own.")] = None,
+) -> Parcel:
+    """Poll for a held answer. Once approved it is given once, to the same app, requester and session."""
+    identifier = service.docket(id, caller).evidence.assessment_id
+    parcel = collect(service.assessor.ledger, identifier, _asker(caller, requester, app, session))
+    if parcel is None:
+        raise HTTPException(
+            404, f"{NOT_FOUND} Give the app, session and requester that it was assessed with."
+        )
+    response.status_code = _DELIVERY_STATUS.get(parcel.status, 409)
+    return parcel
+
+
+@router.get("/reviews", tags=["review"])
+def list_reviews(
+    service: Shared,
+    caller: Reader,
+    queue: Queue = "review",
+    cause: str | None = None,
+    show: Show = "all",
+    limit: Annotated[int, Query(ge=1, le=500)] = 100,
+    after: int = -1,
+) -> Listed:
+    """What waits for a verdict, oldest first. The queue `audit` holds the samples."""
+    rows, more = service.backlog.page(Filter(queue, cause, show), caller.person, limit, after)
+    status = "PENDING" if queue == "review" else "RELEASED"
+    with service.assessor.ledger.read() as view:
+        items = [Pending(**line, status=status) for line in described(view, rows)]
+    return Listed(
+        items=items, waiting=service.backlog.causes()[queue].total(), next=rows[-1].index if more else None
+    )
+
+
+@router.post("/assessments/{id:path}/approve", tags=["review"], responses=_REFUSALS)
+def approve(id: Id, body: Approval, response: Response, service: Shared, caller: Anyone) -> Reply:
+    """Approve what is held, or record a sample as good. After the first of two, `status` is PENDING."""
+    identifier, person = _signing(id, body, service, caller)
+    reply = service.desk("api").verdict(identifier, "APPROVED", person, body.reason, body.conditions)
+    return _answered(reply, response)
+
+
+@router.post("/assessments/{id:path}/reject", tags=["review"], responses=_REFUSALS)
+def reject(id: Id, body: Rejection, response: Response, service: Shared, caller: Anyone) -> Reply:
+    """Reject what is held, or record a sample as bad."""
+    identifier, person = _signing(id, body, service, caller)
+    return _answered(service.desk("api").verdict(identifier, "REJECTED", person, body.reason), response)
+
+
+@router.post("/assessments/{id:path}/edit", tags=["review"], responses=_REFUSALS)
+def edit(id: Id, body: Correction, response: Response, service: Shared, caller: Anyone) -> Reply:
+    """Replace a held answer with a text that is checked again. The reply is about the new version."""
+    identifier, person = _signing(id, body, service, caller)
+    return _answered(
+        edit_answer(service.desk("api"), identifier, body.content, person, body.reason), response
+    )
+
+
+@router.post("/assessments/{id:path}/claim", tags=["review"], responses=_REFUSALS)
+def claim(id: Id, response: Response, service: Shared, caller: Reader, body: Signed | None = None) -> Reply:
+    """Take an item for a while, so that colleagues pass over it."""
+    return _answered(claims.claim(service.desk("api"), *_signing(id, body, service, caller)), response)
+
+
+@router.post("/assessments/{id:path}/unclaim", tags=["review"], responses=_REFUSALS)
+def unclaim(id: Id, response: Response, service: Shared, caller: Reader, body: Signed | None = None) -> Reply:
+    """Hand a claimed item back."""
+    reply = claims.claim(service.desk("api"), *_signing(id, body, service, caller), take=False)
+    return _answered(reply, response)
+
+
+@router.get("/me", tags=["service"])
+def me(caller: Anyone) -> dict[str, Any]:
+    """The caller's name and roles, and how the name was established."""
+    return {"name": caller.person.name, "identity": caller.person.identity, "roles": sorted(caller.roles)}
+
+
+def _asker(caller: Caller, requester: str | None, app: str | None, session: str | None) -> Asker:
+    person = caller.person
+    if person.verified and requester not in (None, person.name):
+        raise HTTPException(403, "The requester is the caller; leave `requester` out.")
+    return Asker(Context(door="api", app=app, session=session), person.name if person.verified else requester)
+
+
+def _signing(identifier: str, body: Signed | None, service: Service, caller: Caller) -> tuple[str, Reviewer]:
+    person, named = caller.person, body.reviewer if body else None
+    if person.verified and named not in (None, person.name):
+        raise HTTPException(403, "The reviewer is the caller; leave `reviewer` out.")
+    if named is not None and not person.verified:
+        person = StartupToken.named(named)
+    return service.docket(identifier, caller).evidence.assessment_id, person
+
+
+def _answered(reply: Reply, response: Response) -> Reply:
+    response.status_code = http_status(reply)
+    return reply

@@ -1,0 +1,108 @@
+"""The application. Whatever is added to it or mounted on it stands behind the guard."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from assurance.assessor import Assessor
+from assurance.entries.base import Context
+from assurance.errors import AssuranceError, InputError, LedgerError, PolicyError
+from assurance.review.backlog import Backlog
+from assurance.review.claims import escalate
+from assurance.version import __version__
+from assurance.web import api, checkup, overview, packet, queue, records
+from assurance.web.guard import Guard, logger
+from assurance.web.identity import Identity, Oidc
+from assurance.web.render import problem
+from assurance.web.service import Service, Shared
+from assurance.web.sign_in import sign_in_routes
+
+ESCALATE_EVERY_SECONDS = 60
+
+_MOST_PROBLEMS = 5
+
+
+def create_app(assessor: Assessor, identity: Identity) -> FastAPI:
+    """The caller keeps the assessor, and closes it after the server has stopped."""
+    service = Service(assessor, Backlog(assessor.ledger))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        watch = asyncio.create_task(_watch_deadlines(service))
+        yield
+        watch.cancel()
+
+    app = FastAPI(
+        title="adk-assurance",
+        version=__version__,
+        summary="Assess answers, fetch decisions, review what is held, and collect what is approved.",
+        lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        # These pages load their scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.service = service
+    app.include_router(api.router)
+    for pages in (queue, packet, records, overview, checkup):
+        app.include_router(pages.router, include_in_schema=False)
+    if isinstance(identity, Oidc) and identity.client:
+        app.include_router(sign_in_routes(identity, identity.client))
+    app.get("/health", tags=["service"])(health)
+    app.get("/ready", tags=["service"], responses={503: {"description": "The ledger cannot be used."}})(ready)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in (HTTPException, RequestValidationError, AssuranceError):
+        app.add_exception_handler(kind, _explain)
+    app.add_middleware(Guard, identity, assessor.policy.review)
+    return app
+
+
+async def health() -> dict[str, str]:
+    """The process answers."""
+    return {"status": "ok"}
+
+
+def ready(service: Shared) -> dict[str, str]:
+    """The ledger can be read, its checkpoint holds, and its signing key is at hand."""
+    ledger = service.assessor.ledger
+    with ledger.read() as view:
+        view.checkpoint()
+        ledger.signing_key(view.key())
+    return {"status": "ready"}
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return problem(request, error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        # FastAPI's own reply would quote the values.
+        faults = (
+            f"{'.'.join(map(str, one['loc'][:8]))}: {one['msg']}" for one in error.errors()[:_MOST_PROBLEMS]
+        )
+        return problem(request, 422, "; ".join(faults)[:2000])
+    if isinstance(error, LedgerError):
+        # Its words name the database.
+        logger.error("%s", error)
+        return problem(
+            request, 503, "The ledger cannot be used, so nothing was done. The server's log says why."
+        )
+    return problem(request, 422 if isinstance(error, InputError | PolicyError) else 503, str(error))
+
+
+async def _watch_deadlines(service: Service) -> None:
+    while True:
+        try:
+            late = await asyncio.to_thread(
+                escalate, service.assessor.ledger, service.backlog, Context(door="console")
+            )
+            if late:
+                logger.warning("Escalated, having passed the deadline: %d held for review", len(late))
+        except AssuranceError as error:
+            logger.error("Deadlines were not checked: %s", error)
+        await asyncio.sleep(ESCALATE_EVERY_SECONDS)

@@ -1,0 +1,107 @@
+"""Pages from templates. Whatever a template prints is escaped, and cannot reorder the line that it is in."""
+
+import re
+import secrets
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cache
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse, JSONResponse, Response
+
+from assurance.review.causes import in_words
+from assurance.version import __version__
+
+CSRF_COOKIE = "assure_csrf"
+CONTENT_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+ROUTES = {"AUTO": "Released", "SAMPLE": "Released and sampled", "HUMAN_REVIEW": "Held", "BLOCK": "Blocked"}
+
+_UNSAFE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNITS = (("d", 86_400, 2), ("h", 3_600, 1), ("min", 60, 1), ("s", 1, 0))
+
+
+def is_api(request: HTTPConnection) -> bool:
+    return bool(request.scope["path"].startswith(("/api/", "/ready")))
+
+
+def address_of(request: HTTPConnection) -> str:
+    asked = {key: value for key, value in request.query_params.items() if key != "token"}
+    return link(quote(request.scope["path"]), asked)
+
+
+def render(request: HTTPConnection, template: str, status: int = 200, **values: Any) -> Response:
+    known = request.cookies.get(CSRF_COOKIE)
+    csrf = known or secrets.token_urlsafe(24)
+    caller = getattr(request.state, "caller", None)
+    here = address_of(request) if request.scope["method"] == "GET" else "/"
+    html = _templates().get_template(f"{template}.html").render(caller=caller, csrf=csrf, here=here, **values)
+    response = HTMLResponse(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", html), status)
+    if not known:
+        response.set_cookie(CSRF_COOKIE, csrf, httponly=True, secure=request.url.scheme == "https")
+    return response
+
+
+def problem(
+    request: HTTPConnection, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    detail = _UNSAFE.sub("?", detail)
+    if is_api(request):
+        return JSONResponse({"detail": detail}, status, headers)
+    response = render(request, "problem", status, title=HTTPStatus(status).phrase, detail=sentence(detail))
+    response.headers.update(headers or {})
+    return response
+
+
+def sentence(words: str) -> str:
+    return words[:1].upper() + words[1:] + ("" if words.endswith((".", "?")) else ".")
+
+
+def link(path: str, *given: Mapping[str, Any], **more: Any) -> str:
+    """Later values replace earlier ones, and an empty one leaves its key out."""
+    merged = {key: value for values in (*given, more) for key, value in values.items()}
+    query = urlencode({key: value for key, value in merged.items() if value})
+    return f"{path}?{query}" if query else path
+
+
+def seconds_since(time: str) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(time)).total_seconds()
+
+
+def duration(seconds: float) -> str:
+    unit, size = next((name, size) for name, size, least in _UNITS if abs(seconds) >= size * least)
+    return f"{int(abs(seconds) // size)}\N{NO-BREAK SPACE}{unit}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"link": link, "routes": ROUTES, "version": __version__}
+    environment.filters |= {
+        "since": seconds_since,
+        "duration": duration,
+        "counted": counted,
+        "sentence": sentence,
+        "cause": in_words,
+        "number": "{:,}".format,
+        "utc": lambda time: f"{time[:16].replace('T', ' ')} UTC",
+    }
+    return environment

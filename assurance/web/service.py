@@ -1,0 +1,80 @@
+"""What routes depend on: the server's shared parts, the caller, and the right to be there."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Form, HTTPException, Request
+
+from assurance.assessor import Assessor
+from assurance.entries.base import Context
+from assurance.errors import InputError
+from assurance.policy.review import Role
+from assurance.review.backlog import Backlog
+from assurance.review.docket import Docket
+from assurance.review.verdicts import Desk, Reply
+from assurance.web.guard import Caller
+from assurance.web.identity import same_secret
+from assurance.web.render import CSRF_COOKIE
+
+NOT_FOUND = "There is no such assessment or item, or it is not yours."
+
+_FORBIDDING = ("R4", "NO_ROLE", "UNVERIFIED", "SELF_APPROVAL", "SAME_PERSON")
+
+
+@dataclass(frozen=True)
+class Service:
+    assessor: Assessor
+    backlog: Backlog
+
+    def desk(self, door: str) -> Desk:
+        assessor = self.assessor
+        return Desk(assessor.ledger, assessor.telemetry, Context(door=door), assessor.policy)
+
+    def docket(self, identifier: str, caller: Caller) -> Docket:
+        """To a submitter, what is not theirs does not exist."""
+        try:
+            with self.assessor.ledger.read() as view:
+                docket = Docket.read(view, identifier, self.assessor.policy)
+        except InputError:
+            raise HTTPException(404, NOT_FOUND) from None
+        if not caller.reads and (docket.item is None or docket.item.requester != caller.person.name):
+            raise HTTPException(404, NOT_FOUND)
+        return docket
+
+
+def http_status(reply: Reply) -> int:
+    return 200 if not reply.refused else 403 if reply.code in _FORBIDDING else 409
+
+
+# These are coroutines only because FastAPI would give a plain function a thread of its own.
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def _caller_with(*roles: Role) -> Any:
+    async def admitted(request: Request) -> Caller:
+        caller: Caller = request.state.caller
+        if roles and not caller.has(*roles):
+            raise HTTPException(
+                403, f"This needs the role {' or '.join(roles)}, in the policy's `review.roles`."
+            )
+        return caller
+
+    return Depends(admitted)
+
+
+async def _own_form(request: Request, csrf: Annotated[str, Form()] = "") -> None:
+    if not same_secret(csrf, request.cookies.get(CSRF_COOKIE, "")):
+        raise HTTPException(
+            403, "This form did not come from the console. Load the page again, and resend it."
+        )
+
+
+Shared = Annotated[Service, Depends(_service)]
+Anyone = Annotated[Caller, _caller_with()]
+Reader = Annotated[Caller, _caller_with("reviewer", "auditor")]
+Submitter = Annotated[Caller, _caller_with("submitter")]
+OWN_FORM = [Depends(_own_form)]
