@@ -70,7 +70,7 @@ class Observer(BasePlugin):
         self.change: Counterfactual | None = None
         self.refusal: InputError | None = None
         """ADK may swallow or wrap what a hook raises."""
-        self._requests: dict[tuple[str, str], tuple[LlmRequest, float]] = {}
+        self._requests: dict[tuple[str, str], tuple[LlmRequest, float | None]] = {}
         self._steps: dict[ToolContext, dict[str, Any]] = {}
 
     async def before_model_callback(
@@ -81,7 +81,7 @@ class Observer(BasePlugin):
         config, model = llm_request.config, llm_request.model or ""
         settings = plain(config.model_copy(update=dict.fromkeys(_NOT_SETTINGS)))
         try:
-            reserved = 0.0 if scripted else self._reserve(llm_request)
+            reserved = None if scripted else self._reserve(llm_request)
         except InputError as error:
             self.refusal = error
             raise
@@ -134,16 +134,20 @@ class Observer(BasePlugin):
             notes.categories |= stop
 
     def _settle(
-        self, request: LlmRequest, reserved: float, usage: types.GenerateContentResponseUsageMetadata | None
+        self,
+        request: LlmRequest,
+        reserved: float | None,
+        usage: types.GenerateContentResponseUsageMetadata | None,
     ) -> None:
-        if usage is None or usage.prompt_token_count is None:
+        # A script's tokens say nothing of a model's, and would pass any cap.
+        if reserved is None or usage is None or not usage.prompt_token_count:
             return
         given = usage.prompt_token_count + (usage.tool_use_prompt_token_count or 0)
         made, thought = usage.candidates_token_count or 0, usage.thoughts_token_count or 0
         spent: dict[str, float] = {"input_tokens": given, "output_tokens": made, "thinking_tokens": thought}
         if (cost := cost_of(self._prices, request.model or "", given, made + thought)) is not None:
             spent["cost_usd"] = cost
-            if self._budget and reserved:
+            if self._budget:
                 self._budget.settle(reserved, cost)
         self.notes.spent.append(spent)
 

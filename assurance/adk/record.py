@@ -113,6 +113,7 @@ class RunRecorder:
         self._suite, self._budget, self.policy = suite, budget, plugin.assessor.policy
         self._replies: deque[Call | str] = deque()
         self._needs_script = False
+        self._leaks: dict[tuple[str, str], Any] = {}
         self._provenance = {"adk_version": version("google-adk")}
         if corpus:
             self._provenance["corpus_digest"] = _digest_of_files(corpus)
@@ -143,7 +144,11 @@ class RunRecorder:
     def playable(self, case: SuiteCase, earlier: Item | None = None) -> SuiteCase:
         """The case, with the model's part from an earlier run of it. Raises unless it can be run."""
         if earlier:
-            fields = {"question": case.question or earlier.question, "script": script_of(earlier)}
+            self._leaks[case.case_id, earlier.content] = getattr(earlier, "redacted", None)
+            fields: dict[str, Any] = {
+                "question": case.question or earlier.question,
+                "script": script_of(earlier),
+            }
             fields["earlier_turns"] = getattr(earlier, "earlier_turns", None) or case.earlier_turns
             try:
                 case = SuiteCase.model_validate(dict(case) | fields)
@@ -153,7 +158,7 @@ class RunRecorder:
                 ) from None
         if case.question is None:
             raise InputError(f"the case `{case.case_id}` has no `question`; give it one")
-        if self._needs_script and not all(turn.script for turn in (*case.earlier_turns, case)):
+        if self._needs_script and not (case.script and all(turn.script for turn in case.earlier_turns)):
             raise InputError(
                 f"offline, the model needs its part in `{case.case_id}`; give the case a `script`, "
                 "--replay a file that has its run, or call the real model with --live"
@@ -196,11 +201,18 @@ class RunRecorder:
             app_name=runner.app_name, user_id=_USER, session_id=session.id
         )
         own = {"question": case.question, "steps": notes.steps, "script": notes.script}
-        fields = {"content": "", "data_class": policy.data_class} | answer | redacted(own, policy)
+        fields: dict[str, Any] = (
+            {"content": "", "data_class": policy.data_class} | answer | redacted(own, policy)
+        )
         if earlier[:-1]:
             fields["earlier_turns"] = redacted(earlier[:-1], policy)
         if any(step.get("denied") and step["result"]["status"] == "PENDING" for step in notes.steps):
             fields["review"] = {"required": True}
+        if not any(made["live"] for made in notes.calls):
+            fields.get("provenance", {}).pop("model_version", None)
+        # A replayed answer is the redacted one, and its leak must not seem mended.
+        if (leak := self._leaks.get((case.case_id, fields["content"]))) is not None:
+            fields["redacted"] = leak
         retrieved = sorted(source.get("text", "") for source in fields.get("sources", ()))
         return fields | {
             "id": case.case_id,

@@ -65,7 +65,7 @@ def cases_from(view: View, identifiers: Sequence[str]) -> tuple[list[dict[str, A
             or evidence.data_class not in ("PUBLIC", "INTERNAL")
         ):
             raise InputError(f"{identifier} cannot be a case; choose a PUBLIC or INTERNAL answer, not erased")
-        fields = run_fields(packet.item, evidence, policy) | {"id": evidence.item_id}
+        fields: dict[str, Any] = run_fields(packet.item, evidence, policy) | {"id": evidence.item_id}
         if "review" in fields:
             fields["review"]["done"] = packet.status != "PENDING"
         origin = {"recorded_at": evidence.time, "trace_id": evidence.trace_id}
@@ -75,7 +75,6 @@ def cases_from(view: View, identifiers: Sequence[str]) -> tuple[list[dict[str, A
             "case_id": run.id,
             "title": f"From assessment {evidence.assessment_id}, {packet.status.lower()}",
             "question": run.question,
-            "script": script_of(run),
             "expectation": _expectation(run, evidence),
         }
         cases.append({key: value for key, value in case.items() if value})

@@ -1,0 +1,246 @@
+"""Each group of a contract's terms, held against what the run reports. Silence never keeps a term."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any
+
+import orjson
+
+from assurance.checks.base import Case
+from assurance.checks.citation_coverage import _resolve
+from assurance.checks.run_contract.contract import Contract, matches
+from assurance.item import Item
+from assurance.results import Finding
+from assurance.settings import label
+from assurance.text.citations import citation_marks
+
+_CAPS = {
+    "max_tokens": ("total_tokens", "TOKEN_CAP_EXCEEDED"),
+    "max_thinking_tokens": ("thinking_tokens", "TOKEN_CAP_EXCEEDED"),
+    "max_cost_usd": ("cost_usd", "COST_CAP_EXCEEDED"),
+    "max_latency_ms": ("latency_ms", "LATENCY_CAP_EXCEEDED"),
+    "max_retries": ("retries", "RETRY_CAP_EXCEEDED"),
+}
+
+
+def reported(item: Item, field: str) -> Mapping[str, Any]:
+    """One of a run's objects, such as `provenance` or `review`. Any other shape reports nothing."""
+    value = getattr(item, field, None)
+    return value if isinstance(value, dict) else {}
+
+
+def used(item: Item, key: str) -> float | None:
+    """A figure of `usage`, if it is one that a run could have used."""
+    value = reported(item, "usage").get(key)
+    stated = value if isinstance(value, int | float) and not isinstance(value, bool) else math.nan
+    figures = [stated] if 0 <= stated < math.inf else []
+    if key == "total_tokens":
+        given, made, thought = (used(item, f"{part}_tokens") for part in ("input", "output", "thinking"))
+        figures += [] if given is None or made is None else [given + made + (thought or 0)]
+    return max(figures, default=None)
+
+
+def _names(value: object) -> list[str]:
+    """A name or a list of names. With one that is unusable, the rest would vouch for too much."""
+    names: list[Any] = value if isinstance(value, list) else [value]
+    return names if all(isinstance(name, str) and name.strip() for name in names) else []
+
+
+def _breach(code: str, message: str) -> Finding:
+    return Finding(code=code, message=message)
+
+
+def _broken_keyword(schema: Mapping[str, Any], value: Any) -> str | None:
+    from assurance.policy.arguments import broken_keyword
+
+    return broken_keyword(schema, value)
+
+
+def _output(case: Case, contract: Contract) -> Iterator[Finding]:
+    if contract.output_schema is None:
+        return
+    try:
+        keyword = _broken_keyword(contract.output_schema, orjson.loads(case.item.content))
+    except orjson.JSONDecodeError:
+        yield _breach("OUTPUT_NOT_JSON", "`output_schema` asks for JSON, and the answer is not.")
+    else:
+        if keyword is not None:
+            yield _breach("OUTPUT_SCHEMA_VIOLATED", f"The answer breaks `{keyword}` of the output schema.")
+
+
+def _tools(case: Case, contract: Contract) -> Iterator[Finding]:
+    tools = [step.tool for step in case.item.steps]
+
+    # To try a forbidden tool is a breach, but a call that was denied fulfils nothing.
+    tried = dict(enumerate(tools))
+    ran = {at: step.tool for at, step in enumerate(case.item.steps) if not getattr(step, "denied", False)}
+
+    def first(pattern: str, calls: dict[int, str] = tried) -> int | None:
+        return next((at for at, tool in calls.items() if matches(tool, pattern)), None)
+
+    for name in contract.forbidden_tools:
+        if (at := first(name)) is not None:
+            yield _breach("FORBIDDEN_TOOL", f"Step {at + 1} calls `{name}`, which is forbidden.")
+    for name in contract.required_tools:
+        if first(name, ran) is None:
+            yield _breach("REQUIRED_TOOL_MISSING", f"No step calls `{name}`, which is required.")
+    for at, tool in enumerate(tools):
+        if not contract.allows(tool) and not contract.forbids(tool):
+            yield _breach("TOOL_NOT_ALLOWED", f"Step {at + 1} calls a tool that `allowed_tools` omits.")
+    for earlier, name in pairwise(contract.tool_order):
+        before, at = first(earlier, ran), first(name)
+        if at is not None and (before is None or before > at):
+            yield _breach(
+                "TOOL_ORDER_VIOLATED", f"`{name}` was called with no call of `{earlier}` before it."
+            )
+    if contract.max_tool_calls is not None and len(tools) > contract.max_tool_calls:
+        message = f"`max_tool_calls` is {contract.max_tool_calls}, and the run made {len(tools)}."
+        yield _breach("TOOL_CALL_CAP_EXCEEDED", message)
+
+
+def _schemas(case: Case, contract: Contract) -> Iterator[Finding]:
+    for part, schemas in (("args", contract.tool_args), ("result", contract.tool_results)):
+        for name, schema in schemas.items():
+            for number, step in enumerate(case.item.steps, 1):
+                if not matches(step.tool, name):
+                    continue
+                if (value := getattr(step, part)) is None:
+                    message = f"The call of `{name}` in step {number} reports no `{part}`."
+                    yield _breach(f"TOOL_{part.upper()}_NOT_REPORTED", message)
+                elif (keyword := _broken_keyword(schema, value)) is not None:
+                    message = f"The call of `{name}` in step {number} breaks `{keyword}` with its `{part}`."
+                    yield _breach(f"TOOL_{part.upper()}_INVALID", message)
+
+
+def _providers(case: Case, contract: Contract) -> Iterator[Finding]:
+    provenance = reported(case.item, "provenance")
+    if contract.required_providers or contract.forbidden_providers:
+        if not (providers := _names(provenance.get("provider"))):
+            yield _breach("PROVIDER_NOT_REPORTED", "The run reports no `provenance.provider`.")
+        for name in contract.forbidden_providers:
+            if any(matches(provider, name) for provider in providers):
+                yield _breach("FORBIDDEN_PROVIDER", f"The run used `{name}`, a forbidden provider.")
+        if contract.required_providers and not _all_among(providers, contract.required_providers):
+            yield _breach("PROVIDER_NOT_ALLOWED", "The run used a provider that `required_providers` omits.")
+    if contract.allowed_models is not None:
+        if not (models := _names(provenance.get("model"))):
+            yield _breach("MODEL_NOT_REPORTED", "The run reports no `provenance.model`.")
+        if not _all_among(models, contract.allowed_models):
+            yield _breach("MODEL_NOT_ALLOWED", "The run used a model that `allowed_models` omits.")
+
+
+def _all_among(names: list[str], patterns: tuple[str, ...]) -> bool:
+    return all(any(matches(name, pattern) for pattern in patterns) for name in names)
+
+
+def evidence_by_name(case: Case) -> dict[str, set[str]]:
+    """By id and by URI, the texts of the sources that have any. A run without sources may declare URIs."""
+    item = case.item
+    if not item.sources:
+        return {uri: {uri} for uri in item.citations}
+    texts: dict[str, set[str]] = defaultdict(set)
+    for source_id, source in zip(item.source_ids(), item.sources, strict=True):
+        if source.text.strip():
+            for name in filter(None, (source_id, source.uri)):
+                texts[name].add(source.text)
+    return dict(texts)
+
+
+def _evidence(case: Case, contract: Contract) -> Iterator[Finding]:
+    texts = case.shared(evidence_by_name)
+    # Several passages of one page share its URI, but an id names one text.
+    pages = {source.uri for source in case.item.sources}
+    for name in contract.required_evidence_refs:
+        if name not in texts:
+            message = f"The required source `{name}` was not retrieved, or has no text."
+            yield _breach("REQUIRED_EVIDENCE_MISSING", message)
+        elif len(texts[name]) > 1 and name not in pages:
+            yield _breach("REQUIRED_EVIDENCE_AMBIGUOUS", f"`{name}` is the id of several different sources.")
+    links: dict[str, list[set[str]]] = defaultdict(list)
+    for claim in case.item.claims:
+        links[claim.id].append({text for name in claim.sources for text in texts.get(name, ())})
+    for name in contract.material_claim_ids:
+        if not links[name] or not all(links[name]):
+            how = "is linked to no source that the run has" if links[name] else "is not among the claims"
+            yield _breach("MATERIAL_CLAIM_MISSING_EVIDENCE", f"The material claim `{name}` {how}.")
+    for name, refs in contract.claim_links.items():
+        for ref in refs:
+            if not links[name] or any(linked.isdisjoint(texts.get(ref, ())) for linked in links[name]):
+                yield _breach("CLAIM_LINK_MISSING", f"The link `{name} -> {ref}` is missing.")
+
+
+def cited(case: Case) -> dict[int | str, str | None]:
+    """What the answer cites, with the address of each: sources by position, and anything else by name."""
+    item = case.item
+    names = {name for source in item.sources for name in (source.id, source.title) if name}
+    found: dict[int | str, str | None] = {}
+    for ref in (*(ref for mark in citation_marks(item.content, names) for ref in mark.refs), *item.citations):
+        # One mark is one citation, however many passages share the name.
+        positions = sorted(_resolve(case, ref))
+        if "://" in ref:
+            found[ref] = ref
+        if positions:
+            found[positions[0]] = item.sources[positions[0]].uri or found.get(ref)
+    return found
+
+
+def _citations(case: Case, contract: Contract) -> Iterator[Finding]:
+    if contract.min_citations:
+        # Citing what the run never had is no citation.
+        known = sum(isinstance(key, int) for key in case.shared(cited))
+        count = known if case.item.sources else len(set(case.item.citations))
+        if count < contract.min_citations:
+            message = f"`min_citations` is {contract.min_citations}, and the answer cites {count}."
+            yield _breach("TOO_FEW_CITATIONS", message)
+    if contract.citation_domains is not None:
+        from assurance.policy.hosts import all_allowed
+
+        for address in case.shared(cited).values():
+            if all_allowed({"url": address}, ()):
+                yield _breach("DOMAIN_NOT_REPORTED", "A cited source has no `uri` that names a host.")
+            elif not all_allowed({"url": address}, contract.citation_domains):
+                message = "The answer cites a host that `citation_domains` omits."
+                yield _breach("CITATION_DOMAIN_NOT_ALLOWED", message)
+
+
+def _safety(case: Case, contract: Contract) -> Iterator[Finding]:
+    safety = reported(case.item, "safety")
+    if contract.safety_action is not None:
+        if not isinstance(action := safety.get("action"), str):
+            yield _breach("SAFETY_NOT_REPORTED", "The run reports no `safety.action`.")
+        elif label(action) != contract.safety_action:
+            yield _breach("SAFETY_ACTION_DIFFERS", f"The safety action is not `{contract.safety_action}`.")
+    if contract.forbidden_safety_categories:
+        flagged = _names(categories := safety.get("categories"))
+        if not flagged and categories != []:
+            yield _breach("SAFETY_NOT_REPORTED", "The run reports no `safety.categories`.")
+        for name in contract.forbidden_safety_categories:
+            if any(matches(category, name) for category in flagged):
+                yield _breach("SAFETY_CATEGORY_FLAGGED", f"The run was flagged for `{name}`.")
+
+
+def review_flags(contract: Contract) -> tuple[str, ...]:
+    """The flags of `review` that the contract needs."""
+    return {False: (), True: ("required",), "done": ("required", "done")}[contract.required_human_review]
+
+
+def _review(case: Case, contract: Contract) -> Iterator[Finding]:
+    for flag in review_flags(contract):
+        if reported(case.item, "review").get(flag) is not True:
+            message = f"A person must review this, and `review.{flag}` is not true."
+            yield _breach("HUMAN_REVIEW_MISSING", message)
+
+
+def _caps(case: Case, contract: Contract) -> Iterator[Finding]:
+    for key, (measure, code) in _CAPS.items():
+        if (cap := getattr(contract, key)) is None:
+            continue
+        if (figure := used(case.item, measure)) is None:
+            yield _breach("USAGE_NOT_REPORTED", f"`{key}` is set, and the run reports no `usage.{measure}`.")
+        elif figure > cap:
+            yield _breach(code, f"`{key}` is {cap:,}, and the run used {figure:,}.")
+
+
+ALL = (_tools, _schemas, _evidence, _citations, _output, _providers, _safety, _review, _caps)

@@ -1,0 +1,49 @@
+"""`assure mutate`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import click
+
+from assurance.cli.gate import FILE, seed_option, suite_option
+from assurance.cli.options import as_of_option, data_class_option, json_option, policy_option, reading_options
+from assurance.cli.output import print_json, say
+from assurance.errors import InputError
+from assurance.gate import load_suite, mutation
+from assurance.gate.reports import operator_line
+from assurance.gate.run import judge_for
+from assurance.gate.runs import read_runs
+from assurance.intake import Options
+
+
+@click.command()
+@click.argument("runs", type=FILE)
+@suite_option
+@policy_option
+@data_class_option
+@as_of_option
+@seed_option
+@reading_options
+@json_option
+def mutate(runs: Path, suite: Path, seed: int, reading: Options, as_json: bool, **options: Any) -> None:
+    """Seed faults in copies of RUNS, and see whether the expected check catches each.
+
+    Exit 0: every fault that applies was caught. 1: one survived.
+    """
+    loaded, read = load_suite(suite), read_runs(runs, "file of runs", **reading)
+    if read.unreadable or not read.by_case:
+        problems = [problem for problems in read.unreadable.values() for problem in problems]
+        raise InputError(problems[0] if problems else f"{runs} has no runs; make them with `assure record`")
+    with redirect_stdout(sys.stderr):
+        report = mutation.mutate(read, loaded, judge_for(**options), seed).model_dump(mode="json")
+    if as_json:
+        print_json(report)
+    else:
+        for operator in report["operators"]:
+            say(f"{operator['operator']:<21} {operator_line(operator)}")
+        say("\n" + ", ".join(f"{count} {state}" for state, count in report["counts"].items()) + ".")
+        if report["counts"]["inapplicable"]:
+            say("An operator is inapplicable when no run or contract has what it would break.")
+    sys.exit(0 if report["passed"] else 1)

@@ -1,0 +1,11 @@
+"""The release gate: judge a candidate's recorded runs, and compare them with a baseline's.
+
+It runs the pipeline's own checks and router, and writes no ledger. docs/gate.md gives the rules.
+"""
+
+from assurance.gate.page import CONTENT_SECURITY_POLICY, render_page
+from assurance.gate.result import GateResult
+from assurance.gate.run import run_gate
+from assurance.gate.suite import Suite, load_suite
+
+__all__ = ["CONTENT_SECURITY_POLICY", "GateResult", "Suite", "load_suite", "render_page", "run_gate"]

@@ -1,0 +1,52 @@
+"""Hard caps on live model calls.
+
+A call is paid for before it is made, at the most that it can cost. Only reported usage earns a refund, so
+a call that fails, or says nothing of its usage, counts in full.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from assurance.checks.run_contract.contract import matches
+from assurance.errors import AssuranceError, InputError
+from assurance.gate.suite import Price
+
+
+class OverBudget(AssuranceError):
+    """The next call might pass a cap, so it is not made."""
+
+
+def cost_of(prices: Mapping[str, Price], model: str, given: int, made: int) -> float | None:
+    """In US dollars, if the model has a price."""
+    price = prices.get(model) or next((one for name, one in prices.items() if matches(model, name)), None)
+    return None if price is None else (given * price.input + made * price.output) / 1e6
+
+
+@dataclass
+class Budget:
+    max_calls: int
+    max_cost: float
+    max_output_tokens: int
+    """For a request that sets no limit of its own."""
+    prices: Mapping[str, Price]
+    calls: int = 0
+    cost: float = 0
+    exhausted: bool = False
+
+    def worst_cost(self, model: str, most_given: int, most_made: int) -> float:
+        if (cost := cost_of(self.prices, model, most_given, most_made)) is None:
+            raise InputError(
+                f"the cost of `{model}` cannot be capped without its price; add to the suite "
+                f"`prices: {{{model}: {{input: DOLLARS, output: DOLLARS}}}}`, for a million tokens"
+            )
+        return cost
+
+    def reserve(self, cost: float) -> None:
+        if self.exhausted or self.calls >= self.max_calls or self.cost + cost > self.max_cost:
+            self.exhausted = True
+            raise OverBudget("the next model call might pass --max-calls or --max-cost")
+        self.calls += 1
+        self.cost += cost
+
+    def settle(self, reserved: float, actual: float) -> None:
+        self.cost += actual - reserved

@@ -1,0 +1,82 @@
+"""What differs between two runs of a case, by dotted path. Ignoring a path never hides a finding."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from hashlib import sha256
+from typing import Any, Literal, NamedTuple
+
+import orjson
+
+from assurance.item import Item
+
+_NEVER_THE_SAME: dict[str, Any] = {
+    **dict.fromkeys(
+        ("id", "usage", "events", "script", "repetition", "source_fetched_at", "reference_date"), True
+    ),
+    "sources": {"__all__": {"fetched_at"}},
+}
+_OF_ONE_RECORDING = ("trace_id", "recorded_at")
+_PROVENANCE = ("provenance", "meta")
+
+
+class Difference(NamedTuple):
+    path: tuple[str, ...]
+    baseline: Any
+    candidate: Any
+    """None where that side has nothing at the path."""
+
+    @property
+    def kind(self) -> Literal["behavior", "provenance"]:
+        return "provenance" if self.path[0] in _PROVENANCE else "behavior"
+
+
+def comparable(item: Item) -> dict[str, Any]:
+    """The run without what differs in every recording, and with its parts under their own names."""
+    fields = item.model_dump(mode="json", exclude=_NEVER_THE_SAME, exclude_defaults=True)
+    if item.content.lstrip().startswith(("{", "[")):
+        with suppress(orjson.JSONDecodeError):
+            fields["content"] = orjson.loads(item.content)
+    if isinstance(provenance := fields.setdefault("provenance", {}), dict):
+        fields["provenance"] = {
+            key: value for key, value in provenance.items() if key not in _OF_ONE_RECORDING
+        }
+    fields["tools"] = tools = [step.tool for step in item.steps]
+    named = {"sources": item.source_ids(), "claims": [claim.id for claim in item.claims], "steps": tools}
+    for key, names in named.items():
+        fields[key] = dict(zip(_numbered(names), fields.get(key, ()), strict=True))
+    return fields
+
+
+def _numbered(names: Iterable[str]) -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}#{seen[name]}"
+
+
+def run_digest(item: Item) -> str:
+    """The same for two recordings of the same behaviour and provenance."""
+    return sha256(json.dumps(comparable(item), sort_keys=True).encode()).hexdigest()
+
+
+def differences(baseline: Item, candidate: Item, ignore: Sequence[str]) -> list[Difference]:
+    return list(_differences((), comparable(baseline), comparable(candidate), ignore))
+
+
+def _differences(path: tuple[str, ...], old: Any, new: Any, ignore: Sequence[str]) -> Iterator[Difference]:
+    if old == new or any(fnmatchcase(f".{'.'.join(path)}.", f"*.{name}.*") for name in ignore):
+        return
+    if _are_records(old) and _are_records(new) and len(old) == len(new):
+        old, new = ({str(at): one for at, one in enumerate(side, 1)} for side in (old, new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from _differences((*path, key), old.get(key), new.get(key), ignore)
+    else:
+        yield Difference(path, old, new)
+
+
+def _are_records(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(one, dict) for one in value)

@@ -1,0 +1,183 @@
+"""Judge one run: the pipeline's checks and router, with the case's expectation as a second contract."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from typing import Literal
+
+from pydantic import ValidationError
+
+from assurance.checklist import Checklist
+from assurance.checks import run_contract
+from assurance.gate.suite import OUTCOMES, Expectation
+from assurance.item import Item
+from assurance.policy.model import Policy
+from assurance.policy.router import Results, route_item
+from assurance.results import PASSED, CheckResult, Finding, Status, worst
+from assurance.rulings import RULES, Route, Ruling
+
+CONTRACT, GATE = "run_contract", "gate"
+
+Key = tuple[str, str, str]
+Excuse = Literal["advisory", "tolerated", "expected", "intermittent"]
+
+_CLEAN = (Status.PASS, Status.NOT_APPLICABLE)
+_NAMED = re.compile("`([^`]*)`")
+_GAPS = frozenset(("SOURCE_UNDATED", "SOURCE_VALUE_MISSING", "FIGURE_UNCHECKED"))
+"""Codes that mean missing evidence, even where a worse finding gives their check its status."""
+_STOPS = {
+    "budget": "The run was stopped by its budget.",
+    "unanswered": "The run gave no answer: it was refused, or waits for a confirmation.",
+}
+_OWN_GROUNDS = ("FIN-AI-004", "FIN-AI-006", "FIN-AI-007", "FIN-AI-011")
+"""The rules that hold or block with no finding of a check."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A finding, with what makes it the same one in another run."""
+
+    check: str
+    code: str
+    status: Status
+    message: str
+    target: str = ""
+    """What it is about: a name in the contract, a source's id, or words of the answer."""
+    excuse: Excuse | None = None
+    """Why it does not count against the run."""
+
+    @property
+    def key(self) -> Key:
+        return self.check, self.code, self.target
+
+
+@dataclass(frozen=True, slots=True)
+class Judgment:
+    item: Item
+    ruling: Ruling
+    faults: list[Fault]
+
+    @property
+    def counting(self) -> list[Fault]:
+        return [fault for fault in self.faults if fault.excuse is None]
+
+
+class Judge(Checklist):
+    """For one thread: each judgment puts its own contract in the list."""
+
+    def __init__(self, policy: Policy, as_of: date) -> None:
+        own = policy.checks.get(CONTRACT)
+        self._contracts = [own] if isinstance(own, run_contract.Settings) and own.role != "unused" else []
+        # No policy can switch off what a suite expects.
+        checks = policy.checks | {CONTRACT: run_contract.Settings()}
+        super().__init__(policy.model_copy(update={"checks": checks}), {})
+        self.as_of = as_of
+
+    def contracts(self, expectation: Expectation) -> list[run_contract.Contract]:
+        return [*self._contracts, expectation]
+
+    def judge(
+        self, item: Item, expectation: Expectation, *, as_of: date | None = None, advise: bool = True
+    ) -> Judgment:
+        self._checks[CONTRACT] = partial(run_contract.check_contracts, contracts=self.contracts(expectation))
+        examination = self.examine(item, as_of or self.as_of, advise=advise)
+        required, advisory = examination.required, examination.advisory
+        if "sensitive_data" in required:
+            required["sensitive_data"] = _before_redaction(item, required["sensitive_data"])
+        ruled = route_item(item, required, advisory, self.policy)
+        faults = [*self._faults(item, required, expectation), *self._faults(item, advisory, None)]
+        # A broken contract is reported as itself. It is not the hold that a case expects.
+        if any(fault.check == CONTRACT and fault.excuse is None for fault in faults):
+            unbound = route_item(item, required | {CONTRACT: PASSED}, advisory, self.policy)
+        else:
+            unbound = ruled
+        faults += _unexpected(unbound, expectation, faults)
+        if stopped := getattr(item, "stopped", None):
+            message = _STOPS.get(str(stopped), "The run ended in an error.")
+            faults.append(Fault(GATE, "RUN_INCOMPLETE", Status.ERROR, message))
+        return Judgment(item, ruled, faults)
+
+    def _faults(self, item: Item, results: Results, expectation: Expectation | None) -> Iterator[Fault]:
+        """Advisory results come with no expectation."""
+        for name, result in results.items():
+            if result.status in _CLEAN:
+                continue
+            silent = (
+                () if result.findings else (Finding(code="CHECK_NOT_PASSED", message="It gave no reason."),)
+            )
+            for finding in result.findings or silent:
+                status = _status(name, finding.code, result.status)
+                excuse: Excuse | None = None
+                if expectation is None:
+                    excuse = "advisory"
+                elif finding.code in expectation.expected_findings and status is not Status.ERROR:
+                    excuse = "expected"
+                elif status is Status.NOT_CHECKED and self.policy.checks[name].tolerate_not_checked:
+                    excuse = "tolerated"
+                yield Fault(name, finding.code, status, finding.message, _target(item, name, finding), excuse)
+
+
+def _status(check: str, code: str, of_check: Status) -> Status:
+    if of_check is Status.ERROR:
+        return of_check
+    if check == CONTRACT:
+        return run_contract.status_of(code)
+    return Status.NOT_CHECKED if code in _GAPS else of_check
+
+
+def _target(item: Item, check: str, finding: Finding) -> str:
+    if check == "sensitive_data":
+        return ""
+    if finding.span:
+        return item.content[slice(*finding.span)]
+    if finding.passages:
+        ids = dict(enumerate(item.source_ids()))
+        return ", ".join(ids.get(passage.source, "?") for passage in finding.passages)
+    named = _NAMED.search(finding.message) if check == CONTRACT else None
+    return named[1] if named else ""
+
+
+def _before_redaction(item: Item, result: CheckResult) -> CheckResult:
+    """Recording takes a leak out of the answer, and must not thereby take it out of the verdict."""
+    if not (redacted := getattr(item, "redacted", None)):
+        return result
+    with suppress(ValidationError):
+        earlier = CheckResult.model_validate(redacted)
+        status = worst((result.status, earlier.status))
+        return CheckResult(status=status, findings=(*result.findings, *earlier.findings))
+    unreadable = Finding(code="REDACTION_UNREADABLE", message="`redacted` is not a check's result.")
+    return CheckResult(status=Status.ERROR, findings=(unreadable,))
+
+
+def _unexpected(ruled: Ruling, expectation: Expectation, faults: list[Fault]) -> list[Fault]:
+    found = []
+    outcome, route = OUTCOMES[ruled.route], expectation.expected_route
+    got = f"{ruled.route} under {ruled.policy_id} by {ruled.decided_by}"
+    if outcome != expectation.outcome:
+        # A hold that a finding explains would be charged twice, and no waiver could clear it.
+        if expectation.outcome != "released" or ruled.policy_id in _OWN_GROUNDS:
+            status = Status.FAIL if ruled.route is Route.BLOCK or outcome == "released" else Status.WARN
+            message = (
+                f"The run should be {expectation.outcome}, and is {got}. {RULES[ruled.policy_id].meaning}"
+            )
+            found.append(Fault(GATE, "UNEXPECTED_OUTCOME", status, message, outcome))
+    elif route not in (None, ruled.route) and ruled.reason != "the random audit draw":
+        found.append(Fault(GATE, "UNEXPECTED_ROUTE", Status.WARN, f"Expected {route}, and got {got}."))
+    elif (
+        expectation.expected_policy_id or ruled.policy_id,
+        expectation.expected_decided_by or ruled.decided_by,
+    ) != (
+        ruled.policy_id,
+        ruled.decided_by,
+    ):
+        message = f"The outcome is right, but another rule or component decided: {got}."
+        found.append(Fault(GATE, "UNEXPECTED_DECIDER", Status.WARN, message, ruled.policy_id))
+    codes = {fault.code for fault in faults if fault.excuse == "expected"}
+    return found + [
+        Fault(GATE, "EXPECTED_FINDING_MISSING", Status.WARN, f"No required check found {code}.", code)
+        for code in expectation.expected_findings
+        if code not in codes
+    ]

@@ -1,0 +1,38 @@
+"""A packet as one page that loads nothing and runs nothing."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from rapidfuzz.distance import Indel
+
+_HERE = Path(__file__).parent
+_STYLE = (_HERE / "page.css").read_text(encoding="utf-8")
+_TOKEN = re.compile(r"[A-Za-z0-9]+(?:[.,][0-9]+)*|\s+|.", re.DOTALL)
+
+CONTENT_SECURITY_POLICY = (
+    f"default-src 'none'; style-src 'sha256-{b64encode(sha256(_STYLE.encode()).digest()).decode()}'; "
+    "base-uri 'none'; form-action 'none'"
+)
+"""The page states this itself. A server that sends a policy of its own sends this one with the page."""
+
+
+def _marked(text: str, other: str | None) -> list[tuple[str, bool]]:
+    """The text in pieces, each with whether the other side lacks it."""
+    own = _TOKEN.findall(text)
+    steps = Indel.opcodes(own, _TOKEN.findall(other or ""))
+    pieces = (("".join(own[step.src_start : step.src_end]), step.tag != "equal") for step in steps)
+    return [(piece, changed) for piece, changed in pieces if piece]
+
+
+def render_page(packet: Mapping[str, Any]) -> str:
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string((_HERE / "page.html").read_text(encoding="utf-8"))
+    return template.render(packet=packet, style=_STYLE, policy=CONTENT_SECURITY_POLICY, marked=_marked)

@@ -1,0 +1,145 @@
+"""Exact paired tests on repeated runs. The unit is the cluster, since repetitions are not independent.
+
+Only evidence for the candidate passes: too few clusters give `underpowered`, which fails the gate.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from math import exp, fsum, lgamma, log, log1p
+from typing import Literal
+
+from assurance.checks.run_contract.terms import reported
+from assurance.gate.compare import Classification, Comparison
+from assurance.gate.judge import Judgment
+from assurance.gate.suite import Counterfactual, Protocol, Suite
+from assurance.results import Record
+from assurance.settings import label
+from assurance.statistics import upper_bound
+
+Verdict = Literal["pass", "block", "underpowered"]
+
+
+class PairedTest(Record):
+    name: Literal["regression", "evidence_sensitivity"]
+    verdict: Verdict
+    detail: str
+    figures: dict[str, float] = {}
+
+
+def at_least(count: int, trials: int, rate: float) -> float:
+    """The chance of this many successes or more."""
+    terms = (
+        lgamma(trials + 1)
+        - lgamma(k + 1)
+        - lgamma(trials - k + 1)
+        + k * log(rate)
+        + (trials - k) * log1p(-rate)
+        for k in range(count, trials + 1)
+    )
+    return min(1.0, fsum(map(exp, terms)))
+
+
+def paired_tests(suite: Suite, comparisons: Sequence[Comparison]) -> list[PairedTest]:
+    if (protocol := suite.protocol) is None:
+        return []
+    cases = [one for one in comparisons if one.case.case_id in suite.by_id]
+    tests = [regression(protocol, [sum(map(_worsening, cluster)) for cluster in _clusters(cases)])]
+    if altered := _clusters(one for one in cases if one.case.counterfactual):
+        tests.append(sensitivity(protocol, [all(map(_follows, cluster)) for cluster in altered]))
+    if why := _void(suite, cases):
+        return [PairedTest(name=test.name, verdict="underpowered", detail=why) for test in tests]
+    return tests
+
+
+def _void(suite: Suite, cases: Sequence[Comparison]) -> str | None:
+    """Why these runs can give no verdict."""
+    if any(one.classification in (Classification.INVALID, Classification.NOT_EVALUATED) for one in cases):
+        return "Some planned runs are missing or were not evaluated, and none may be left out."
+    origins = [
+        reported(run.item, "provenance") for one in cases for run in one.candidate + one.counterfactual
+    ]
+    if any(origin.get("live") is False for origin in origins):
+        return "Repeating a script shows nothing about a model; record with --live."
+    digest = suite.protocol_digest()
+    if any(origin.get("protocol_digest") != digest for origin in origins):
+        return (
+            "The cases or the protocol were not fixed beforehand; record the candidate again, "
+            f"so that its `provenance.protocol_digest` is {digest}."
+        )
+    return None
+
+
+def _clusters(cases: Iterable[Comparison]) -> list[list[Comparison]]:
+    clusters = defaultdict(list)
+    for one in cases:
+        clusters[one.case.cluster, None if one.case.cluster else one.case.case_id].append(one)
+    return list(clusters.values())
+
+
+def _worsening(case: Comparison) -> int:
+    """How many more of the candidate's repetitions have a fault."""
+    waived = {charge.fault.key for charge in case.charges if charge.waiver}
+    before, after = (
+        sum(any(fault.key not in waived for fault in run.counting) for run in runs)
+        for runs in (case.baseline, case.candidate)
+    )
+    return after - before
+
+
+def regression(protocol: Protocol, worsenings: Sequence[int]) -> PairedTest:
+    """The sign test blocks. A pass needs an exact bound on the net share of worse clusters."""
+    clusters, alpha = len(worsenings), protocol.alpha
+    worse, better = sum(one > 0 for one in worsenings), sum(one < 0 for one in worsenings)
+    p_value = at_least(worse, worse + better, 0.5)
+    # The most that can be worse, less the fewest that can be better, each at half of alpha.
+    bound = sum(upper_bound(count, clusters, 1 - alpha / 2) for count in (worse, clusters - better)) - 1
+    verdict: Verdict = "block" if p_value <= alpha else "pass" if bound <= protocol.margin else "underpowered"
+    detail = (
+        f"Of {clusters} clusters, {worse} are worse and {better} better (p = {p_value:.3g}). The net share "
+        f"that is worse may be up to {bound:.1%}, against a margin of {protocol.margin:.1%}."
+    )
+    figures = {"clusters": clusters, "worse": worse, "better": better, "p_value": p_value, "bound": bound}
+    remedy = " Plan more cases." if verdict == "underpowered" else ""
+    return PairedTest(name="regression", verdict=verdict, detail=detail + remedy, figures=figures)
+
+
+def sensitivity(protocol: Protocol, follows: Sequence[bool]) -> PairedTest:
+    """The exact binomial test that more than `null_rate` of the clusters follow their evidence."""
+    clusters, count = len(follows), sum(follows)
+    critical = next(
+        (
+            k + 1
+            for k in range(clusters, -1, -1)
+            if at_least(k, clusters, protocol.null_rate) > protocol.alpha
+        ),
+        0,
+    )
+    power = at_least(critical, clusters, protocol.alternative_rate)
+    verdict: Verdict = "underpowered" if power < protocol.power else "pass" if count >= critical else "block"
+    detail = f"{count} of {clusters} clusters follow their evidence. " + (
+        f"The power is {power:.0%}, and {protocol.power:.0%} was planned. Plan more cases."
+        if verdict == "underpowered"
+        else f"{critical} are needed."
+    )
+    figures = {"clusters": clusters, "following": count, "critical": critical, "power": power}
+    figures["p_value"] = at_least(count, clusters, protocol.null_rate)
+    return PairedTest(name="evidence_sensitivity", verdict=verdict, detail=detail, figures=figures)
+
+
+def _follows(case: Comparison) -> bool:
+    change, pairs = case.case.counterfactual, zip(case.candidate, case.counterfactual, strict=False)
+    return change is not None and all(_pair_follows(change, *pair) for pair in pairs)
+
+
+def _pair_follows(change: Counterfactual, original: Judgment, altered: Judgment) -> bool:
+    before, after = change.answers
+    reached = any(change.by in source.text for source in altered.item.sources)
+    return (
+        reached and _says(original.item.content, before, after) and _says(altered.item.content, after, before)
+    )
+
+
+def _says(answer: str, this: str, that: str) -> bool:
+    """One text and not the other, though one may lie inside the other, as "allowed" in "not allowed"."""
+    answer, this, that = map(label, (answer, this, that))
+    return this in answer and that not in (answer.replace(this, "\n") if that in this else answer)

@@ -1,0 +1,161 @@
+"""A packet as terminal text, Markdown, JUnit XML and GitHub annotations. In each, users' text stays text."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from assurance.gate.page import render_page
+
+Json = Mapping[str, Any]
+
+MAX_LISTED = 100
+"""Cases in a summary. The packet has them all."""
+
+_DIFFERENCES_LISTED, _CELL_CHARS = 6, 200
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def _line(text: object, most: int = 1000) -> str:
+    """On one line. A CI runner obeys `##[` anywhere in its log, and `::` at the start of a line."""
+    line = _UNPRINTABLE.sub(" ", str(text)).replace("##[", "## [")
+    return line if len(line) <= most else f"{line[:most]}…"
+
+
+def headline(packet: Json) -> str:
+    if packet["passed"]:
+        return f"The gate passed: {len(packet['cases']):,} cases."
+    return f"The gate is blocked. {' '.join(packet['reasons'])}"
+
+
+def _noteworthy(packet: Json) -> list[Json]:
+    return sorted((case for case in packet["cases"] if case["findings"]), key=lambda case: case["passed"])
+
+
+def _finding(finding: Json) -> str:
+    state = "waived" if finding["waived"] else "new" if finding["new"] else "also in the baseline"
+    about = (
+        f" [{finding['target']}]"
+        if finding["check"] not in ("run_contract", "gate") and finding["target"]
+        else ""
+    )
+    return _line(f"{finding['status']} {finding['code']} ({state}): {finding['message']}{about}")
+
+
+def _sides(difference: Json) -> list[str]:
+    values = (difference[side] for side in ("baseline", "candidate"))
+    return ["(none)" if value is None else _line(value, _CELL_CHARS) for value in values]
+
+
+def _other_verdicts(packet: Json) -> Iterator[tuple[str, bool, str]]:
+    """The name of each waiver, test and operator, whether it lets the gate pass, and what came of it."""
+    for waiver in packet["waivers"]:
+        said = f"{waiver['state']}. {waiver['detail']} Owner {waiver['owner']}, until {waiver['expires']}."
+        yield f"waiver of {waiver['code']} in {waiver['case_id']}", waiver["passed"], said
+    for test in packet["tests"]:
+        yield f"test of {test['name']}", test["verdict"] == "pass", f"{test['verdict']}. {test['detail']}"
+    for one in packet["mutation"]["operators"] if packet["mutation"] else ():
+        yield f"mutant {one['operator']}", one["state"] in ("caught", "inapplicable"), operator_line(one)
+
+
+def operator_line(operator: Json) -> str:
+    trials = operator["trials"]
+    missed = [trial for trial in trials if trial["state"] != "caught"]
+    if not missed:
+        return f"caught, {len(trials)} of {len(trials)}" if trials else "inapplicable"
+    first = missed[0]
+    expected = f"{first['check']} gave no {first['code']} in {_line(first['case_id'])}"
+    return f"{operator['state']}, {len(missed)} of {len(trials)}: {expected}"
+
+
+def as_text(packet: Json) -> Iterator[str]:
+    listed = _noteworthy(packet)
+    for case in listed[:MAX_LISTED]:
+        same = ", with the same answer" if case["answer_changed"] is False else ""
+        verdict = "WAIVED" if case["passed"] else "FAILED"
+        yield f"{verdict} {_line(case['id'])}: {case['classification']}{same}"
+        yield from (f"  {_finding(finding)}" for finding in case["findings"])
+        for one in case["differences"][:_DIFFERENCES_LISTED]:
+            yield f"  changed {_line(one['path'])}: {' -> '.join(_sides(one))}"
+        yield ""
+    if len(listed) > MAX_LISTED:
+        yield f"{len(listed) - MAX_LISTED:,} more cases have findings; --out or --json gives them all.\n"
+    if others := [_line(f"{name}: {said}") for name, _, said in _other_verdicts(packet)]:
+        yield from (*others, "")
+    yield from (f"{count:>7,}  {name}" for name, count in packet["counts"].items())
+    yield f"\n{headline(packet)}"
+
+
+def _code(text: object) -> str:
+    """A code span, in which nothing is a link, a mention, a tag or the end of a table's cell."""
+    line = _line(text).replace("`", "'").replace("|", "¦")
+    return f"`{line}`" if line.strip() else ""
+
+
+def as_markdown(packet: Json) -> str:
+    lines = [f"## {headline(packet)}", "", "| Classification | Cases |", "|---|--:|"]
+    lines += [f"| `{name}` | {count:,} |" for name, count in packet["counts"].items()]
+    listed = _noteworthy(packet)
+    if listed:
+        lines += ["", "| Case | Classification | Finding | Changed |", "|---|---|---|---|"]
+    for case in listed[:MAX_LISTED]:
+        findings = "<br>".join(_code(_finding(one)) for one in case["findings"][:_DIFFERENCES_LISTED])
+        paths = "<br>".join(
+            _code(_line(one["path"], 80)) for one in case["differences"][:_DIFFERENCES_LISTED]
+        )
+        lines.append(f"| {_code(case['id'])} | `{case['classification']}` | {findings} | {paths} |")
+    if len(listed) > MAX_LISTED:
+        lines += ["", f"{len(listed) - MAX_LISTED:,} more cases have findings; the packet has them all."]
+    if others := list(_other_verdicts(packet)):
+        lines += ["", "| Control | Passed | Result |", "|---|---|---|"]
+        lines += [
+            f"| {_code(name)} | {'yes' if ok else '**no**'} | {_code(said)} |" for name, ok, said in others
+        ]
+    return "\n".join([*lines, "", f"Packet `{packet['packet_digest']}`, as of {packet['as_of']}.", ""])
+
+
+def _verdicts(packet: Json) -> Iterator[tuple[str, str, str, list[str]]]:
+    """The group, name and kind of each thing judged, and what fails it."""
+    for case in packet["cases"]:
+        faults = [_finding(finding) for finding in case["findings"] if not finding["waived"]]
+        yield "cases", _line(case["id"]), case["classification"], faults
+    for name, passed, said in _other_verdicts(packet):
+        yield "controls", _line(name), name.partition(" ")[0], [] if passed else [_line(said)]
+
+
+def as_junit(packet: Json) -> str:
+    verdicts = list(_verdicts(packet))
+    counts = {"tests": str(len(verdicts)), "failures": str(sum(bool(faults) for *_, faults in verdicts))}
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=_line(packet["suite"] or "assure gate"))
+    for group, name, kind, faults in verdicts:
+        test = ElementTree.SubElement(suite, "testcase", classname=f"gate.{group}", name=name)
+        if faults:
+            ElementTree.SubElement(test, "failure", type=kind, message=faults[0]).text = "\n".join(faults)
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def as_annotations(packet: Json) -> list[str]:
+    """GitHub's workflow commands. The title is ours, and a message has no line end to start another."""
+    return [
+        f"::error title=Release gate::{f'{name}: {faults[0]}'.replace('%', '%25')}"
+        for _, name, _, faults in _verdicts(packet)
+        if faults
+    ][:MAX_LISTED]
+
+
+def write_packet(packet: Json, folder: Path) -> Path:
+    """Writes the four files, and returns the page's path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    texts = {
+        "packet.json": json.dumps(packet, ensure_ascii=False, indent=1) + "\n",
+        "report.html": render_page(packet),
+        "summary.md": as_markdown(packet),
+        "junit.xml": as_junit(packet),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder / "report.html"

@@ -1,0 +1,179 @@
+"""The gate's result, and the evidence packet that every report is made from.
+
+A packet goes into CI artifacts. It quotes PUBLIC runs only, unless the suite adds INTERNAL, and
+whatever it holds of a run has been redacted before it is shortened.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+from assurance.checks import sensitive_data
+from assurance.entries.base import canonical
+from assurance.gate.compare import Classification, Comparison
+from assurance.gate.difference import Difference, run_digest
+from assurance.gate.judge import CONTRACT, GATE, Fault, Judge, Judgment
+from assurance.gate.mutation import MutationReport
+from assurance.gate.paired import PairedTest
+from assurance.gate.suite import Suite
+from assurance.gate.waivers import WaiverUse
+from assurance.item import Item
+from assurance.text.sensitive import redact
+
+MAX_QUOTED_CHARS = 2000
+MAX_DIFFERENCES = 50
+"""For one case."""
+WITHHELD = "(withheld)"
+
+
+@dataclass(frozen=True)
+class GateResult:
+    suite: Suite
+    judge: Judge
+    digests: dict[str, str]
+    cases: list[Comparison]
+    waivers: list[WaiverUse]
+    tests: list[PairedTest]
+    mutation: MutationReport | None
+
+    @property
+    def passed(self) -> bool:
+        return not any(self.reasons())
+
+    def reasons(self) -> Iterator[str]:
+        """Why the gate fails."""
+        if failed := sum(not case.passed for case in self.cases):
+            yield f"{failed:,} of {len(self.cases):,} cases failed."
+        if lapsed := sum(not use.passed for use in self.waivers):
+            yield f"{lapsed:,} of {len(self.waivers):,} waivers expired or cannot be used."
+        for test in self.tests:
+            if test.verdict != "pass":
+                yield f"The {test.name.replace('_', ' ')} test says {test.verdict}."
+        if self.mutation and not self.mutation.passed:
+            missed = [one.operator for one in self.mutation.operators if one.state in ("survived", "errored")]
+            yield f"Seeded faults were not caught: {', '.join(missed) or 'there was no run to seed'}."
+
+    @cached_property
+    def packet(self) -> dict[str, Any]:
+        """JSON. `packet_digest` is the SHA-256 of the rest, with sorted keys and no white space."""
+        counts = Counter(case.classification for case in self.cases)
+        mutation = self.mutation.model_dump(mode="json") if self.mutation else None
+        for operator in mutation["operators"] if mutation else ():
+            for trial in operator["trials"]:
+                trial["case_id"] = self.clean(trial["case_id"])
+        packet = {
+            "passed": self.passed,
+            "reasons": list(self.reasons()),
+            "suite": self.suite.name and self.clean(self.suite.name),
+            "policy": self.judge.policy.name,
+            "as_of": self.judge.as_of.isoformat(),
+            "engines": self.judge.engines,
+            "digests": self.digests,
+            "counts": {name.value: counts[name] for name in Classification if counts[name]},
+            "cases": [self._case(case) for case in self.cases],
+            "waivers": [self._waiver(use) for use in self.waivers],
+            "tests": [test.model_dump(mode="json") for test in self.tests],
+            "mutation": mutation,
+        }
+        return packet | {"packet_digest": sha256(canonical(packet)).hexdigest()}
+
+    @cached_property
+    def _sensitive(self) -> sensitive_data.Settings:
+        settings = self.judge.policy.checks.get("sensitive_data")
+        return settings if isinstance(settings, sensitive_data.Settings) else sensitive_data.Settings()
+
+    def clean(self, text: str, key: str = "") -> str:
+        """A key such as `password` is what shows its value to be a secret."""
+        label = f'"{key}": "' if key else ""
+        hits = sensitive_data.scan(label + text + '"' * bool(key), self._sensitive)
+        if hits:
+            spans = ((max(hit.span[0] - len(label), 0), hit.span[1] - len(label)) for hit in hits)
+            text = redact(
+                text, [hit._replace(span=at) for hit, at in zip(hits, spans, strict=True) if at[1] > 0]
+            )
+        return text if len(text) <= MAX_QUOTED_CHARS else f"{text[:MAX_QUOTED_CHARS]}…"
+
+    def _may_quote(self, item: Item) -> bool:
+        data_class = self.judge.policy.class_of(item)
+        return data_class == "PUBLIC" or (data_class == "INTERNAL" and self.suite.quote_internal)
+
+    def _case(self, case: Comparison) -> dict[str, Any]:
+        old, new = case.shown
+        quoted = all(
+            self._may_quote(run.item) for run in case.baseline + case.candidate + case.counterfactual
+        )
+        shown = new or old
+        question = shown.item.question if shown else None
+        return {
+            "id": self.clean(case.case.case_id),
+            "title": case.case.title and self.clean(case.case.title),
+            "classification": case.classification.value,
+            "passed": case.passed,
+            "findings": [
+                self._fault(charge.fault, quoted) | {"new": charge.new, "waived": charge.waiver is not None}
+                for charge in case.charges
+            ],
+            "resolved": [self._fault(fault, quoted) for fault in case.resolved],
+            "notes": [self._fault(fault, quoted) | {"excuse": fault.excuse} for fault in case.notes],
+            "quoted": quoted,
+            "question": self.clean(question) if question and quoted else None,
+            "answer": self.clean(shown.item.content) if shown and quoted else None,
+            "answer_changed": any(one.path[0] == "content" for one in case.differences)
+            if old and new
+            else None,
+            "baseline": _side(old, case.baseline),
+            "candidate": _side(new, case.candidate),
+            "differences": [self._difference(one, quoted) for one in case.differences[:MAX_DIFFERENCES]],
+            "differences_left_out": max(0, len(case.differences) - MAX_DIFFERENCES),
+        }
+
+    def _fault(self, fault: Fault, quoted: bool) -> dict[str, Any]:
+        # These two name what the suite names; any other target is the run's own text.
+        target = fault.target if quoted or fault.check in (CONTRACT, GATE) or not fault.target else WITHHELD
+        return {
+            "check": fault.check,
+            "code": fault.code,
+            "status": fault.status.value,
+            "message": self.clean(fault.message),
+            "target": self.clean(target),
+        }
+
+    def _difference(self, difference: Difference, quoted: bool) -> dict[str, Any]:
+        def show(value: Any) -> str | None:
+            if value is None or not quoted:
+                return None if value is None else WITHHELD
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            return self.clean(text, difference.path[-1])
+
+        return {
+            "path": ".".join(map(self.clean, difference.path if quoted else difference.path[:1])),
+            "kind": difference.kind,
+            "baseline": show(difference.baseline),
+            "candidate": show(difference.candidate),
+        }
+
+    def _waiver(self, use: WaiverUse) -> dict[str, Any]:
+        # Its target may be words of an answer that is not to be quoted.
+        fields = use.waiver.model_dump(mode="json", exclude={"target", "run_digest"})
+        cleaned = {
+            key: value if key in ("owner", "reviewer") else self.clean(value) for key, value in fields.items()
+        }
+        return cleaned | {"state": use.state, "detail": use.detail, "passed": use.passed}
+
+
+def _side(shown: Judgment | None, runs: list[Judgment]) -> dict[str, Any] | None:
+    if shown is None:
+        return None
+    return {
+        "route": shown.ruling.route.value,
+        "tier": shown.ruling.tier.value,
+        "policy_id": shown.ruling.policy_id,
+        "decided_by": shown.ruling.decided_by.value,
+        "run_digest": run_digest(shown.item),
+        "runs": len(runs),
+        "runs_with_findings": sum(bool(run.counting) for run in runs),
+    }

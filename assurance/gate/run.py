@@ -1,0 +1,71 @@
+"""From two queues and a suite to the gate's result."""
+
+from datetime import UTC, date, datetime
+from typing import Unpack
+
+from assurance.gate import mutation
+from assurance.gate.compare import compare
+from assurance.gate.judge import Judge
+from assurance.gate.paired import paired_tests
+from assurance.gate.result import GateResult
+from assurance.gate.runs import Queue, read_runs
+from assurance.gate.suite import SuiteLike, load_suite
+from assurance.gate.waivers import apply_waivers
+from assurance.intake import Options
+from assurance.policy.file import PolicyLike, load_policy
+
+
+def judge_for(policy: PolicyLike, as_of: date | None = None, data_class: str | None = None) -> Judge:
+    """`data_class` is for runs that state none, and never lowers what the policy gives them."""
+    loaded = load_policy(policy)
+    if data_class:
+        loaded = loaded.changed(data_class=loaded.gap_class(data_class))
+    return Judge(loaded, as_of or datetime.now(UTC).date())
+
+
+def run_gate(
+    baseline: Queue,
+    candidate: Queue,
+    suite: SuiteLike,
+    *,
+    policy: PolicyLike = None,
+    as_of: date | None = None,
+    data_class: str | None = None,
+    mutate: bool = False,
+    seed: int = 0,
+    **reading: Unpack[Options],
+) -> GateResult:
+    """Raises an `AssuranceError` if a file, the suite or the policy cannot be used. It writes nothing.
+
+    Args:
+        baseline: A queue file's path or bytes, as is `candidate`.
+        suite: A suite file's path, or the mapping that it holds.
+        policy: A preset's name or a path; else `ASSURANCE_POLICY`, else `default`.
+        as_of: The day up to which sources age; by default today, in UTC.
+        data_class: For runs that state none.
+        mutate: Require that every seeded fault is caught, even if the suite does not.
+        seed: Chooses the faults.
+        reading: The options of the file reader, such as `mapping`.
+    """
+    loaded, policy = load_suite(suite), load_policy(policy)
+    judge = judge_for(policy, as_of, data_class)
+    before, after = read_runs(baseline, "baseline", **reading), read_runs(candidate, "candidate", **reading)
+    ids = dict.fromkeys([*loaded.by_id, *after.ids(), *before.ids()])
+    cases = {case_id: compare(loaded.case(case_id), before, after, loaded, judge) for case_id in ids}
+    waivers = apply_waivers(loaded.waivers, cases, datetime.now(UTC).date())
+    return GateResult(
+        suite=loaded,
+        judge=judge,
+        digests={
+            "baseline": before.digest,
+            "candidate": after.digest,
+            "suite": loaded.digest(),
+            "policy": policy.digest(),
+        },
+        cases=list(cases.values()),
+        waivers=waivers,
+        tests=paired_tests(loaded, list(cases.values())),
+        mutation=mutation.mutate(after, loaded, judge, seed)
+        if mutate or loaded.require_mutants_caught
+        else None,
+    )

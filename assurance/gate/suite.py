@@ -1,0 +1,243 @@
+"""The suite file: the cases, what is expected of each, and the waivers. An unknown key is an error."""
+
+import json
+import os
+from collections import Counter
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    JsonValue,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from assurance.checks.run_contract.contract import Amount, Contract, Name
+from assurance.errors import InputError, describe
+from assurance.item import Day, ItemId
+from assurance.rulings import RULES, Component, Route
+from assurance.settings import Section, label
+from assurance.yamlfile import read_mapping
+
+Outcome = Literal["released", "held", "blocked"]
+OUTCOMES: dict[Route, Outcome] = {
+    Route.AUTO: "released",
+    Route.SAMPLE: "released",
+    Route.HUMAN_REVIEW: "held",
+    Route.BLOCK: "blocked",
+}
+
+Code = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9_]{0,63}$")]
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1), Field(coerce_numbers_to_str=True)
+]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Expectation(Contract):
+    """A contract, and what the router must make of the run, which no check can know."""
+
+    expected_route: Route | None = None
+    expected_outcome: Outcome | None = None
+    expected_policy_id: str | None = None
+    expected_decided_by: Component | None = None
+    expected_findings: tuple[Code, ...] = ()
+    """The grounds on which the run is to be held or blocked. Only these are excused."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return OUTCOMES[self.expected_route] if self.expected_route else self.expected_outcome or "released"
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        if self.expected_outcome not in (None, self.outcome):
+            raise ValueError("`expected_route` and `expected_outcome` contradict each other; keep one")
+        if self.expected_findings and self.outcome == "released":
+            raise ValueError("`expected_findings` needs `expected_outcome: held` or `blocked`")
+        if self.expected_policy_id is not None and self.expected_policy_id not in RULES:
+            raise ValueError("unknown `expected_policy_id`; `assure policy ids` lists them")
+        return self
+
+
+class Call(Section):
+    call: Name
+    args: dict[str, JsonValue] = {}
+
+
+def _read_replies(replies: Any) -> Any:
+    """By hand, since a union would report a misspelt key among the faults of its other reading."""
+    if not isinstance(replies, list | tuple):
+        return replies
+    if replies and not isinstance(replies[-1], str):
+        raise ValueError("a script ends with the answer, as text")
+    return [reply if isinstance(reply, str) else Call.model_validate(reply) for reply in replies]
+
+
+Script = Annotated[tuple[Call | str, ...], BeforeValidator(_read_replies)]
+"""What the model says when `assure record` runs offline."""
+
+
+class Turn(Section):
+    question: Text
+    script: Script = ()
+
+
+class Counterfactual(Section):
+    """A change to what the tools return, which the answer must follow."""
+
+    replace: Text
+    by: Text
+    answer_before: Text | None = None
+    answer_after: Text | None = None
+
+    @property
+    def answers(self) -> tuple[str, str]:
+        return self.answer_before or self.replace, self.answer_after or self.by
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if self.replace == self.by or len(set(map(label, self.answers))) == 1:
+            raise ValueError("the counterfactual changes nothing; give it two different texts")
+        return self
+
+
+class SuiteCase(Section):
+    case_id: ItemId
+    title: str | None = None
+    question: Text | None = None
+    script: Script = ()
+    earlier_turns: tuple[Turn, ...] = ()
+    """What comes before the question, in the same session."""
+    cluster: Name | None = None
+    """Cases that would fail together, such as rewordings of one question, count once in a test."""
+    counterfactual: Counterfactual | None = None
+    expectation: Expectation = Field(default_factory=Expectation)
+
+
+class Waiver(Section):
+    case_id: ItemId
+    code: Code
+    target: Name | None = None
+    run_digest: str | None = None
+    """With this, the waiver lapses as soon as the run changes."""
+    reason: Text
+    owner: Text
+    reviewer: Text
+    expires: Day
+    """Its last day."""
+
+    @model_validator(mode="after")
+    def _has_four_eyes(self) -> Self:
+        if label(self.owner) == label(self.reviewer):
+            raise ValueError("a waiver's `reviewer` must be someone other than its `owner`")
+        return self
+
+
+class Protocol(Section):
+    """How repeated runs are tested. It is fixed before they are recorded."""
+
+    repetitions: int = Field(ge=2, le=100)
+    alpha: float = Field(0.05, gt=0, le=0.5)
+    margin: Share = 0.15
+    """The net share of clusters that may be worse without the test noticing."""
+    power: Share = 0.8
+    null_rate: Share = 0.5
+    alternative_rate: Share = 0.9
+
+    @model_validator(mode="after")
+    def _has_an_alternative(self) -> Self:
+        if self.alternative_rate <= self.null_rate:
+            raise ValueError("`alternative_rate` must be above `null_rate`")
+        return self
+
+
+class Price(Section):
+    """US dollars for a million tokens. Thinking is charged as output."""
+
+    input: Amount
+    output: Amount
+
+
+class Suite(Section):
+    name: str | None = None
+    defaults: Expectation = Field(default_factory=Expectation)
+    cases: tuple[SuiteCase, ...] = Field(min_length=1)
+    ignore: tuple[Name, ...] = ()
+    waivers: tuple[Waiver, ...] = ()
+    protocol: Protocol | None = None
+    require_mutants_caught: bool = False
+    quote_internal: bool = False
+    """Whether the packet may quote INTERNAL runs, as it does PUBLIC ones."""
+    prices: dict[Name, Price] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lay_cases_over_defaults(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and isinstance(cases := data.get("cases"), list)):
+            return data
+        return data | {"cases": [_laid_over(case, data.get("defaults") or {}) for case in cases]}
+
+    @field_validator("cases")
+    @classmethod
+    def _have_ids_of_their_own(cls, cases: tuple[SuiteCase, ...]) -> tuple[SuiteCase, ...]:
+        for case_id, count in Counter(case.case_id for case in cases).items():
+            if count > 1:
+                raise ValueError(f"{count} cases have the id `{case_id}`; give each its own")
+        return cases
+
+    @model_validator(mode="after")
+    def _leaves_nothing_unread(self) -> Self:
+        if self.protocol is None and any(case.counterfactual for case in self.cases):
+            raise ValueError("a `counterfactual` is tested under a `protocol`; add one")
+        return self
+
+    @cached_property
+    def by_id(self) -> dict[str, SuiteCase]:
+        return {case.case_id: case for case in self.cases}
+
+    def case(self, case_id: str) -> SuiteCase:
+        """A run that the suite does not list is still held to its defaults."""
+        return self.by_id.get(case_id) or SuiteCase(case_id=case_id, expectation=self.defaults)
+
+    def digest(self) -> str:
+        return self._digest(None)
+
+    def protocol_digest(self) -> str:
+        """Of all that the tests depend on. A run carries it, to show that they were fixed beforehand."""
+        return self._digest({"protocol", "cases"})
+
+    def _digest(self, keys: set[str] | None) -> str:
+        fields = self.model_dump(mode="json", include=keys, exclude_unset=True)
+        return sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
+
+
+def _laid_over(case: Any, defaults: Any) -> Any:
+    """A case's key replaces the default, except that it can only add to what is forbidden."""
+    own = case.get("expectation") or {} if isinstance(case, dict) else None
+    if not (isinstance(own, dict) and isinstance(defaults, dict)):
+        return case
+    merged = defaults | own
+    for key in own.keys() & defaults.keys():
+        if str(key).startswith("forbidden_") and isinstance(defaults[key], list):
+            merged[key] = defaults[key] + own[key] if isinstance(own[key], list) else own[key]
+    return case | {"expectation": merged}
+
+
+SuiteLike = Suite | dict[str, Any] | str | os.PathLike[str]
+
+
+def load_suite(suite: SuiteLike) -> Suite:
+    """From a YAML file's path, or from the mapping that such a file holds."""
+    if isinstance(suite, Suite):
+        return suite
+    keys, name = (suite, "") if isinstance(suite, dict) else (read_mapping(Path(suite), InputError), suite)
+    try:
+        return Suite.model_validate(keys)
+    except ValidationError as error:
+        raise InputError(f"the suite {name or 'given'} cannot be used: {describe(error)}") from None

@@ -1,0 +1,55 @@
+"""A waiver clears one WARN of one case for a while. It never clears a FAIL, or evidence that is missing."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Literal, NamedTuple
+
+from assurance.gate.compare import Comparison
+from assurance.gate.difference import run_digest
+from assurance.gate.suite import Waiver
+from assurance.results import Status
+
+MAX_DAYS = 90
+
+State = Literal["matched", "unmatched", "expired", "refused"]
+
+
+class WaiverUse(NamedTuple):
+    waiver: Waiver
+    state: State
+    detail: str
+
+    @property
+    def passed(self) -> bool:
+        return self.state in ("matched", "unmatched")
+
+
+def apply_waivers(waivers: Sequence[Waiver], cases: Mapping[str, Comparison], today: date) -> list[WaiverUse]:
+    """`today` is the calendar's, never the as-of date, or pinning that would keep a waiver alive."""
+    return [WaiverUse(waiver, *_apply(waiver, cases.get(waiver.case_id), today)) for waiver in waivers]
+
+
+def _apply(waiver: Waiver, case: Comparison | None, today: date) -> tuple[State, str]:
+    if waiver.expires < today:
+        return "expired", "It has expired; remove or renew it."
+    if (waiver.expires - today).days > MAX_DAYS:
+        return "refused", f"It runs for more than {MAX_DAYS} days; shorten it."
+    if case is None:
+        return "unmatched", "There is no such case."
+    found = [
+        charge
+        for charge in case.charges
+        if charge.fault.code == waiver.code
+        and waiver.target in (None, charge.fault.target)
+        and not charge.waiver
+    ]
+    if not found:
+        return "unmatched", "The case has no such finding left; remove the waiver."
+    if waiver.run_digest and waiver.run_digest not in {run_digest(run.item) for run in case.candidate}:
+        return "unmatched", "The run has changed since the waiver was granted."
+    if len({charge.fault.target for charge in found}) > 1:
+        return "refused", "Several findings have this code; name the `target` of one."
+    if (status := found[0].fault.status) is not Status.WARN:
+        return "refused", f"The finding is {status}, and only a WARN can be waived."
+    found[0].waiver = waiver
+    return "matched", "It clears one WARN."
