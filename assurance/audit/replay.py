@@ -8,26 +8,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import ValidationError
-
 from assurance.audit.dossiers import Dossier, read_dossiers
 from assurance.checklist import Checklist
-from assurance.checks import BUILT_IN
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.operation import PolicyEntry
 from assurance.entries.review import Edit
-from assurance.errors import PolicyError, describe
 from assurance.item import Item
 from assurance.ledger import View
 from assurance.ledger.texts import decoded, join_item
-from assurance.policy.file import load_policy
 from assurance.policy.model import Policy
 from assurance.policy.router import is_released, risk_of, route_item
 from assurance.results import CheckResult
 from assurance.review.packet import differences, policy_on_record
+from assurance.review.recorded import recorded_checks
 from assurance.rulings import Ruling, ruling
 
-_SELF_CONTAINED = frozenset(BUILT_IN) - {"entailment"}
 _OUTCOME = ("tier", "route", "policy_id", "decided_by")
 
 
@@ -96,22 +91,8 @@ def _proposed(entry: PolicyEntry, checklist: Checklist) -> _Bench:
 
 
 def _recorded(entry: PolicyEntry, trusted: Policy | None) -> _Bench:
-    try:
-        # A section that a later release added takes its default.
-        policy = Policy.model_validate(load_policy("default").as_json() | entry.policy)
-    except ValidationError as error:
-        raise PolicyError(
-            f"the policy in entry {entry.index} cannot be used here ({describe(error)}); "
-            "replay with the release and the extras that recorded it"
-        ) from None
-    runnable = {
-        name: settings
-        for name, settings in policy.checks.items()
-        if name in _SELF_CONTAINED or (trusted and trusted.checks.get(name) == settings)
-    }
-    # A copy of the trusted policy, since that one knows the folder that its modules lie in.
-    runner = (trusted or policy).model_copy(update={**dict(policy), "checks": runnable})
-    return _Bench(policy, Checklist(runner, {}))
+    policy, runnable = recorded_checks(entry, trusted)
+    return _Bench(policy, Checklist(runnable, {}))
 
 
 def _replay(dossier: Dossier, item: Item, bench: _Bench, *, exact: bool) -> Replayed:

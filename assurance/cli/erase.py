@@ -61,7 +61,8 @@ def erase(
         print_json(vars(done) | {"refused": refused, "dry_run": dry_run})
     else:
         count = len(done.erased)
-        say(f"{'Would erase' if dry_run else 'Erased'} the texts of {count:,} decision{'s' * (count != 1)}.")
+        amount = f"the texts of {count:,} decision{'s' * (count != 1)}" if count else "nothing"
+        say(f"{'Would erase' if dry_run else 'Erased'} {amount}.")
         if not indexes:
             say("No decision with texts matches.")
         if done.already:

@@ -8,7 +8,9 @@ import re
 import string
 from unicodedata import ucd_3_2_0
 
-_NOT_ASCII = re.compile("[^\x00-\x7f][^\x00-\x7f]*")
+_ASCII = bytes(range(0x80))
+_NOT_IDEOGRAPH = re.compile("[^\u4e00-\u9fff]")
+_FEW = 32
 # Link targets, the alignment row of a table, line breaks in its cells, and task boxes.
 _UNRENDERED = re.compile(rb"\]\([^()\s]{0,2000}\)|:--|--:|:-:|<br ?/?>|\[x\]")
 _UNRENDERED_STARTS = (
@@ -46,13 +48,20 @@ class _Plain(dict[int, str]):
         return plain
 
 
-_PLAIN = _Plain()
+_PLAIN = _Plain({code: chr(code) for code in _ASCII})
 
 
 def _plain(body: bytes) -> bytes:
     if body.isascii():
         return body
-    return _NOT_ASCII.sub(lambda run: run[0].translate(_PLAIN), body.decode()).encode()
+    # English and Chinese have a few kinds of mark to fold, and replacing those is far quicker than mapping
+    # every letter. No plain form holds a character that has another, so the order does not matter.
+    others = set(_NOT_IDEOGRAPH.findall(body.translate(None, _ASCII).decode()))
+    if len(others) > _FEW:
+        return body.decode().translate(_PLAIN).encode()
+    for character in others:
+        body = body.replace(character.encode(), _PLAIN[ord(character)].encode())
+    return body
 
 
 def fragment(text: str) -> str:
