@@ -1,10 +1,13 @@
 """The HTTP API. Text that was held or blocked leaves only in a reader's packet, or in its one delivery."""
 
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import Field
+from pydantic_core import from_json
 
 from assurance.entries.assessment import ControlEvidence, Mode
 from assurance.entries.base import Context
@@ -88,17 +91,27 @@ class Correction(Rejection):
     content: str
 
 
-async def _not_a_form(request: Request) -> None:
-    """A cookie or a proxy's header goes with any page's request, but only our own pages could send JSON."""
-    explicit = bearer(request) or (
-        "token" in request.query_params and not request.state.caller.person.verified
-    )
-    if (
-        request.method == "POST"
-        and not explicit
-        and "json" not in request.headers.get("content-type", "").split(";")[0]
-    ):
-        raise HTTPException(415, "Send `Content-Type: application/json`.")
+class _JsonRequest(Request):
+    async def json(self) -> Any:
+        """By the batch's parser, which limits nesting and refuses what cannot be stored."""
+        try:
+            return from_json(await self.body())
+        except ValueError as error:
+            raise HTTPException(400, f"The body is not JSON in UTF-8: {error}.") from None
+
+
+class _JsonRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_json(request: Request) -> Response:
+            # Any site's form could be sent with a reviewer's cookie, but not as JSON or with a token.
+            is_json = request.headers.get("content-type", "").partition(";")[0].strip() == "application/json"
+            if request.method == "POST" and not is_json and (not bearer(request) or await request.body()):
+                raise HTTPException(415, "Send `Content-Type: application/json`.")
+            return await handle(_JsonRequest(request.scope, request.receive) if is_json else request)
+
+        return handle_json
 
 
 _BEARER = HTTPBearer(auto_error=False, description="The start-up token, or an OIDC ID token.")
@@ -107,7 +120,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
     409: {"model": Reply, "description": "It is decided already, or cannot be now."},
 }
 
-router = APIRouter(prefix="/api/v1", dependencies=[Depends(_BEARER), Depends(_not_a_form)])
+router = APIRouter(prefix="/api/v1", dependencies=[Depends(_BEARER)], route_class=_JsonRoute)
 
 
 @router.post("/assessments", tags=["assess"], responses={409: {"description": _TAKEN}})

@@ -1,9 +1,11 @@
 """The application. Whatever is added to it or mounted on it stands behind the guard."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -26,6 +28,7 @@ from assurance.web.sign_in import sign_in_routes
 ESCALATE_EVERY_SECONDS = 60
 
 _MOST_PROBLEMS = 5
+_FIELD = re.compile(r"[a-z_]{1,32}|[0-9]{1,5}")
 
 
 def create_app(assessor: Assessor, identity: Identity) -> FastAPI:
@@ -47,6 +50,8 @@ def create_app(assessor: Assessor, identity: Identity) -> FastAPI:
         # These pages load their scripts from another host.
         docs_url=None,
         redoc_url=None,
+        # Its spans hold the query, with the token or a search's text, and its logs an exception's words.
+        telemetry={"tracing": False, "logs": False},
     )
     app.state.service = service
     app.include_router(api.router)
@@ -81,11 +86,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return problem(request, error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        # FastAPI's own reply would quote the values.
-        faults = (
-            f"{'.'.join(map(str, one['loc'][:8]))}: {one['msg']}" for one in error.errors()[:_MOST_PROBLEMS]
-        )
-        return problem(request, 422, "; ".join(faults)[:2000])
+        return problem(request, 422, "; ".join(map(_fault, error.errors()[:_MOST_PROBLEMS])))
     if isinstance(error, LedgerError):
         # Its words name the database.
         logger.error("%s", error)
@@ -93,6 +94,12 @@ def _explain(request: Request, error: Exception) -> Response:
             request, 503, "The ledger cannot be used, so nothing was done. The server's log says why."
         )
     return problem(request, 422 if isinstance(error, InputError | PolicyError) else 503, str(error))
+
+
+def _fault(found: Mapping[str, Any]) -> str:
+    """FastAPI's own reply would quote the value. A key can be users' text too."""
+    path = ".".join(filter(_FIELD.fullmatch, map(str, found["loc"][:8])))
+    return f"{path}: {found['msg'].removeprefix('Value error, ')}"
 
 
 async def _watch_deadlines(service: Service) -> None:

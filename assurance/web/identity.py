@@ -122,13 +122,16 @@ class Iap:
         if not audience.startswith("/projects/"):
             raise InputError("IAP's audience starts with /projects/NUMBER/; docs/api.md gives its forms")
         self._verifier = _Verifier(keys_url, IAP_ISSUER, audience, ["ES256"])
+        self._identity = (
+            "iap" if keys_url == IAP_KEYS else f"iap, with keys from {urlsplit(keys_url).hostname}"
+        )
 
     def caller(self, request: HTTPConnection) -> Reviewer | None:
         token = request.headers.get("x-goog-iap-jwt-assertion")
         claims = self._verifier.claims(token) if token else None
         if claims is None or int(claims["exp"]) - int(claims["iat"]) > _IAP_LIFETIME_SECONDS:
             return None
-        return _person(claims.get("email"), "iap", claims["sub"])
+        return _person(claims.get("email"), self._identity, claims["sub"])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,20 @@
+from contextlib import ExitStack
+
+import pytest
+
+from assurance import Assessor
+from assurance.entries.base import Context
+from assurance.review.verdicts import Desk
+from tests.support.items import TODAY, write_policy
+
+
+@pytest.fixture
+def office():
+    """Call it with a policy's keys for an assessor, and a desk whose door has no policy of its own."""
+    with ExitStack() as stack:
+
+        def open_office(**keys):
+            assessor = stack.enter_context(Assessor(write_policy(**{"audit_rate": 0} | keys), as_of=TODAY))
+            return assessor, Desk(assessor.ledger, assessor.telemetry, Context(door="cli"))
+
+        yield open_office

@@ -1,0 +1,94 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from assurance.entries.base import Context
+from assurance.entries.review import Delivery
+from assurance.review.delivery import Asker, collect, collect_all
+from assurance.review.edits import edit_answer
+from assurance.review.people import Reviewer
+from tests.support.cli import assure
+from tests.support.items import CARD, FACT, WRONG, item
+
+PLACE = Context(door="api", app="bank", session="s1")
+ASKER, REVIEWER = Asker(PLACE, "user-1"), Reviewer("reviewer")
+
+
+@pytest.fixture
+def held(office):
+    assessor, desk = office(retention={"days": 0})
+    evidence = assessor.assess(item(content=WRONG, requester="user-1"), context=PLACE)
+    return assessor, desk, evidence.assessment_id
+
+
+def test_an_approved_answer_is_delivered_once_with_its_conditions(held):
+    _, desk, id = held
+    assert collect(desk.ledger, id, ASKER).model_dump(exclude_defaults=True).keys() == {
+        "id",
+        "assessment_id",
+        "status",
+    }
+    desk.verdict(id, "APPROVED", REVIEWER, "checked", "Until March.")
+    with ThreadPoolExecutor(8) as pool:
+        parcels = list(pool.map(lambda _: collect(desk.ledger, id, ASKER), range(8)))
+    assert [(one.content, one.conditions) for one in parcels if one.content] == [(WRONG, ("Until March.",))]
+    assert {one.status for one in parcels} == {"DELIVERED", "ALREADY_DELIVERED"}
+    with desk.ledger.read() as view:
+        assert [entry.context for entry in view.every(Delivery)] == [PLACE]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        Asker(PLACE, "user-2"),
+        Asker(PLACE, "USER-1"),
+        Asker(PLACE, None),
+        Asker(Context(door="api", app="other", session="s1"), "user-1"),
+        Asker(Context(door="api", app="bank", session="s2"), "user-1"),
+    ],
+)
+def test_only_the_same_app_user_and_session_can_collect(held, other):
+    _, desk, id = held
+    desk.verdict(id, "APPROVED", REVIEWER, "checked")
+    assert (collect(desk.ledger, id, other), collect_all(desk.ledger, other)) == (None, [])
+    assert [one.content for one in collect_all(desk.ledger, ASKER)] == [WRONG]
+
+
+def test_after_an_edit_the_edited_text_is_what_arrives(held):
+    _, desk, id = held
+    edit_answer(desk, id, CARD, REVIEWER, "a slip")
+    assert collect(desk.ledger, "A-1", ASKER).status == "PENDING"
+    edit_answer(desk, id, FACT, REVIEWER, "corrected")
+    assert collect(desk.ledger, id, ASKER).content == FACT
+    assert collect(desk.ledger, "A-1", ASKER).status == "ALREADY_DELIVERED"
+
+
+def test_the_stop_switch_holds_a_delivery_without_spending_it(held):
+    _, desk, id = held
+    desk.verdict(id, "APPROVED", REVIEWER, "checked")
+    assure("stop", "--author", "ops")
+    assert collect(desk.ledger, id, ASKER).status == "STOPPED"
+    assure("resume", "--author", "ops")
+    assert collect(desk.ledger, id, ASKER).content == WRONG
+
+
+def test_an_approval_is_not_delivered_once_its_text_is_blocked_or_erased(held):
+    assessor, desk, id = held
+    desk.verdict(id, "APPROVED", REVIEWER, "checked")
+    assessor.assess(item(content=WRONG, operation="PROHIBITED"))
+    assert collect(desk.ledger, id, ASKER).status == "BLOCKED"
+    assure("erase", id, "--by", "officer", "--reason", "asked")
+    assert collect(desk.ledger, id, ASKER) is None
+
+
+def test_nothing_but_an_approval_gives_text(held):
+    assessor, desk, id = held
+    desk.verdict(id, "REJECTED", REVIEWER, "wrong")
+    for name, content in (("A-2", CARD), ("A-3", FACT)):
+        assessor.assess(item(name, content, requester="user-1"), context=PLACE)
+    parcels = [collect(desk.ledger, name, ASKER) for name in ("A-1", "A-2", "A-3")]
+    assert [(one.status, one.content) for one in parcels] == [
+        ("REJECTED", None),
+        ("BLOCKED", None),
+        ("NOT_HELD", None),
+    ]

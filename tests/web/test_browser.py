@@ -1,0 +1,210 @@
+"""The console in Chromium. `tab` fails a test whose pages break their content policy or ask another host."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from assurance import Assessor
+from assurance.demo import demo_queue
+from tests.support.browser import chromium, tab
+from tests.support.cli import assure, assure_json
+from tests.support.items import CARD, FACT, TODAY, WRONG, item, row, write_policy, write_queue
+from tests.support.web import serving
+
+MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script></textarea>"{{ 7 * 7 }}'
+CHINESE = {"content": "數位帳戶活存年利率為 3.25%。", "sources": [{"text": "數位帳戶活存年利率為 2.35%。"}]}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, console):
+    with tab(browser, base_url=console.url) as opened:
+        opened.goto(f"/?token={console.token}")
+        yield opened
+
+
+def press(page, key):
+    """A key that leads to another page."""
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def status(id):
+    return assure_json("why", id)[0]["status"]
+
+
+def test_a_queue_is_cleared_by_keyboard(page, assessor):
+    assert "token" not in page.url
+    for id in ("A-1", "A-2", "A-3"):
+        assessor.assess(item(id, WRONG))
+    page.reload()
+    press(page, "n")
+    expect(page.locator(".said mark").first).to_have_text("3.25%")
+    expect(page.locator(".pair .source mark").first).to_have_text("2.35%")
+    press(page, "s")
+    page.keyboard.type("rSays 3.25, a wrong rate")
+    press(page, "Enter")
+    expect(page.get_by_role("status")).to_have_text("A-2 is rejected.")
+    page.keyboard.press("a")
+    page.keyboard.press("Tab")
+    page.keyboard.type("Until March.")
+    press(page, "Enter")
+    press(page, "q")
+    page.keyboard.press("j")
+    press(page, "Enter")
+    page.keyboard.press("r")
+    page.keyboard.press("Escape")
+    page.keyboard.press("a")
+    press(page, "Enter")
+    expect(page.get_by_text("The queue is clear")).to_be_visible()
+    assert [status(id) for id in ("A-1", "A-2", "A-3")] == ["APPROVED", "REJECTED", "APPROVED"]
+    assert assure_json("why", "A-2")[0]["history"][-1]["reason"] == "Says 3.25, a wrong rate"
+    assert assure_json("why", "A-3")[0]["history"][-1]["conditions"] == "Until March."
+
+
+def test_an_edit_is_checked_again_and_needs_another_person_if_still_held(page, assessor):
+    assessor.assess(item(**CHINESE))
+    page.goto("/items/A-1")
+    for content, outcome in (
+        ("數位帳戶活存年利率為 4.25%。\n謝謝。", "Held"),
+        (CHINESE["sources"][0]["text"], "Released"),
+    ):
+        page.keyboard.press("e")
+        page.get_by_label("Corrected answer").fill(content)
+        press(page, "Control+Enter")
+        expect(page.locator("h1 .pill")).to_have_text(outcome)
+        expect(page.locator(".approve")).to_have_count(0)
+        assert assure_json("why", "A-1")[0]["content"] == content
+
+
+def test_a_decision_is_found_from_a_fragment_of_its_text(page, assessor):
+    assessor.assess(item("A-1"))
+    assessor.assess(item("A-2", **CHINESE))
+    page.get_by_label("Signing as").fill("覆核員")
+    press(page, "Enter")
+    page.goto("/items/A-2")
+    page.keyboard.press("a")
+    press(page, "Enter")
+    press(page, "/")
+    page.get_by_label("Text or reference").fill("年利率為３.25％")
+    press(page, "Enter")
+    page.get_by_role("link", name="Printable record").click()
+    expect(page.locator("h1")).to_have_text("Why was this released?")
+    expect(page.locator(".outcome")).to_contain_text(
+        "APPROVED by 覆核員 (self-asserted, with the start-up token)"
+    )
+    expect(page.locator(".outcome")).to_have_css("border-top-style", "solid")
+
+
+def test_an_r4_offers_no_approval_and_a_redirected_form_is_rejected(page, assessor):
+    assessor.assess(item(content=WRONG))
+    blocked = assessor.assess(item("A-2", CARD))
+    page.goto("/items/A-2")
+    expect(page.get_by_text("No one can release this")).to_be_visible()
+    expect(page.locator(".choice")).to_have_count(0)
+    page.goto("/items/A-1")
+    page.locator(".approve form").evaluate(
+        "(form, id) => form.action = `/items/${id}/approve`", blocked.assessment_id
+    )
+    page.keyboard.press("a")
+    press(page, "Enter")
+    expect(page.get_by_role("alert")).to_contain_text("OVERRIDE_REJECTED")
+    assert (status("A-2"), assure_json("why", "A-2")[0]["history"][-1]["kind"]) == (
+        "BLOCKED",
+        "override_rejected",
+    )
+
+
+def test_a_stale_page_is_refused_and_a_refusal_keeps_what_was_typed(page, assessor, console):
+    assessor.assess(item(content=WRONG))
+    page.goto("/items/A-1")
+    page.keyboard.press("a")
+    page.get_by_label("Conditions").fill(CARD)
+    press(page, "Enter")
+    expect(page.get_by_label("Conditions")).to_have_value(CARD)
+    console.post("A-1/reject", reason="wrong", reviewer="colleague")
+    page.get_by_label("Conditions").fill("")
+    press(page, "Enter")
+    expect(page.get_by_role("alert")).to_contain_text("already rejected")
+
+
+def test_markup_shows_as_text_on_every_page(page, assessor):
+    hostile = {
+        "question": MARKUP,
+        "requester": MARKUP,
+        "sources": [{"id": MARKUP, "uri": "javascript:alert(3)", "text": FACT + MARKUP}],
+    }
+    held = assessor.assess(item(MARKUP, f"{WRONG} {MARKUP}\u202e", **hostile)).assessment_id
+    page.goto("/checkup")
+    page.get_by_label("File").first.set_input_files(write_queue(row(MARKUP, f"{WRONG} {MARKUP}", **hostile)))
+    page.get_by_role("button", name="Check the file").click()
+    for path in (None, "/", f"/items/{held}", f"/why/{held}", f"/recall/{held}", f"/search?q={MARKUP}"):
+        if path:
+            page.goto(path)
+        expect(page.locator("body")).to_contain_text(MARKUP)
+        expect(page.locator("body :is(script, [onerror], [href^=javascript])")).to_have_count(0)
+        assert "\u202e" not in page.content()
+
+
+def test_a_bad_sample_leads_to_its_recall_list_and_the_error_bound(browser):
+    with (
+        Assessor(write_policy(audit_rate=1.0), as_of=TODAY) as assessor,
+        serving(assessor) as console,
+        tab(browser) as page,
+    ):
+        for number in (1, 2):
+            assessor.assess(item(f"S-{number}", requester=f"user-{number}"))
+        page.goto(f"{console.url}/?queue=audit&token={console.token}")
+        press(page, "n")
+        page.keyboard.type("rOut of date")
+        press(page, "Enter")
+        expect(page.locator("h1")).to_have_text("Recall list for S-1")
+        expect(page.locator(".rows").first).to_contain_text("asked by user-2")
+        press(page, "s")
+        page.keyboard.press("a")
+        press(page, "Enter")
+        page.get_by_role("link", name="Overview").click()
+        expect(page.locator("main")).to_contain_text(
+            re.compile(r"At most 97\.5%.*1 bad in 2 audited", re.DOTALL)
+        )
+
+
+def test_the_check_up_explains_a_sheet_and_leaves_the_ledger_alone(page):
+    Path("answers.csv").write_text(
+        f"說法,sources\n{FACT},{FACT}\n{WRONG},{FACT}\n{CARD},{FACT}\n", encoding="utf-8"
+    )
+    before = assure("ledger", "checkpoint").stdout
+    page.goto("/checkup")
+    for column in ("", "說法"):
+        page.get_by_label("File").first.set_input_files("answers.csv")
+        if column:
+            expect(page.get_by_role("alert")).to_contain_text("Column of the answer")
+            page.get_by_label("Column of the answer").fill(column)
+        page.get_by_role("button", name="Check the file").click()
+    summary = "Of 3 answers, 1 would go out, 1 would wait for a person and 1 would be blocked."
+    expect(page.get_by_role("status")).to_have_text(summary)
+    expect(page.locator(".group b").first).to_have_text("Personal data or a secret")
+    assert assure("ledger", "checkpoint").stdout == before
+
+
+def test_every_page_fits_a_phone_and_names_its_controls(page, assessor):
+    for one in demo_queue()[:12]:
+        assessor.assess(item(**one))
+    assessor.assess(item("長" * 200, json.dumps(["x" * 900, 3.25]), requester="y" * 300))
+    page.set_viewport_size({"width": 360, "height": 700})
+    controls = "[...document.querySelectorAll('input:not([type=hidden]), textarea, select')]"
+    unnamed = f"{controls}.filter(one => !one.labels.length && !one.ariaLabel).length"
+    items = [
+        f"/{kind}/{id}" for kind in ("items", "why", "recall") for id in ("DEMO-003", "DEMO-006", "長" * 200)
+    ]
+    for path in ("/", "/?queue=audit", "/search", "/overview", "/checkup", *items):
+        assert page.goto(path).ok
+        assert page.evaluate(f"[document.documentElement.scrollWidth, {unnamed}]") == [360, 0], path
