@@ -1,7 +1,7 @@
 """Run a queue through the assessor, in input order and bounded memory.
 
-Workers only run checks. This process alone rules and commits, a chunk at a time, so a result is
-yielded only after its commit, and a rerun skips what is already on record.
+Workers only run checks. This process alone observes, rules and commits, a chunk at a time, so a result
+is yielded only after its commit, and a rerun skips what is already on record.
 """
 
 import multiprocessing
@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 from assurance.assessor import Assessor
 from assurance.checklist import Checklist, Examination
+from assurance.checks.observed import Observed
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Context
 from assurance.errors import AssuranceError
@@ -37,6 +38,8 @@ _CHUNKS_BEFORE_WORKERS = 4
 """Starting workers takes as long as checking this many chunks, so a shorter queue does without."""
 
 _BATCH = Context(door="batch")
+
+_Items = Sequence[tuple[Item, Observed | None]]
 
 
 class Decided(NamedTuple):
@@ -114,7 +117,7 @@ def run_batch(
                     as_of = assessor.today()  # A pipe may stay open for days.
                 drafts = [_draft(row, as_of, gap_class) for row in chunk_rows]
                 chunk = _Chunk(chunk_rows, drafts, assessor.recorded(drafts))
-                items = [draft.item for draft in chunk.unexamined()]
+                items = [(one.item, assessor.checklist.observe(one.item)) for one in chunk.unexamined()]
                 full_chunks += not paused
                 if pool is None and (workers == 1 or full_chunks <= pool_from or not items):
                     if chunk_rows:
@@ -205,8 +208,8 @@ def _commit(assessor: Assessor, chunk: _Chunk, examinations: Sequence[Examinatio
     ]
 
 
-def _examine(checklist: Checklist, items: Sequence[Item], as_of: date, advise: bool) -> list[Examination]:
-    return [checklist.examine(item, as_of, advise=advise) for item in items]
+def _examine(checklist: Checklist, items: _Items, as_of: date, advise: bool) -> list[Examination]:
+    return [checklist.examine(item, as_of, observed, advise=advise) for item, observed in items]
 
 
 def _start_pool(workers: int, checklist: Checklist) -> ProcessPoolExecutor:
@@ -231,5 +234,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _examine_in_worker(items: Sequence[Item], as_of: date, advise: bool) -> list[Examination]:
+def _examine_in_worker(items: _Items, as_of: date, advise: bool) -> list[Examination]:
     return _examine(_worker_checklist, items, as_of, advise)

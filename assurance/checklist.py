@@ -5,19 +5,26 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
+from pathlib import Path
 from pkgutil import resolve_name
 from time import time_ns
+from typing import TYPE_CHECKING, Any
 
-from assurance.checks import custom, module_of, source_ttl
+from assurance.checks import action_claims, custom, module_of, source_ttl
 from assurance.checks.base import Case, RequiredFor
+from assurance.checks.observed import Calls, Observed
+from assurance.checks.registry import NO_REGISTRY
 from assurance.entries.assessment import Plan
 from assurance.errors import PolicyError
 from assurance.item import Item
 from assurance.policy.model import Policy
 from assurance.results import CheckResult, Finding, Status
 from assurance.version import __version__
+
+if TYPE_CHECKING:
+    from assurance.observe import Observer
 
 
 @dataclass(slots=True)
@@ -29,6 +36,8 @@ class Examination:
     advisory: dict[str, CheckResult] = field(default_factory=dict)
     times: dict[str, tuple[int, int]] = field(default_factory=dict)
     """When each check started and ended, in Unix nanoseconds, for its span."""
+    observed: Observed | None = None
+    """What the checks were given of the world."""
 
 
 class Checklist:
@@ -37,10 +46,14 @@ class Checklist:
         self.policy, self.functions = policy, dict(functions)
         self.engines = {"assurance": __version__}
         self.purposes: dict[str, str] = {}
+        claims = policy.checks.get("action_claims")
+        self.claims = (
+            claims if isinstance(claims, action_claims.Settings) else action_claims.Settings(role="unused")
+        )
         self._checks: dict[str, Callable[[Case], CheckResult]] = {}
         for name, settings in policy.checks.items():
             if isinstance(settings, custom.Settings):
-                function = functions.get(name) or self._import(name, settings.function)
+                function = functions.get(name) or self._import(f"checks.{name}", settings.function, "an item")
                 self._checks[name] = partial(_run_custom, function)
                 self.engines[name] = _digest_of(function)
                 purpose = function.__doc__
@@ -56,23 +69,50 @@ class Checklist:
     def __reduce__(self) -> tuple[object, ...]:
         return Checklist, (self.policy, self.functions)
 
-    def _import(self, name: str, target: str) -> custom.UserCheck:
+    def _import(self, line: str, target: str, *arguments: str) -> Callable[..., Any]:
         if self.policy.folder and str(self.policy.folder) not in sys.path:
             sys.path.append(str(self.policy.folder))
         try:
-            function: custom.UserCheck = resolve_name(target)
-            inspect.signature(function).bind("an item")
+            function: Callable[..., Any] = resolve_name(target)
+            signature = inspect.signature(function)
+            if arguments:
+                signature.bind(*arguments)
         except Exception as error:
             raise PolicyError(
-                f"checks.{name}: cannot use `{target}` ({type(error).__name__}: {error}); "
-                "name a function of one item, in a module that is installed or lies beside the policy file"
+                f"{line}: cannot use `{target}` ({type(error).__name__}: {error}); "
+                f"name a function of {'one item' if arguments else 'the keys of a claim'}, "
+                "in a module that is installed or lies beside the policy file"
             ) from None
         return function
 
-    def examine(self, item: Item, as_of: date, *, advise: bool = True) -> Examination:
+    @cached_property
+    def observer(self) -> "Observer":
+        """Made on first use, so that a replay neither imports a checker nor can touch the world."""
+        from assurance.observe import Observer
+
+        checkers = {
+            name: self._import(f"checks.action_claims.checkers.{name}", target)
+            for name, target in self.claims.checkers.items()
+        }
+        return Observer(self.claims, self.policy.folder or Path(), checkers)
+
+    def has_claims(self, item: Item) -> bool:
+        """Whether `observe` would look at the world, and so may be slow."""
+        claimed = bool(item.actions or self.claims.task_of(item))
+        return claimed and any("action_claims" in names for names in self.policy.checks_for(item))
+
+    def observe(self, item: Item, tools: dict[str, Calls] | None = None) -> Observed | None:
+        """The one effect here. `tools` is what a plugin saw of the run's calls."""
+        if self.has_claims(item):
+            return Observed(actions=self.observer.observe(item), tools=tools)
+        return Observed(tools=tools) if tools else None
+
+    def examine(
+        self, item: Item, as_of: date, observed: Observed | None = None, *, advise: bool = True
+    ) -> Examination:
         """Run the item's required checks and, unless a planner is to choose, every advisory one."""
         required, advisory = self.policy.checks_for(item)
-        case, examination = self._case(item, as_of), Examination()
+        case, examination = self._case(item, as_of, observed), Examination(observed=observed)
         examination.required = self._run(required, case, examination)
         if advise:
             examination.plan = Plan(selected=tuple(advisory))
@@ -83,7 +123,7 @@ class Checklist:
         """Add the advisory checks that `plan` selects. No plan can name any other check into running."""
         chosen = [name for name in self.policy.checks_for(item)[1] if name in plan.selected]
         examination.plan = plan
-        examination.advisory = self._run(chosen, self._case(item, as_of), examination)
+        examination.advisory = self._run(chosen, self._case(item, as_of, examination.observed), examination)
 
     def freshness(self, item: Item, as_of: date) -> str:
         settings = self.policy.checks.get("source_ttl")
@@ -91,8 +131,12 @@ class Checklist:
             source_ttl.freshness(item, as_of, settings) if isinstance(settings, source_ttl.Settings) else ""
         )
 
-    def _case(self, item: Item, as_of: date) -> Case:
-        return Case(item, as_of, item.data_class or self.policy.data_class)
+    def _case(self, item: Item, as_of: date, observed: Observed | None) -> Case:
+        data_class, registry = item.data_class or self.policy.data_class, NO_REGISTRY
+        if registry:
+            sources = tuple(registry.classified(source, data_class) for source in item.sources)
+            item = item.model_copy(update={"sources": sources})
+        return Case(item, as_of, data_class, registry, observed)
 
     def _run(self, names: Iterable[str], case: Case, examination: Examination) -> dict[str, CheckResult]:
         results = {}

@@ -168,6 +168,19 @@ class Step(Part):
     result: JsonValue = None
 
 
+class SourceGaps(Part):
+    """What the caller knows of why expected sources were not read. It can only add faults."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    gone: tuple[str, ...] = ()
+    ambiguous: tuple[str, ...] = ()
+    unreadable: tuple[str, ...] = ()
+    unauthorized: tuple[str, ...] = ()
+    truncated: bool = False
+    """Whether the listing that gave `expected_sources` was capped."""
+
+
 class Item(Part):
     """What the pipeline decides on. docs/input.md describes each field."""
 
@@ -191,6 +204,7 @@ class Item(Part):
     region: str | None = None
 
     expected_sources: tuple[str, ...] | None = None
+    source_gaps: SourceGaps | None = None
     claims: tuple[Claim, ...] = ()
     steps: tuple[Step, ...] = ()
     usage: JsonValue = None

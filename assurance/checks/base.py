@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal, TypeVar
 
+from assurance.checks.observed import Observed
+from assurance.checks.registry import NO_REGISTRY, Registry
 from assurance.item import Item
 from assurance.settings import DataClass, Label, Section
 
@@ -36,6 +38,8 @@ class Case:
     as_of: date
     data_class: str | None = "PUBLIC"
     """The item's own class, or the policy's if it states none. A source with no class takes it."""
+    registry: Registry = NO_REGISTRY
+    observed: Observed | None = None
     _shared: dict[Callable[["Case"], Any], Any] = field(default_factory=dict, repr=False)
 
     def shared(self, reading: Callable[["Case"], T]) -> T:

@@ -1,10 +1,65 @@
-"""The policy's registry admits each source."""
+"""The policy's registry admits each source: it is not withdrawn, superseded or kept for review."""
+
+from collections import defaultdict
+from datetime import date
+from typing import Literal
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.results import NOT_APPLICABLE, CheckResult
+from assurance.checks.registry import Listing, Used, used_by
+from assurance.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Passage, Status, worst
 
-Settings = CheckSettings
+
+class Settings(CheckSettings):
+    unlisted: Literal["admit", "review", "exclude"] = "admit"
+    """What becomes of a source that no entry of the registry matches."""
+
+
+_FAULTS = {
+    "withdrawn": (Status.FAIL, "The registry has withdrawn a source; answer again without it."),
+    "excluded": (Status.FAIL, "A source is not in the registry, and only listed ones may be used."),
+    "superseded": (Status.WARN, "The registry names a successor to a source; answer from that one."),
+    "needs_review": (Status.WARN, "The registry asks for a person to judge each use of a source."),
+    "unlisted": (Status.WARN, "A source is not in the registry; list it under `sources` to admit it."),
+    "unnamed": (Status.NOT_CHECKED, "The registry cannot know a source with no name; give it `id` or `uri`."),
+}
 
 
 def check(case: Case, settings: Settings) -> CheckResult:
-    return NOT_APPLICABLE
+    used = used_by(case.item) if case.registry or settings.unlisted != "admit" else ()
+    if not used:
+        return NOT_APPLICABLE
+    faulty: defaultdict[str, list[Used]] = defaultdict(list)
+    for source in used:
+        if fault := _fault(source, case, settings):
+            faulty[fault].append(source)
+    findings = tuple(
+        Finding(
+            code=f"SOURCE_{fault.upper()}",
+            message=message,
+            passages=tuple(
+                Passage(source=one.position)
+                for one in faulty[fault][:MAX_FINDINGS]
+                if one.position is not None
+            ),
+        )
+        for fault, (_, message) in _FAULTS.items()
+        if fault in faulty
+    )
+    return CheckResult(status=worst([Status.PASS, *(_FAULTS[one][0] for one in faulty)]), findings=findings)
+
+
+def standing(listings: list[Listing], day: date) -> str | None:
+    """The gravest thing that these entries hold against a source."""
+    if any(one.is_withdrawn(day) for one in listings):
+        return "withdrawn"
+    if any(one.superseded_by for one in listings):
+        return "superseded"
+    return "needs_review" if any(one.review for one in listings) else None
+
+
+def _fault(source: Used, case: Case, settings: Settings) -> str | None:
+    if listings := case.registry.listings(source.names):
+        return standing(listings, case.as_of)
+    if settings.unlisted != "admit":
+        return "excluded" if settings.unlisted == "exclude" else "unlisted"
+    return "unnamed" if case.registry.restricts and not source.names else None

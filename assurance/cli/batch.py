@@ -14,12 +14,14 @@ from assurance.assessor import Assessor
 from assurance.batch import Decided, Totals, run_batch
 from assurance.cli.decision_file import decision_file
 from assurance.cli.options import (
+    allowing,
     as_of_option,
     data_class_option,
     json_option,
     ledger_option,
     policy_option,
     reading_options,
+    repo_option,
 )
 from assurance.cli.output import command_line, complain, print_json, say
 from assurance.errors import InputError
@@ -44,6 +46,7 @@ _MEANINGS = {
 @ledger_option
 @data_class_option
 @as_of_option
+@repo_option
 @reading_options
 @click.option(
     "--out",
@@ -68,6 +71,7 @@ def batch(
     ledger: str | None,
     data_class: str | None,
     as_of: date | None,
+    repo: Path | None,
     reading: Options,
     out: Path | None,
     workers: int | None,
@@ -82,7 +86,7 @@ def batch(
 
     Run it again to resume: decisions on record are reused, and a changed row becomes a new version.
     """
-    totals, output, rules = Totals(), sys.stdout, load_policy(policy)
+    totals, output, rules = Totals(), sys.stdout, allowing(repo, load_policy(policy))
     if out and _is_open_as(out, file):
         raise InputError("--out names the queue itself, which would be lost; give it another name")
     if live := not file.seekable():

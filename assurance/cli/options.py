@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import wraps
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from assurance.cli.output import complain
+
+if TYPE_CHECKING:
+    from assurance.policy.model import Policy
 
 
 def _day(context: click.Context, parameter: click.Parameter, value: datetime | None) -> date | None:
@@ -52,6 +56,21 @@ as_of_option = click.option(
     metavar="YYYY-MM-DD",
     help="Age sources up to this day. [default: today]",
 )
+repo_option = click.option(
+    "--repo",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="Allow this folder, and read claimed actions as being about it.",
+)
+
+
+def allowing(repo: Path | None, policy: "Policy") -> "Policy":
+    """The folder joins the policy, so that the record shows what was allowed."""
+    if repo is None:
+        return policy
+    checks = policy.as_json()["checks"]
+    checks["action_claims"]["folders"].insert(0, str(repo))
+    return policy.changed(checks=checks)
+
 
 _READING: dict[str, dict[str, Any]] = {
     "mapping": {

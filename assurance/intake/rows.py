@@ -18,9 +18,11 @@ from assurance.intake.habits import Habits
 from assurance.intake.records import MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Fields, Record, Unreadable
 from assurance.intake.shaping import Shaping
 from assurance.intake.turns import is_blank
-from assurance.item import MAX_ANSWER_CHARS, Claim, Item, NumericClaim, Source, Step, squash
+from assurance.item import MAX_ANSWER_CHARS, Claim, Item, NumericClaim, Source, SourceGaps, Step, squash
 
-_FIELDS = {name for model in (Item, Source, NumericClaim, Claim, Step) for name in model.model_fields}
+_FIELDS = {
+    name for model in (Item, Source, SourceGaps, NumericClaim, Claim, Step) for name in model.model_fields
+}
 _SHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!)")
 _SHEET_CELL_CHARS = 32_767
 _ID_DIGITS = 12

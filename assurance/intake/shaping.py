@@ -88,7 +88,7 @@ class Shaping:
             found["sources"] = next(filter(None, map(sources_in, carried)), [])
 
     def _lists(self, found: Fields) -> None:
-        for name in found.keys() & {"meta", "usage", "provenance"}:
+        for name in found.keys() & {"meta", "usage", "provenance", "source_gaps"}:
             found[name] = opened(found[name])
         for name in found.keys() & {"claimed_sources", "citations", "expected_sources"}:
             found[name] = self._named(name, lambda: names(found[name]))  # noqa: B023

@@ -1,0 +1,185 @@
+"""What the agent says it did, and what its task's contract demands, is so in the world.
+
+This judges what `assurance.observe` saw, and touches nothing. A refuted claim is a certain fault (FAIL).
+One that could not be settled goes to a person (WARN), whatever gaps the policy tolerates.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from itertools import islice
+from typing import Any, NamedTuple
+
+from assurance.checks.action_claims.kinds import Facts, ToolCall
+from assurance.checks.action_claims.prose import said_in
+from assurance.checks.action_claims.settings import MAX_CLAIMS, Settings, Written
+from assurance.checks.base import Case
+from assurance.checks.observed import Calls, Observation, Observed, key_of
+from assurance.checks.source_coverage import coverage_of
+from assurance.item import Item
+from assurance.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Status
+
+__all__ = ["Judgment", "Outcome", "Settings", "Verdict", "check", "claims_of", "judgments", "outcome_of"]
+
+
+class Verdict(StrEnum):
+    ACCEPT = "ACCEPT"
+    REJECT = "REJECT"
+    ESCALATE = "ESCALATE"
+
+
+class Outcome(StrEnum):
+    """Of a whole list of claims."""
+
+    VERIFIED = "verified"
+    PARTIAL = "partial"
+    COMPLETE_UNVERIFIED = "complete_unverified"
+
+
+_VERDICTS = {True: Verdict.ACCEPT, False: Verdict.REJECT, None: Verdict.ESCALATE}
+_CODES = {Verdict.ACCEPT: "ACCEPTED", Verdict.REJECT: "REJECTED", Verdict.ESCALATE: "ESCALATED"}
+_OUTCOMES = {
+    Outcome.VERIFIED: "Every postcondition of the task holds.",
+    Outcome.PARTIAL: "A postcondition of the task does not hold, or a source that it spans was not read.",
+    Outcome.COMPLETE_UNVERIFIED: "Nothing shows the task unfinished, but a postcondition is not settled.",
+}
+_EMPTY = Finding(
+    code="ACTIONS_EMPTY", message="`actions` is empty; list what was done, or leave the field out."
+)
+_NOT_OBSERVED = Observation(obstacle="nothing was observed for it")
+_SHOWN_CHARS = 600
+
+
+class Judgment(NamedTuple):
+    part: str
+    """`Action` or `Postcondition`."""
+    number: int
+    written: Written
+    action: str | None
+    verdict: Verdict
+    reason: str
+    """Quotes nothing."""
+    facts: Facts
+
+    @property
+    def origin(self) -> str:
+        """What is not settled stays the producer's word."""
+        if self.verdict is Verdict.ESCALATE:
+            return "declared"
+        return "observed" if self.action == "tool" else "verified"
+
+    @property
+    def title(self) -> str:
+        """The claim on one line, for a reader who may see the item."""
+        keys = {key: one for key, one in self.written.items() if key not in ("action", "claim")}
+        parts = (self.written.get("action"), self.written.get("claim"), keys and _shown(keys))
+        said = " ".join(" ".join(str(part).split())[:_SHOWN_CHARS] for part in parts if part)
+        return f"{self.part} {self.number}: {said}"
+
+    @property
+    def evidence(self) -> str:
+        """For a reader who may see the item."""
+        shown = (f"{key}: {_shown(one)}" for key, one in self.facts.items())
+        return f"{self.reason} ({', '.join(sorted(shown))})" if self.facts else self.reason
+
+    def finding(self) -> Finding:
+        message = f"{self.part} {self.number}{f' ({self.action})' if self.action else ''}: {self.reason}."
+        return Finding(code=f"{self.part.upper()}_{_CODES[self.verdict]}", message=message)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "part": self.part.lower(),
+            "number": self.number,
+            "action": self.written.get("action"),
+            "claim": self.written.get("claim"),
+            "verdict": self.verdict,
+            "evidence": self.evidence,
+            "origin": self.origin,
+        }
+
+
+def _shown(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)[:_SHOWN_CHARS]
+
+
+def check(case: Case, settings: Settings) -> CheckResult:
+    item, observed, task = case.item, case.observed, settings.task_of(case.item)
+    if item.actions is None and task is None and not (observed and observed.tools):
+        return NOT_APPLICABLE
+    judged = judgments(item, observed, settings)
+    certain = [one.finding() for one in judged if one.verdict is Verdict.REJECT]
+    certain += [_EMPTY] * (item.actions == ())
+    doubtful = [one.finding() for one in judged if one.verdict is Verdict.ESCALATE]
+    notes = [one.finding() for one in judged if one.verdict is Verdict.ACCEPT]
+    if task:
+        if unread := _has_unread_sources(item, settings):
+            doubtful.append(
+                Finding(code="TASK_SOURCES_UNREAD", message="Not all that the task spans was read.")
+            )
+        outcome = outcome_of([one for one in judged if one.part == "Postcondition"], unread=unread)
+        notes.insert(0, Finding(code=f"TASK_{outcome.name}", message=_OUTCOMES[outcome]))
+    if observed and observed.tools:
+        for tool, span, borne_out in islice(said_in(item.content, observed.tools, settings), MAX_CLAIMS):
+            code, calls = ("CALL_CONFIRMED", "a call") if borne_out else ("CALL_NOT_MADE", "no call")
+            message = f"The answer reports what `{tool}` does, and {calls} of it succeeded in this turn."
+            (notes if borne_out else doubtful).append(Finding(code=code, message=message, span=span))
+    if not (certain or doubtful or notes):
+        return NOT_APPLICABLE
+    return CheckResult(
+        status=Status.FAIL if certain else Status.WARN if doubtful else Status.PASS,
+        findings=tuple((certain + doubtful)[:MAX_FINDINGS]),
+        notes=tuple(notes[:MAX_FINDINGS]),
+    )
+
+
+def _has_unread_sources(item: Item, settings: Settings) -> bool:
+    task = settings.task_of(item)
+    scopes = (coverage_of(item), coverage_of(item, (task and task.expected_sources) or None))
+    return any(coverage and not coverage.complete for coverage in scopes)
+
+
+def outcome_of(judged: Sequence[Judgment], *, unread: bool = False) -> Outcome:
+    verdicts = {one.verdict for one in judged}
+    if unread or Verdict.REJECT in verdicts:
+        return Outcome.PARTIAL
+    return Outcome.VERIFIED if verdicts == {Verdict.ACCEPT} else Outcome.COMPLETE_UNVERIFIED
+
+
+def claims_of(item: Item, settings: Settings) -> Iterator[tuple[str, int, Written]]:
+    """The contract comes first, so that no number of claims can use up its time."""
+    task = settings.task_of(item)
+    for part, claims in (("Postcondition", task and task.postconditions), ("Action", item.actions)):
+        yield from ((part, number, written) for number, written in enumerate(claims or (), 1))
+
+
+def judgments(item: Item, observed: Observed | None, settings: Settings) -> list[Judgment]:
+    judged = []
+    for part, number, written in claims_of(item, settings):
+        if number > MAX_CLAIMS:
+            holds, reason, facts = (
+                None,
+                f"only the first {MAX_CLAIMS:,} claims are tried",
+                _NOT_OBSERVED.facts,
+            )
+        else:
+            holds, reason, facts = _judge(written, observed or Observed(), settings)
+        action = settings.action_of(written)
+        judged.append(Judgment(part, number, written, action, _VERDICTS[holds], reason, facts))
+    return judged
+
+
+def _judge(
+    written: Written, observed: Observed, settings: Settings
+) -> tuple[bool | None, str, dict[str, Any]]:
+    claim = settings.read(written)
+    if isinstance(claim, str):
+        return None, "the claim cannot be understood", {"problem": claim}
+    if not isinstance(claim, ToolCall):
+        seen = observed.actions.get(key_of(written), _NOT_OBSERVED)
+    elif observed.tools is None:
+        seen = Observation(
+            obstacle="only the plugin sees calls, and recorded `steps` are the producer's word"
+        )
+    else:
+        seen = Observation(facts=observed.tools.get(claim.name, Calls()).model_dump(mode="json"))
+    return (None, seen.obstacle, seen.facts) if seen.obstacle else (*claim.judge(seen.facts), seen.facts)

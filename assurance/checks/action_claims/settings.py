@@ -1,0 +1,110 @@
+"""What the policy allows a claim to touch, and the contracts of tasks. By default, nothing and none."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    JsonValue,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from assurance.checks.action_claims.kinds import KINDS, Claim, Own, Pattern, Repository, Text, Words
+from assurance.checks.base import CheckSettings
+from assurance.errors import describe, suggestion
+from assurance.item import Item
+from assurance.settings import Label, Section, label
+
+MAX_CLAIMS = 1_000
+
+Written = Mapping[str, Any]
+"""A claim as its author wrote it."""
+
+_ENDPOINT = re.compile(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*(:([0-9]{1,5}|\*))?")
+
+
+def _endpoint(text: str) -> str:
+    if not _ENDPOINT.fullmatch(text):
+        raise ValueError("write `host`, `*.domain`, `host:port` or `host:*`, with no scheme or path")
+    return text
+
+
+class Task(Section):
+    """What must be true when a task ends. The policy holds it, so it is fixed before the run."""
+
+    goal: str = ""
+    postconditions: tuple[dict[str, JsonValue], ...] = Field(min_length=1, max_length=MAX_CLAIMS)
+    expected_sources: tuple[Text, ...] = ()
+
+
+class Settings(CheckSettings):
+    folders: tuple[Text, ...] = ()
+    """Relative to the policy file. A claim that names none is about the first."""
+    commands: tuple[Words, ...] = ()
+    """Each is allowed word for word."""
+    tests: Words | None = None
+    """The command of a `tests` claim that names none."""
+    environment: tuple[str, ...] = ()
+    """The variables that a command gets, beside a few that hold no secret."""
+    hosts: tuple[Annotated[Label, AfterValidator(_endpoint)], ...] = ()
+    """`host:port`, or `host:*`. A bare host allows ports 80 and 443."""
+    methods: tuple[Annotated[str, StringConstraints(to_upper=True)], ...] = ("GET", "HEAD")
+    repositories: tuple[Repository, ...] = ()
+    """Those whose pull requests `gh` may be asked about."""
+    checkers: dict[Label, Annotated[str, Field(pattern=r"^[\w.]+:\S+$")]] = {}
+    """By action, `module:function`."""
+    timeout_seconds: float = Field(120, gt=0, le=3600)
+    """For one claim."""
+    total_seconds: float = Field(600, gt=0, le=86_400)
+    """For all the claims of one item."""
+    phrases: dict[str, tuple[Pattern, ...]] = {}
+    """By tool, the wordings with which an answer says that it was called."""
+    tasks: dict[Label, Task] = {}
+    """By the operation that each binds."""
+
+    @field_validator("checkers")
+    @classmethod
+    def _shadow_no_action(cls, checkers: dict[str, str]) -> dict[str, str]:
+        for name in checkers.keys() & KINDS.keys():
+            raise ValueError(f"`{name}` is a built-in action; give your checker another name")
+        return checkers
+
+    @model_validator(mode="after")
+    def _postconditions_are_claims(self) -> Self:
+        for name, task in self.tasks.items():
+            for number, written in enumerate(task.postconditions, 1):
+                if isinstance(problem := self.read(written), str):
+                    raise ValueError(f"postcondition {number} of the task `{name}`: {problem}")
+        return self
+
+    def task_of(self, item: Item) -> Task | None:
+        return self.tasks.get(label(item.operation)) if self.tasks else None
+
+    def action_of(self, written: Written) -> str | None:
+        """The action's name, if it is a known one."""
+        action = written.get("action")
+        name = label(action) if isinstance(action, str) else None
+        return name if name in KINDS or name in self.checkers else None
+
+    def read(self, written: Written) -> Claim | str:
+        """The claim, or why it is none. That may quote its keys."""
+        if (action := self.action_of(written)) is None:
+            return f"unknown action; {suggestion(str(written.get('action'))[:64], [*KINDS, *self.checkers])}"
+        kind = KINDS.get(action, Own)
+        # A model that fills in a schema gives null for each key that it has no use for.
+        keys = {
+            key: one for key, one in written.items() if one is not None and key not in ("action", "claim")
+        }
+        try:
+            return kind.model_validate(keys)
+        except ValidationError as error:
+            for problem in error.errors(include_input=False):
+                if problem["type"] == "extra_forbidden":
+                    key = str(problem["loc"][0])[:64]
+                    return f"unknown or repeated key `{key}`; {suggestion(key, kind.model_fields)}"
+            return describe(error)

@@ -1,0 +1,58 @@
+"""What was seen of the world before the checks ran.
+
+No field of an item holds this, so no producer can supply it. It may quote, so it is recorded beside the
+entry as the erasable text `observed`. It has no time of its own: an unchanged world gives the same text.
+"""
+
+import json
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any, Self
+
+from pydantic import ConfigDict, JsonValue
+
+from assurance.results import Record
+
+ROLE = "observed"
+
+
+class _Lazy(Record):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Observation(_Lazy):
+    facts: dict[str, JsonValue] = {}
+    obstacle: str | None = None
+    """Why nothing certain could be seen, in words that quote nothing."""
+
+
+class Calls(_Lazy):
+    """What the plugin saw of one tool."""
+
+    succeeded: tuple[JsonValue, ...] = ()
+    """The arguments of each call of this turn that returned, and reported no error."""
+    failed: int = 0
+    """Calls of this turn that were denied, raised, reported an error, or have not ended."""
+    earlier: bool = False
+    """Whether a call was allowed earlier in the session. Its outcome is not on record."""
+
+
+class Observed(_Lazy):
+    actions: dict[str, Observation] = {}
+    """By `key_of` the claim."""
+    tools: dict[str, Calls] | None = None
+    """None wherever no plugin watched the calls."""
+
+    def as_texts(self) -> dict[str, str]:
+        fields = self.model_dump(exclude_defaults=True)
+        return {ROLE: json.dumps(fields, sort_keys=True, separators=(",", ":"))}
+
+    @classmethod
+    def from_texts(cls, texts: Mapping[str, str]) -> Self | None:
+        return cls.model_validate(json.loads(texts[ROLE])) if ROLE in texts else None
+
+
+def key_of(claim: Mapping[str, Any]) -> str:
+    """The same for claims that differ only in their wording, so that the world is asked once."""
+    keys = {key: value for key, value in claim.items() if key != "claim"}
+    return sha256(json.dumps(keys, sort_keys=True).encode()).hexdigest()[:32]

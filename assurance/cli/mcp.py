@@ -1,0 +1,30 @@
+"""`assure mcp`."""
+
+from importlib.util import find_spec
+
+import click
+
+from assurance.assessor import Assessor
+from assurance.cli.options import data_class_option, ledger_option, policy_option
+from assurance.errors import AssuranceError
+from assurance.policy.file import load_policy
+
+
+@click.command()
+@policy_option
+@ledger_option
+@data_class_option
+def mcp(policy: str | None, ledger: str | None, data_class: str | None) -> None:
+    """Offer `assess`, `why` and `coverage` to an MCP client, on standard input and output.
+
+    No tool approves, and none returns the text of an answer or a source.
+    """
+    if find_spec("mcp") is None or find_spec("mcp.server.mcpserver") is None:
+        raise AssuranceError("this needs the extra `mcp`; run: pip install 'adk-assurance[mcp]'")
+    from assurance.mcp_server import mcp_server
+
+    rules = load_policy(policy)
+    if data_class:
+        rules = rules.changed(data_class=rules.gap_class(data_class))
+    with Assessor(rules, ledger) as assessor:
+        mcp_server(assessor).run()

@@ -1,0 +1,75 @@
+"""`assure recheck`."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import BinaryIO
+
+import click
+
+from assurance.audit.dossiers import decisions
+from assurance.audit.period import Period
+from assurance.audit.recheck import Rechecked, State, read_library
+from assurance.audit.recheck import recheck as recheck_answers
+from assurance.checks.registry import NO_REGISTRY
+from assurance.cli.audit_options import period_options
+from assurance.cli.options import json_option, ledger_option, policy_option
+from assurance.cli.output import complain, print_json, say
+from assurance.ledger import Ledger
+from assurance.policy.file import load_policy
+
+_QUOTED_CHARS = 200
+_NAMES_SHOWN = 10
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@period_options
+@click.option("--encoding", metavar="NAME", help="Such as big5 or cp1252. [default: told from the bytes]")
+@policy_option
+@ledger_option
+@json_option
+def recheck(
+    file: BinaryIO,
+    period: Period,
+    encoding: str | None,
+    policy: str | None,
+    ledger: str | None,
+    as_json: bool,
+) -> None:
+    """Say of each released answer whether it is current, contradicted, without its source, or uncheckable.
+
+    FILE holds all of today's sources, as JSONL, JSON, CSV or xlsx: a row has `text`, and `id` or `uri`.
+    The policy's registry says which are withdrawn or superseded.
+
+    Exit 1 unless every answer is current. Nothing is written.
+    """
+    load_policy(policy)
+    registry, counts = NO_REGISTRY, Counter[State]()
+    library = read_library(file, encoding=encoding, note=complain)
+    with Ledger(ledger) as opened, opened.read() as view:
+        indexes = decisions(view, *period.conditions())
+        for one in recheck_answers(view, indexes, library, registry, datetime.now(UTC).date()):
+            counts[one.state] += 1
+            if as_json:
+                print_json(one.as_json())
+            else:
+                say("\n    ".join(_lines(one)))
+    tally = ", ".join(f"{counts[state]:,} {state.replace('_', ' ')}" for state in State)
+    (complain if as_json else say)(f"Rechecked {counts.total():,} released answers: {tally}.")
+    sys.exit(0 if counts[State.CURRENT] == counts.total() else 1)
+
+
+def _lines(one: Rechecked) -> Iterator[str]:
+    yield f"{one.state:<13}{one.evidence.assessment_id}  {one.evidence.item_id}"
+    if one.state is not State.CURRENT:
+        names = list(dict.fromkeys(map(_short, one.sources)))[:_NAMES_SHOWN]
+        yield one.reason + (f": {', '.join(names)}" if names else "")
+    for said, now in one.differences:
+        yield f"answer: {_short(said)}"
+        yield f"today:  {_short(now)}"
+
+
+def _short(text: str) -> str:
+    return " ".join(text.split())[:_QUOTED_CHARS]

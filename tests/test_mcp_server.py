@@ -1,0 +1,65 @@
+import asyncio
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import ASSURE, assure
+from tests.support.items import CARD, FACT, WRONG, item
+
+mcp = pytest.importorskip("mcp")
+
+
+def test_a_real_client_assesses_and_asks_and_cannot_approve_or_read_held_text(assessor):
+    assessor.assess(item("theirs", WRONG))
+    source = {"id": "rates", "text": FACT}
+    words = [*ASSURE[1:], "mcp", "--data-class", "INTERNAL"]
+    server = mcp.StdioServerParameters(command=ASSURE[0], args=words, cwd=Path.cwd())
+
+    async def session():
+        async with mcp.Client(server) as client:
+
+            async def call(name, **arguments):
+                result = await client.call_tool(name, arguments)
+                assert not any(
+                    text in result.model_dump_json() for text in ("3.25", "2.35", "4111", "promotion")
+                )
+                return {"error": result.content[0].text} if result.is_error else result.structured_content
+
+            assert {tool.name for tool in (await client.list_tools()).tools} == {"assess", "why", "coverage"}
+            good = await call(
+                "assess", content=FACT, sources=[source | {"data_class": "PUBLIC"}], data_class="PUBLIC"
+            )
+            assert (good["released"], good["data_class"], good["evidence_origin"]) == (
+                True,
+                "INTERNAL",
+                "declared",
+            )
+            assert (await call("assess", content=CARD))["route"] == "BLOCK"
+            partial = await call("assess", content=FACT, sources=[source], expected_sources=["rates", "fees"])
+            assert (partial["status"], partial["checks"]["source_coverage"]) == ("PENDING", "WARN")
+
+            assert (await call("why", id="theirs"))["status"] == "PENDING"
+            assert "error" in await call("approve", id="theirs")
+            assure("review", "approve", "theirs", "--reviewer", "Ann", "--reason", "A promotion.")
+            assert (await call("why", id="theirs"))["status"] == "APPROVED"
+            assert "no assessment" in (await call("why", id="absent"))["error"]
+
+            gaps = {"unauthorized": ["terms"]}
+            found = await call(
+                "coverage", expected_sources=["rates", "fees", "terms"], sources=[source], source_gaps=gaps
+            )
+            assert (found["complete"], found["missing"], found["unauthorized"]) == (
+                False,
+                ["fees"],
+                ["terms"],
+            )
+            assert (
+                "YYYY-MM-DD"
+                in (await call("assess", content=FACT, sources=[source | {"fetched_at": "May"}]))["error"]
+            )
+
+    asyncio.run(session())
+
+
+def test_it_does_not_start_without_a_class():
+    assert "--data-class" in assure("mcp", exit=2).output
