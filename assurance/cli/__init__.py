@@ -17,6 +17,7 @@ _SECTIONS = {
     "Check answers": {
         "demo": ("demo", "See it work on synthetic bank answers."),
         "batch": ("batch", "Decide on each answer in a queue file."),
+        "actions": ("actions", "Hold what an agent says it did against the world."),
         "calibrate": ("calibrate", "Choose a threshold from labels or reviewers' verdicts."),
         "policy": ("policy", "Check a policy file, or list the policy ids."),
     },
@@ -29,6 +30,7 @@ _SECTIONS = {
     "Review": {
         "review": ("review", "List, approve or reject what is held."),
         "serve": ("serve", "Run the review console and the HTTP API."),
+        "mcp": ("mcp", "Offer assess, why and coverage as MCP tools."),
     },
     "Gate agent changes": {
         "record": ("record", "Run an agent over a suite, and write its runs."),
@@ -42,6 +44,7 @@ _SECTIONS = {
         "export": ("export", "Write decisions with proofs that verify offline."),
         "report": ("report", "Reconcile the totals of a period."),
         "replay": ("replay", "Decide recorded items again, or under another policy."),
+        "recheck": ("recheck", "Hold released answers against today's sources."),
         "erase": ("erase", "Erase texts, and keep the ledger verifiable."),
         "hold": ("hold", "Place or lift a legal hold on erasure."),
         "ledger": ("ledger", "Verify the ledger, or take a checkpoint."),

@@ -132,6 +132,10 @@ class Policy(Section):
     def class_of(self, item: Item) -> str | None:
         return item.strictest_class(self.data_class)
 
+    def gap_class(self, offered: str | None) -> str | None:
+        """The class of items that state none. An option fills the gap, and never lowers the policy's."""
+        return max(filter(None, (offered, self.data_class)), key=DATA_CLASSES.index, default=None)
+
     def audience_of(self, item: Item) -> str:
         return label(item.audience or "") or self.audience
 

@@ -41,6 +41,7 @@ checks:
   numeric_claim_check: {role: required}
   claim_support: {role: required}
   source_coverage: {role: required}
+  source_admission: {role: required}
   action_claims: {role: required}
   run_contract: {role: required}
   source_ttl:
