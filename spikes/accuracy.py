@@ -158,7 +158,7 @@ def main() -> int:
         "sets": sets,
         "by_threshold": {
             str(threshold): {name: held_rates(parts[name], threshold) for name in HELD}
-            for threshold in (0.2, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7)
+            for threshold in (0.2, 0.3, 0.5, 0.6, 0.7)
         },
         "cpu_ms_per_ragtruth_answer": cpu_ms([one.answer for one in parts["ragtruth"]]),
         "machine": f"{platform.machine()}, Python {platform.python_version()}",

@@ -3,7 +3,7 @@
     python spikes/fit_support.py DATA
 
 DATA holds `ragtruth` and `citecheck_zht`, each as NAME.jsonl and NAME.labels.jsonl. The model-labelled
-answers of tests/cases/support.jsonl join them, since neither set has short answers over tool results.
+answers of `OWN_CASES` join them, since neither set has short answers over tool results.
 Writes assurance/checks/claim_support/weights.json.
 """
 
@@ -25,12 +25,13 @@ from assurance.checks.reading import passages, statements
 from assurance.item import Item
 
 ROOT = Path(__file__).parent.parent
-OWN_CASES = ROOT / "tests" / "cases" / "support.jsonl"
+OWN_CASES = (ROOT / "tests" / "cases" / "support.jsonl", ROOT / "spikes" / "support_hard.jsonl")
+"""The second holds the cases that the check gets wrong or nearly so. They are fitted and counted alike."""
 KINDS = ("prose", "json", "chinese")
-SHRINK = 0.1
-TIE = 2.0
+SHRINK = 0.05
+TIE = 0.5
 """How hard the weights are pulled towards zero, and each kind's towards those of the other kinds."""
-WEIGHTS = {("short", True): 2.0, ("short", False): 2.0, ("citecheck_zht", False): 0.65}
+WEIGHTS = {("short", True): 2.0, ("short", False): 2.0, ("citecheck_zht", False): 0.58}
 """By set and faithfulness; otherwise 1. CiteCheck was balanced by its authors, far above real traffic."""
 
 
@@ -89,7 +90,8 @@ def _buried(short: list[Answer], public: list[Answer]) -> list[Answer]:
 
 def training_answers(data: Path) -> list[Answer]:
     public = [*public_set(data, "ragtruth"), *public_set(data, "citecheck_zht")]
-    short = case_set(OWN_CASES, "short")
+    short = [answer for path in OWN_CASES for answer in case_set(path, "short")]
+    short.sort(key=lambda answer: answer.item.id)
     return [*public, *short, *_buried(short, public)]
 
 

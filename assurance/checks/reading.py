@@ -13,19 +13,21 @@ from assurance.text.sentences import sentences
 from assurance.text.structured import Leaf, key_words, leaves
 from assurance.text.words import compounds, terms
 
-_LEAD_IN = re.compile(r"\W*(?:here(?:'s| is| are)|below (?:is|are)|以下|下面)", re.IGNORECASE)
+_LEAD_IN = re.compile(r"\W*(?:here(?:'s| is| are)|below (?:is|are)|(?:以下|下面)是?)", re.IGNORECASE)
 _LENGTH = re.compile(r"\b\d+[ -]words?\b")
 _VERDICT = re.compile(
-    r"\W*(?:(yes|correct|是的?|可以|有的?|對|对)|no|不是|不行|不可以|沒有|没有)(?:[,.!。]|\s*$)", re.I
+    r"\W*(?:(yes|correct|(?:it|they|you) (?:is|are|does|do|can|has)|是的?|可以|有的?|[對对])"
+    r"|no|(?:it|they|you) \w+ ?n[o']t|不是|不行|不可以|[沒没]有)(?:[,.!。]|\s*$)",
+    re.IGNORECASE,
 )
 _ABOUT_THE_AGENT = re.compile(r"\b(?:can|could|will|would|are) you\b|[你您](?:能|可以|在)", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _VERB = re.compile(
-    r"\b(?:is|are|was|were|has|have|will|can|no|not|free|guaranteed)\b|[是有可免不]", re.IGNORECASE
+    r"\b(?:is|are|was|were|has|have|will|can|no|not|free|guaranteed|approved)\b|[是有可免不]", re.IGNORECASE
 )
 _MAX_HEADING_TERMS = 6
 _NEAREST_KEYS = 6
-MAX_FIELD_CHARS = 80
+_MAX_FIELD_CHARS = 80
 """A longer string in JSON is read as prose."""
 
 
@@ -60,8 +62,8 @@ def statements(case: Case) -> list[Statement]:
     found = []
     for start, end in spans:
         claim = claims_in(bare[start:end])
-        said = terms(claim)
-        if end < spans[-1][1] and _is_heading(claim, text[max(start - 2, 0) : start] == "# ", len(said)):
+        said = [] if _VERDICT.fullmatch(claim) else terms(claim)
+        if end < spans[-1][1] and _is_heading(claim, text[max(start - 2, 0) : start], len(said)):
             continue
         if said or _DIGIT.search(claim):
             found.append(Statement((start, end), claim, said))
@@ -82,15 +84,18 @@ def _proposes(question: str) -> bool:
     return bool(terms(claims_in(fold(question).replace("?", " ")))) and not _ABOUT_THE_AGENT.search(question)
 
 
-def _is_heading(sentence: str, marked: bool, size: int) -> bool:
-    """Whether the sentence only names what follows it."""
+def _is_heading(sentence: str, before: str, size: int) -> bool:
+    """Whether the sentence only names what follows it. `before` is its Markdown mark, if it has one."""
     sentence = sentence.strip()
-    if not (marked or sentence.endswith((":", "**"))) or _DIGIT.search(_LENGTH.sub("", sentence)):
+    bold_line = sentence.startswith("**") and sentence.endswith("**") and not before.endswith(" ")
+    if not (before == "# " or bold_line or sentence.endswith((":", ":**"))):
         return False
-    if sentence.endswith(":") and _LEAD_IN.match(sentence.rpartition(",")[2]):
-        return True
-    set_apart = marked or sentence.rstrip("*").endswith(":") or sentence.startswith("**")
-    return set_apart and size <= _MAX_HEADING_TERMS and not _VERB.search(sentence)
+    if _DIGIT.search(_LENGTH.sub("", sentence)):
+        return False
+    last = sentence.rpartition(",")[2]
+    if lead_in := _LEAD_IN.match(last):
+        return not _VERB.search(last, lead_in.end())
+    return size <= _MAX_HEADING_TERMS and not _VERB.search(sentence)
 
 
 def source_leaves(case: Case) -> list[list[Leaf] | None]:
@@ -121,7 +126,7 @@ def _of_leaf(position: int, leaf: Leaf) -> list[SourcePassage]:
     start, end = leaf.span
     if not isinstance(leaf.value, str):
         return [SourcePassage(position, (leaf.start, end), keys, key_terms, leaf)]
-    if len(leaf.value) <= MAX_FIELD_CHARS:
+    if len(leaf.value) <= _MAX_FIELD_CHARS:
         said = key_terms.union(terms(leaf.value))
         return [SourcePassage(position, (leaf.start, end), f"{keys}: {leaf.value}", said, leaf)]
     # Escapes shift the offsets within a string, and then only the whole string can be pointed at.

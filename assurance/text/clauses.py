@@ -8,22 +8,24 @@ from assurance.text.lexicon import LIGHT, LIGHT_CHARACTERS, MOVEMENTS, RIVALS, s
 from assurance.text.words import HAN, one_script, stem, terms, words
 
 _VERBS = (
-    r"(?:is|are|was|were|has|have|had|does|do|did|can|cannot|will|must|may|offers?|includes?|provides?|accepts?"
-    r"|allows?|comes|pays|earns|charges|requires|takes|features|serves|gives|lacks|supports|costs)"
+    r"(?:is|are|was|were|has|have|had|does|do|did|can|cannot|will|must|may"
+    r"|offers?|includes?|provides?|accepts?|allows?|comes|pays|earns|charges|requires|takes"
+    r"|features|serves|gives|lacks|supports|costs)"
 )
 _SUBJECT = r"(?:(?!and |or )[\w-]+ ){1,4}(?:is|are|was|were|has|can|may|will|must|rose|fell|grew)(?:n't)?\b"
 _BREAK = re.compile(
     r"[;—()]|, (?=(?:it|they|you|we|there|the|this|your|which|who|so|with|making|offering|no|not)\b"
     rf"|{_VERBS}\b|{_SUBJECT})"
     r"| (?:(?:but|however|while|whereas|although|though|because|except|so that)\b"
-    r"|(?=(?:without|with no|if|unless|when|as long as|other than|rather than) )"
+    r"|(?=(?:without|with no|at no|if|unless|when|as long as|other than|rather than) )"
     rf"|(?:and|so) (?=(?:also |only )?(?:{_VERBS}(?:n't)?|it|they|you|we|there|no|not|its|\w+ed (?:on|at))\b"
     rf"|{_SUBJECT}))"
 )
 _NO_SUBJECT = re.compile(rf"\W*(?:also |only |it |they )?(?:{_VERBS}(?:n't)?|\w+ed)\b")
 _VERB = re.compile(rf" {_VERBS}(?:n't)?\b")
 _SUPPOSES = re.compile(r"\W*(?:if|unless|when|as long as|other than|rather than|why) |如果|若|即使")
-_HAN_BREAK = re.compile(r"[;。()]|,(?!\d{3})|但是?|而且?|并且|且")
+_HAN_BREAK = re.compile(r"[;。()—]|--|,(?!\d{3})|但是?|而且?|并且|且")
+_HAN_SUBJECT = re.compile(r"\w{2,8}?(?=[须需可不是为将会应无])")
 _NEGATORS = frozenset(words("no not never none neither nor cannot without lack lacks lacking nothing"))
 # These deny their subject or object: "overdrafts are prohibited", "it excludes travel".
 _DENIALS = frozenset(
@@ -31,21 +33,22 @@ _DENIALS = frozenset(
     excluded excludes exclude excluding waived waives waive exempt false absent unsupported deactivated""")
 )
 _CUES = _NEGATORS | _DENIALS
-_QUIET_CUES = frozenset(("free", "complimentary", "off"))
+_QUIET_CUES = frozenset(("free", "complimentary", "off", "out"))
 _BE = frozenset(words("is are was were be been being"))
 # Only as a predicate: "is unverified" denies, but "unverified accounts are frozen" does not.
 _NEGATIVE_PREFIX = re.compile(
-    r"(?:^(?=\S+\W*$)|(?<=\bis )|(?<=\bare )|(?<=\bwas )|(?<=\bwere )|(?<=still )|(?<=ains )|(?<=ly )|(?<=: ))"
+    r"(?:^(?=\S+\W*$)|(?<=\bis )|(?<=\bare )|(?<=\bwas )|(?<=\bwere )"
+    r"|(?<=still )|(?<=ains )|(?<=ly )|(?<=: ))"
     r"(?:un(?!der|i|changed|expected|available|supported)(?=\w{3,}(?:able|ed)\b|paid)|non-?(?=\w{4})"
     r"|in(?=active|eligible|valid|complete))"
 )
 _HAS_PREFIX = re.compile(r" (?:un(?!der|i|til|less)|non|in(?:ac|el|va|comp))")
+_OUT_OF = re.compile(r"\bout of (?=stock|service|order|network)")
 _OFF = re.compile(r"\b(is|are|turned|switched|currently|:) off\b")
 # These lean towards a denial without being one.
 _DOUBTS = frozenset(
     words("""only until except avoid avoiding doubt doubts little few hardly barely rarely missing lose fail
-    fails failed refuse refused absence unexpected miss unknown stop prevent instead less zero 0 could would
-    should""")
+    fails failed refuse refused absence unexpected miss unknown stop prevent instead less zero 0 could""")
 )
 _NOT_A_DENIAL = re.compile(
     r"\b(?:not (?:only|just|to mention|exceed\w*|the only|yet(?=\W*$))|or not|free to"
@@ -57,19 +60,22 @@ _UNKNOWN = re.compile(
     r"|not (?:\w+ )?(?:mention|list|state|known|clear)\w*)\b"
 )
 _HAN_NEGATOR = re.compile(
-    r"不(?![同断仅但过少错久论管足变到满等然如一低高超得超])(?:[会能可得需用必再予]|需要)?|没有?|无(?![论线限数])[法需须]?"
-    r"|未(?![来满])|(?<![除是])非(?![常洲])|(?<![避以难])免(?!疫)|禁止|严禁|勿"
+    r"不(?![同断仅但过少错久论管足变到满等然如一低高超])(?:需要|可以|[会能可得需须用必再予])?"
+    r"|没有?|无(?![论线限数])[法需须]?"
+    r"|未(?![来满]|成年)|(?<![除是])非(?![常洲])|(?<![避以难])免(?!疫)|禁止|严禁|勿"
 )
 _HAN_RIVAL = re.compile(
     "|".join(sorted((word for word in RIVALS if not word.isascii()), key=len, reverse=True))
 )
+_NOT = frozenset(("not", "never"))
+_HAN_NOT = re.compile("[不未没]")
 _HAN_DOUBT = re.compile("[只仅才除]|避免|防止|难以|很少")
 # What is said of a thing to say that it is there.
 PRESENT = frozenset(
     senses(
         terms("""available offer provide allow permit include enable accept support present possible apply
         cover turn switch set enroll yes true flag option 提供 允许 支援 支持 开放 开通 适用 接受 包含
-        附带""")
+        附带 require need""")
     )
 )
 FEE = senses(["fee"])[0]
@@ -89,8 +95,8 @@ class Clause(NamedTuple):
     negations: int
     gratis: bool
     """Whether its only negation is that something is free, which denies a fee."""
-    limited: bool
-    """Whether it has a word such as "only" or "avoid", which can restate a negation."""
+    doubts: frozenset[str]
+    """Its words such as "only" or "avoid", which can restate a negation."""
     unknown: bool
     """Whether it supposes something or says that it is not known, and so takes no stand."""
 
@@ -107,10 +113,24 @@ def may_contrast(sentence: str, *, sides: bool = True) -> bool:
     return bool(_HAS_PREFIX.search(sentence))
 
 
+def skeleton(sentence: str) -> tuple[list[str], int, list[Side]]:
+    """A sentence's words apart from its negations and sides, then how many negations, and the sides."""
+    if not sentence.isascii() and HAN.search(sentence):
+        text = one_script(fold(sentence))
+        rest, negations = _HAN_NOT.subn("", _HAN_RIVAL.sub("", text))
+        return HAN.findall(rest), negations, [RIVALS[word] for word in _HAN_RIVAL.findall(text)]
+    said = words(sentence.replace("cannot", "can not"))
+    sides = [RIVALS.get(word) or MOVEMENTS.get(stem(word)) for word in said]
+    kept = [word for word, side in zip(said, sides, strict=True) if not side and word not in _NOT]
+    return kept, len(said) - len(kept) - sum(map(bool, sides)), list(filter(None, sides))
+
+
 def clauses(sentence: str) -> list[Clause]:
     text = fold(sentence).lower()
     if not text.isascii() and HAN.search(text):
-        return [_chinese(part) for part in _HAN_BREAK.split(one_script(text)) if part.strip()]
+        parts = list(filter(str.strip, _HAN_BREAK.split(one_script(text))))
+        topic = _HAN_SUBJECT.match(parts[0])
+        return [_chinese(f"{topic[0]} {part}" if topic and part[0] in "并也亦还" else part) for part in parts]
     found: list[Clause] = []
     subject = ""
     for part in filter(str.strip, _BREAK.split(text)):
@@ -128,7 +148,9 @@ def clauses(sentence: str) -> list[Clause]:
 
 def _english(text: str) -> Clause:
     plain = _NEGATIVE_PREFIX.sub("not ", text) if _HAS_PREFIX.search(" " + text) else text
-    said = words(_OFF.sub(r"\1 disabled", plain) if " off" in plain else plain)
+    if " of" in plain:
+        plain = _OUT_OF.sub("not in ", _OFF.sub(r"\1 disabled", plain))
+    said = words(plain)
     negative = not _CUES.isdisjoint(said)
     if (negative or "free" in said) and _NOT_A_DENIAL.search(plain):
         said = words(_NOT_A_DENIAL.sub(" ", plain))
@@ -147,7 +169,7 @@ def _english(text: str) -> Clause:
     if cues and not (len(cues) == 2 and cues[1] - cues[0] <= 2 and said[cues[1]] in _DENIALS):
         denied, focus = _scope(said, stems, cues[0])
     elif gratis:
-        meant.append(FEE)
+        meant = [sense for sense in meant if sense != "free"] + [FEE]
         denied = focus = [FEE]
     unknown = bool(
         _SUPPOSES.match(text) or ((cues or "un" in text or "whether" in text) and _UNKNOWN.search(text))
@@ -158,9 +180,9 @@ def _english(text: str) -> Clause:
         frozenset(denied),
         frozenset(focus),
         sides,
-        len(cues),
+        len(cues) + gratis,
         gratis,
-        not _DOUBTS.isdisjoint(said),
+        _DOUBTS.intersection(said),
         unknown,
     )
 
@@ -169,9 +191,10 @@ def _scope(said: list[str], stems: list[str], at: int) -> tuple[list[str], list[
     """What the negation at this word denies, and its focus. "Is not offered" denies the subject."""
     before, after = (senses(list(filter(None, part))) for part in (stems[:at], stems[at:]))
     passive = not _BE.isdisjoint(said[max(at - 2, 0) : at]) and said[at] not in ("no", "without")
-    if not _weighty(after) or (passive and (said[at] in _DENIALS or not PRESENT.isdisjoint(after[:2]))):
+    of_presence = said[at] in _DENIALS or not PRESENT.isdisjoint(after[:2])
+    if not after or (of_presence and (passive or not _weighty(after))):
         return before + after, _weighty(before) or _weighty(after) or before + after
-    return after, _weighty(after)[:2]
+    return after, _weighty(after)[:2] or after[:1]
 
 
 def _weighty(meant: list[str]) -> list[str]:
@@ -179,7 +202,8 @@ def _weighty(meant: list[str]) -> list[str]:
 
 
 def _chinese(text: str) -> Clause:
-    parts = _HAN_NEGATOR.split(text)
+    # Set apart, a word such as 增加 makes no pair with its neighbour that its opposite would lack.
+    parts = _HAN_NEGATOR.split(_HAN_RIVAL.sub(r" \g<0> ", text))
     before, after = (senses(terms(part)) for part in (" ".join(parts[:-1]), parts[-1]))
     denied: list[str] = []
     focus: list[str] = []
@@ -189,7 +213,7 @@ def _chinese(text: str) -> Clause:
         focus = weighty[:4] or before[-3:]
     sides = frozenset(map(RIVALS.__getitem__, _HAN_RIVAL.findall(text)))
     unknown = "是否" in text or bool(_SUPPOSES.match(text))
-    limited = bool(_HAN_DOUBT.search(text))
+    doubts = frozenset(_HAN_DOUBT.findall(text))
     return Clause(
         text,
         before + after,
@@ -198,6 +222,6 @@ def _chinese(text: str) -> Clause:
         sides,
         len(parts) - 1,
         False,
-        limited,
+        doubts,
         unknown,
     )

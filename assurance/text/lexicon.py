@@ -21,64 +21,64 @@ certain general typical usual common main key important additional extra similar
 simple easy exact approximately roughly nearly current present today recent right ready already soon time
 moment first second third next last previous one two three four five six seven eight nine ten twelve twenty
 thirty hundred thousand million billion percent percentage dollar usd eur euro gbp pound twd nt ntd cent pm
-good great nice fine happy glad sorry unfortunately luckily fortunately thank hello hi news worry afraid
-customer client user people person individual anytime step process method addition plus despite likewise
-successfully fully entirely completely directly really just new existing full whole long far back ahead
-account bank file system status value figure date due subject incur enjoy benefit
+good great nice fine happy glad sorry unfortunately luckily fortunately thank hello hi congratulations news
+worry afraid customer client user people person individual anytime step process method addition plus
+despite likewise successfully fully entirely completely directly really just new existing full whole long
+far back ahead account bank file system status value figure date due subject incur enjoy benefit
 根据 依据 按照 资料 显示 目前 现在 当前 以下 以上 如下 此外 另外 同时 因此 所以 但是 不过 然而 而且 并且
 首先 其次 最后 然后 例如 比如 包括 包含 其中 以及 可以 可能 能够 需要 应该 应当 必须 进行 通过 透过 提供
 使用 已经 这个 这些 这种 这笔 这张 这项 一个 一些 一种 一笔 如果 因为 由于 对于 关于 方面 情况 主要 相关
-一般 通常 非常 总之 差额 相当 方便 选择 的话 只要 就能 任何 即将 仍在 受到 亲自 年度 季度 上午 下午 晚上
-比较 相比 具有 拥有 属于 表示 认为 指出 提醒 注意 查询 记录 本行 我们 客户 账户 状态 金额 总共 共计 大约
-即可 还有 享有 办理 台币 新台 美元 欧元 处于 记得
+一般 通常 非常 总之 依然 仍然 另一 差额 相当 方便 选择 的话 只要 就能 任何 即将 仍在 受到 亲自 年度 季度
+上午 下午 晚上 比较 相比 具有 拥有 属于 表示 认为 指出 提醒 注意 查询 记录 本行 我们 客户 账户 状态 金额
+总共 共计 大约 即可 还有 享有 办理 台币 新台 美元 欧元 处于 记得
 """
 LIGHT = frozenset(terms(_LIGHT))
 LIGHT_CHARACTERS = frozenset(
     "在为有将会可能要需应须已被把让给对从向于以由因所其此这那该各每个些等并且但则还又再很更最到得地着过中上下内里"
-    "时后前来去请若如即只才仅约共达元笔张项次一二两三四五六七八九十百千万亿年月日号点分不没无未非们他她它"
+    "时后前来去请若如即只才仅约共达元笔张项次一二两三四五六七八九十百千万亿年月日号点分不没无未非们他她它比较多少"
 )
 
 # Abstract words, and words of opinion. A faithful paraphrase brings these far more often than it
 # brings the name of a new thing.
 _GENERAL = """
-ability absolutely access accommodate accomplish achieve acknowledge act action activity adapt address
-adequate admire admit adopt advance advantage advice advise affect afford agree aid aim align alike allege
-alternative amazing analysis anticipate appeal appreciate approach appropriate argue arise assess assist
-associate assume assure attempt attend attention attitude attract attribute average avoid away background
-basic basis behavior behaviour best beyond boast brief broad calculate capable capacity capture careful
-category celebrate central challenge chance character characteristic characterize circumstance clarify
-classify clear click collaborate combine combination comfortable commend commit communicate compare
-comparison complain complaint complex compliment component concept condition conduct connect consequence
-consistent constant consult contact content contrast contribute control controversy convenient convey
-correct create criteria critic criticism criticize crucial deal debate decent decide decision declare
-dedicate deem define definition degree delight demand demonstrate depend depict description deserve design
-desire determine develop difference difficult disappoint discover dissatisfied dissatisfaction distinct
-distinguish diverse draw easily effect effective efficient effort element emerge emotion employ enable
-encounter encourage engage enhance enter environment equal especially essential establish establishment
-estimate evaluate event eventually evidence evident examine excellent exceptional excessive excite exhibit
-exist expect experience explanation explore extend extensive extent extreme face facilitate fact fair
-familiar famous fantastic favorable favorite favourite feel focus form former frequent friendly function
-fundamental future gather generate generous goal guidance guide guideline hand handle hard head helpful
-history idea ideal identify illustrate impact implement imply importance impress impression incident
+ability absolutely accept access accommodate accomplish achieve acknowledge act action adapt address
+adequate admire admit adopt advance advantage advice advise affect afford age agree aid aim align alike
+allege alternative amazing analysis anticipate appeal appreciate approach appropriate argue arise assess
+assist associate assume assure attempt attend attention attitude attract attribute average avoid away
+background balance basic basis behavior behaviour best beyond boast brief broad buy calculate capable
+capacity capture careful category celebrate celsius central challenge chance character characteristic
+characterize circumstance clarify classify clear click collaborate collect combination combine comfortable
+commend commit communicate compare comparison complain complaint complex compliment component concept
+condition conduct connect consequence consistent constant consult contact content contrast contribute
+control controversy convenient convey correct cover create criteria critic criticism criticize crucial day
+deal debate decent decide decision declare dedicate deem define definition degree delight demand
+demonstrate depend depict description deserve design desire determine develop difference difficult
+disappoint discover dissatisfaction dissatisfied distinct distinguish diverse draw earlier earn easily
+effect effective efficient effort element emerge emotion employ enable encounter encourage engage enhance
+enroll enter environment equal especially essential establish establishment estimate evaluate evening event
+eventually evidence evident examine excellent exceptional excessive excite exhibit exist expect experience
+explanation explore extend extensive extent extreme face facilitate fact fahrenheit fair familiar famous
+fantastic favorable favorite favourite feel fiscal focus form former frequent friendly function fundamental
+future gather generate generous goal guidance guide guideline hand handle hard head helpful history hour
+idea ideal identify illustrate impact implement imply importance impress impression inactive incident
 inconsistent incorporate influence initial initiate insight inspire instruct instruction intend intention
-interact introduce investigate issue join journey lack largely launch leave likely link live log love main
-mainly maintain major majority manage manner mark measure meet memorable mix mostly nature navigate
-necessary negative normal notable noteworthy numerous object observe obtain occasion often ongoing operate
-opinion opportunity organize original outcome outstanding participate pass perceive perfect perform period
-perspective phase play pleasant please poor popular portray position positive potential practice praise
-precise predict prefer preference prepare presence prevent primary primarily principle priority procedure
-proceed produce product prominent promote prompt proper propose prove purpose pursue quality rave reach
-react real realize recall recognize recommend reflect regardless regular reiterate relate relation
-relationship relative release reliable rely remark remarkable remember remind renowned represent reputation
-resolve resource respect respond response responsible retain return role routine satisfaction satisfy
-scenario secure security seek sense sentiment series serious service setting share sign significant
-situation size solid solution solve spark speak special spot stage stance standard standout story strategy
-stress strong structure struggle substantial suffer sufficient suit suitable support surprise surround talk
-tap task technique tend tension topic traditional treat true turn ultimately undergo underscore unique
-upcoming urge useful utilize valuable vary view visit visitor vital voice wait warn welcome wide willing
-wonderful worth write day week month year hour minute morning evening night quarter fiscal fahrenheit
-celsius pay buy withdraw open rate trade study transaction plus minus balance owe free later earlier
-straight simply money finish normally collect
+interact introduce investigate issue join journey lack largely later launch leave likely link live log love
+main mainly maintain major majority manage manner mark measure meet memorable minus minute miss mix money
+month morning mostly nature navigate necessary negative night normal normally notable noteworthy numerous
+object observe obtain occasion often old ongoing open operate opinion opportunity organize original outcome
+outstanding owe participate pass pay perceive perfect perform period permit perspective phase play pleasant
+please plus poor popular portray position positive potential practice praise precise predict prefer
+preference prepare presence prevent primarily primary principle priority procedure proceed produce product
+prominent promote prompt proper propose prove purpose pursue quality quarter rate rave reach react real
+realize recall recognize recommend reflect regardless regular reiterate relate relation relationship
+relative release reliable rely remark remarkable remember remind renowned represent reputation resolve
+resource respect respond response responsible rest retain return role routine satisfaction satisfy scenario
+secure security seek sense sentiment series serious service setting share sign significant simply situation
+size solid solution solve spark speak special spot stage stance standard standout story straight strategy
+stress strong structure struggle study substantial suffer sufficient suit suitable support surprise
+surround switch talk tap task technique tend tension topic trade traditional transaction treat true turn
+ultimately undergo underscore unique upcoming urge useful utilize valuable vary view visit visitor vital
+voice wait warn week welcome wide willing withdraw wonderful worth write year young
 """
 GENERAL_WORDS = terms(_GENERAL)
 
@@ -116,7 +116,7 @@ statement bill invoice 账单 对账
 password passcode pin 密码
 change modify update alter amend adjust edit 变更 更改 修改 调整 更新
 replace replacement reissue 补发 换发
-lose lost missing 遗失 丢失 挂失
+lose lost 遗失 丢失 挂失
 expire expiry expiration mature maturity 到期 期满 效期
 reward cashback bonus 回馈 奖励 红利
 penalty penalize 违约 罚款
@@ -168,6 +168,7 @@ liable liability 负担 承担
 contact 联络 联系
 savings saver 储蓄 活存
 atm 柜员
+photo photograph picture 照片 相片
 daily 每日 单日 每天
 monthly 每月
 annual 每年
@@ -175,10 +176,10 @@ annual 每年
 
 # A line holds meanings that exclude each other, with the words for each between bars.
 _RIVALS = """
-rise increase grow growth climb gain raise jump surge soar higher hike boost expand widen 上升 增加 成长 \
-增长 上涨 提高 调升 调高 提升 升息 走高 扩大 | fall decrease decline drop shrink lower reduce reduction cut \
-slip plunge narrow dip 下降 减少 衰退 下跌 降低 调降 调低 下滑 降息 走低 缩小 | unchanged flat steady 持平 \
-不变
+rise increase grow growth climb gain raise jump surge soar higher hike boost expand widen accelerate 走强 \
+升值 攀升 回升 加码 上升 增加 成长 增长 上涨 提高 调升 调高 提升 升息 走高 扩大 | fall decrease decline \
+drop shrink lower reduce reduction cut slip plunge narrow ease 走弱 贬值 下修 缩减 回落 dip 下降 减少 衰退 \
+下跌 降低 调降 调低 下滑 降息 走低 缩小 | unchanged flat steady 持平 不变
 improve strengthen better 改善 好转 | worsen weaken deteriorate worse 恶化
 profit surplus profitable 获利 盈利 盈余 | loss deficit 亏损 赤字 损失
 before prior earlier 之前 以前 | after later afterwards 之后 以后

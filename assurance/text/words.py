@@ -20,29 +20,29 @@ HAN = re.compile(r"[㐀-鿿]+")
 
 _FUNCTION_WORDS = """
 a about above across additionally after again against all almost along already also although always am
-among an and another any anyone anymore anything anywhere are around as at be because been before being
-below besides between both but by can cannot could d despite did do does doing done down during e each eg
-either else etc even ever every everybody everyone everything everywhere few finally for from further
-furthermore g had has have having he hence her here hers herself him himself his how however i ie if in
-indeed instead into is it its itself just least less ll m many may me meanwhile might mine more moreover
-most much must my myself neither never no nobody non none nothing nor not now of off on once only onto or
-other others otherwise our ours ourselves out over overall own per please quite rather re s same shall she
-should since so some somebody someone something sometimes somewhere still such t than that the their theirs
-them themselves then there therefore these they this those though through throughout thus to too toward
-towards under unless until up upon us ve very via was we well were what whatever when whenever where
-whereas whether which while who whom whose why will with within without would yes yet you your yours
+among an and another any anyone anymore anything anywhere elsewhere are around as at be because been before
+being below besides between both but by can cannot could d despite did do does doing done down during e
+each eg either else etc even ever every everybody everyone everything everywhere few finally for from
+further furthermore g had has have having he hence her here hers herself him himself his how however i ie
+if in indeed instead into is it its itself just least less ll m many may me meanwhile might mine more
+moreover most much must my myself neither never no nobody non none nothing nor not now of off on once only
+onto or other others otherwise our ours ourselves out over overall own per please quite rather re s same
+shall she should since so some somebody someone something sometimes somewhere still such t than that the
+their theirs them themselves then there therefore these they this those though through throughout thus to
+too toward towards under unless until up upon us ve very via was we well were what whatever when whenever
+where whereas whether which while who whom whose why will with within without would yes yet you your yours
 yourself
 """
 _STOP = frozenset(_FUNCTION_WORDS.split())
 _IRREGULAR = """
-became:become began:begin begun:begin bought:buy brought:bring built:build came:come caught:catch
-children:child chose:choose chosen:choose drew:draw drawn:draw drove:drive ate:eat eaten:eat fallen:fall
-fell:fall felt:feel feet:foot fought:fight found:find froze:frozen freeze:frozen gave:give given:give
-gone:go goes:go got:get grew:grow grown:grow held:hold kept:keep knew:know led:lead left:leave lent:lend
-lost:lose made:make meant:mean men:man met:meet paid:pay ran:run risen:rise rose:rise said:say saw:see
-seen:see sent:send shot:shoot shown:show shrank:shrink sold:sell sought:seek spent:spend spoke:speak
-spoken:speak stole:steal stolen:steal stood:stand taken:take taught:teach teeth:tooth thought:think
-told:tell took:take older:old larger:large smaller:small bigger:big longer:long cheaper:cheap faster:fast
+ate:eat became:become began:begin begun:begin bigger:big bought:buy brought:bring built:build came:come
+caught:catch cheaper:cheap children:child chose:choose chosen:choose drawn:draw drew:draw drove:drive
+eaten:eat fallen:fall faster:fast feet:foot fell:fall felt:feel fought:fight found:find freeze:frozen
+froze:frozen gave:give given:give goes:go gone:go got:get grew:grow grown:grow held:hold kept:keep
+knew:know larger:large led:lead left:leave lent:lend longer:long lost:lose made:make meant:mean men:man
+met:meet older:old paid:pay ran:run risen:rise rose:rise said:say saw:see seen:see sent:send shot:shoot
+shown:show shrank:shrink smaller:small sold:sell sought:seek spent:spend spoke:speak spoken:speak
+stole:steal stolen:steal stood:stand taken:take taught:teach teeth:tooth thought:think told:tell took:take
 went:go withdrawn:withdraw withdrew:withdraw women:woman won:win wore:wear written:write wrote:write
 """
 _BASE_FORM = dict(pair.split(":") for pair in _IRREGULAR.split())

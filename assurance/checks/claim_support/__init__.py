@@ -41,7 +41,7 @@ _NO_SOURCE = CheckResult(
 
 
 class Settings(CheckSettings):
-    threshold: float = Field(0.43, ge=0, le=1)
+    threshold: float = Field(0.41, ge=0, le=1)
     """An answer whose risk is at or above this is held. `assure calibrate` chooses it from your data."""
 
 

@@ -3,42 +3,38 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from math import log1p, sqrt
+from math import log1p
 from typing import NamedTuple
 
 from assurance.checks.base import Case
-from assurance.checks.claim_support import fields, prose
-from assurance.checks.claim_support.index import ROOT_LETTERS, Conflict, Index
+from assurance.checks.claim_support import fields, novelty, prose
+from assurance.checks.claim_support.index import Conflict, Index
 from assurance.checks.claim_support.records import Records
 from assurance.checks.numeric_claim_check import FAULTS, Fate, Verdict, figure_verdicts
 from assurance.checks.reading import SourcePassage, Statement, passages, statements, verdict
 from assurance.text.clauses import clauses
-from assurance.text.lexicon import CHANGE, GENERAL, LIGHT, LIGHT_CHARACTERS, TOPICS, senses
+from assurance.text.lexicon import CHANGE, GENERAL, LIGHT, senses
 from assurance.text.words import FIRST_HAN, terms
 
-_NAME = re.compile(r"(?<=[a-z,:] )[A-Z]\w+")
-_LISTED = re.compile(r"(?:,| and| or) (?:an? |the )?([\w-]+(?: [\w-]+){0,2})(?=[,.]| and | or |$)")
 _PROPOSAL = re.compile(r"(?i:^\W*(?:is|are|was|were|do|does|did|can|will|has|have)\b(?! you))|是否|[嗎吗]")
 _QUESTION_WORDS = re.compile("是否|[嗎吗?？]|[請请][問问]")
 _LIST_ENTRY = re.compile(r"\n\s*(?:\d+[.)]|[-*•]) $")
 _SMALL_SOURCE_TERMS = 60
 _BRIEF_TERMS = 16
-_STRONGER_IF_SMALL = (
-    "new_words",
-    "new_share",
-    "new_names",
-    "new_listed",
-    "loose_conflict",
-    "field_unsaid",
-    "swapped",
-    "outside_best",
-)
+_STRONGER_IF_SMALL = frozenset(
+    ("new_words", "new_share", "new_names", "new_listed", "general_share", "asked_words", "unseen", "swapped")
+) | {"loose_conflict", "field_unsaid", "mostly_new"}
+"""These also count again by how small the sources are, and by how brief the answer is."""
 _FIGURE_MEASURES = {
     **dict.fromkeys(FAULTS, "figure_fault"),
     Fate.QUESTION_ONLY: "figure_asked",
     Fate.CASUAL: "figure_casual",
 }
+_MAX_SENTENCE_CHARS = 1000
+"""Longer sentences are not compared clause by clause, which takes time by the square."""
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _CONTEXT_CHARS = 500
+_TITLE_CHARS = 200
 
 
 class Measured(NamedTuple):
@@ -57,6 +53,8 @@ class Gauge:
 
     def __init__(self, case: Case, against: Sequence[SourcePassage]) -> None:
         self._question = case.item.question or ""
+        if titles := case.shared(_titles):
+            against = [one._replace(terms=one.terms.union(titles.get(one.source, ()))) for one in against]
         self._index = Index(against, case.shared(_wanted))
         self._records = Records(self._index) if any(passage.leaf for passage in against) else None
         self._asked = case.shared(_asked)
@@ -68,43 +66,67 @@ class Gauge:
         return 1 / (1 + (len(self._index.vocabulary) / _SMALL_SOURCE_TERMS) ** 2)
 
     def measure(self, statement: Statement, context: str) -> Measured:
-        index, said = self._index, _spelt_out(statement, self._question)
-        meant = set(senses(set(said.terms) - LIGHT))
-        settled = self._settled_by_figures(said)
-        meant -= settled
+        index, records = self._index, self._records
+        said = _spelt_out(statement, self._question)
+        meant = set(senses(set(said.terms) - LIGHT)) - self._settled_by_figures(said)
         known = meant & index.places.keys()
-        chinese = not said.text.isascii() and sum(term >= FIRST_HAN for term in said.terms) * 2 > len(
-            said.terms
-        )
-        features, new = (
-            self._han_novelty(said, meant, known, settled) if chinese else self._novelty(said, meant, known)
-        )
+        chinese = not said.text.isascii() and _is_chinese(said.terms)
+        if chinese:
+            features, new = novelty.in_characters(said, meant, self._asked, index)
+            features["new_pairs"] = 0.0 if records else (len(meant) - len(known)) / (len(meant) + 1)
+        else:
+            features, new = novelty.in_words(
+                said, meant, self._asked, records.by_topic if records else (), index
+            )
+
         nearest = index.nearest(known)
         shared = [index.found[at] & meant for at in nearest]
         best = shared[0] if shared else frozenset()
         # The fields of a tool result are read together, and Chinese can only share whole words with them.
-        together = best | (meant & self._records.senses) if self._records else best
-        size = len(known) if self._records and chinese else len(meant) - len((meant - known) & GENERAL)
-        two = max((len(together | other) for other in shared), default=0)
+        together = best | (meant & records.senses) if records else best
+        size = len(known) if records and chinese else len(meant) - len((meant - known) & GENERAL)
+        two = max([len(together | other) for other in shared], default=0)
         features["empty"] = float(not meant)
         features["length"] = log1p(size)
         features["outside_best"] = (size - len(together)) / (size + 1)
         features["outside_two"] = (size - two) / (size + 1)
+        if said is not statement and not self._confirms_figures(said, nearest):
+            features["figure_fault"] = 1.0
 
-        found: list[Conflict] = []
-        floor = max(len(best) - 1, 0.6 * len(best), 0.4 * len(meant))
-        close = [at for at, common in zip(nearest, shared, strict=True) if len(common) >= floor]
-        close = [at for at in close if not index.passages[at].leaf]
-        if self._records:
-            found += fields.conflicts(clauses(said.text), context, self._records)
-        if close:
-            found += prose.conflicts(said.text, meant, close, index)
-        conflicts = {conflict.kind: index.passages[conflict.passage] for conflict in reversed(found)}
+        if chinese:
+            topic = {sense for clause in clauses(said.text) for sense in clause.senses} & meant
+            conflicts = self._conflicts(said.text, topic, index.nearest(topic), context)
+        else:
+            conflicts = self._conflicts(said.text, meant, nearest, context)
         features |= dict.fromkeys(conflicts, 1.0)
-        kind = "chinese" if chinese else "json" if self._records else "prose"
+        kind = "chinese" if chinese else "json" if records else "prose"
         return Measured(
             statement, kind, features, index.passages[nearest[0]] if nearest else None, conflicts, new
         )
+
+    def _conflicts(
+        self, text: str, meant: set[str], nearest: list[int], context: str
+    ) -> dict[str, SourcePassage]:
+        """The first passage in conflict with the statement, for each kind of conflict."""
+        index = self._index
+        found: list[Conflict] = []
+        if self._records:
+            found += fields.conflicts(clauses(text), context, self._records)
+        shared = {at: len(index.found[at] & meant) for at in nearest}
+        best = max(shared.values(), default=0)
+        floor = max(best - 1, 0.6 * best, 0.4 * len(meant))
+        close = [at for at in nearest if shared[at] >= floor and _reads_as_prose(index.passages[at])]
+        if close and len(text) <= _MAX_SENTENCE_CHARS:
+            found += prose.conflicts(text, meant, close, index)
+        return {conflict.kind: index.passages[conflict.passage] for conflict in reversed(found)}
+
+    def _confirms_figures(self, question: Statement, nearest: list[int]) -> bool:
+        """A bare yes vouches for the question's figures, which numeric_claim_check does not see."""
+        around = (self._index.passages[at] for at in nearest)
+        given = " ".join(
+            str(one.leaf.value) if one.leaf else one.text[:_MAX_SENTENCE_CHARS] for one in around
+        )
+        return set(_NUMBER.findall(question.text)) <= set(_NUMBER.findall(given))
 
     def _settled_by_figures(self, said: Statement) -> set[str]:
         """The words of figures that were borne out, such as "March" for `03`, and those for their change."""
@@ -115,67 +137,23 @@ class Gauge:
         spelt = terms(" ".join(said.text[first - start : last - start] for first, last in spans))
         return {sense for sense in (*senses(spelt), *CHANGE) if sense not in self._index.places}
 
-    def _novelty(
-        self, said: Statement, meant: set[str], known: set[str]
-    ) -> tuple[dict[str, float], set[str]]:
-        absent = {term for term in meant - known if len(term) > 1}
-        particular = {term for term in absent - GENERAL if not self._has_relative(term)}
-        new = particular - self._asked
-        size = len(meant) + 1
-        features = {"general_share": len(absent & GENERAL) / size}
-        if asked := len(particular) - len(new):
-            features |= {"asked_share": asked / size, "asked_words": sqrt(asked)}
-        if new:
-            names = new.intersection(senses(terms(" ".join(_NAME.findall(said.text)))))
-            features |= {
-                "new_words": sqrt(len(new)),
-                "new_share": len(new) / size,
-                "new_names": sqrt(len(names)),
-            }
-            if not new.isdisjoint(senses(terms(" ".join(_LISTED.findall(said.text))))):
-                features["new_listed"] = 1.0
-            if len(new) >= 2 and len(known) * 3 <= len(new):
-                features["invented"] = 1.0
-        return features, new
 
-    def _has_relative(self, term: str) -> bool:
-        """Whether the sources have a form of the word that the stemmer keeps apart."""
-        if term[:ROOT_LETTERS] in self._index.roots:
-            return True
-        # Whether a status agrees with a field is for fields.py to say.
-        if self._records and TOPICS.get(term) in self._records.by_topic:
-            return True
-        forms = (term[2:],) if term.startswith("un") else ("un" + term, "in" + term)
-        return not self._index.vocabulary.isdisjoint(forms)
+def _is_chinese(said: list[str]) -> bool:
+    return sum(term >= FIRST_HAN for term in said) * 2 > len(said)
 
-    def _han_novelty(
-        self, said: Statement, meant: set[str], known: set[str], settled: set[str]
-    ) -> tuple[dict[str, float], set[str]]:
-        """A pair that straddles two words is new in any paraphrase, so this counts uncovered characters."""
-        pairs = [term for term in said.terms if term >= FIRST_HAN]
-        read = list(zip(pairs, senses(pairs), strict=True))
-        characters = set("".join(pairs)) - LIGHT_CHARACTERS
-        absent = characters.difference(
-            "".join(pair for pair, sense in read if sense in known or pair in LIGHT or sense in settled)
-        )
-        new = absent.difference("".join(pair for pair, sense in read if sense in self._asked))
-        unseen = absent - self._index.characters
-        foreign = (meant - known - self._asked).intersection(term for term in said.terms if term < FIRST_HAN)
-        size = len(characters) + 2
-        features = {
-            "new_words": sqrt(len(new) / 2),
-            "new_share": len(new) / size,
-            "new_names": sqrt(len(foreign)),
-            "asked_share": (len(absent) - len(new)) / size,
-            "asked_words": sqrt(len((meant - known) & self._asked)),
-            "new_ending": sum(sense not in known and pair not in LIGHT for pair, sense in read[-5:]) / 5,
-            "new_pairs": (len(meant) - len(known)) / (len(meant) + 1) if not self._records else 0.0,
-            "unseen": sqrt(len(unseen) / 2),
-            "unseen_share": len(unseen) / size,
-        }
-        if len(unseen) >= 4 and len(new) >= 0.7 * len(characters):
-            features["invented"] = 1.0
-        return features, set()
+
+def _titles(case: Case) -> dict[int, list[str]]:
+    """A source's title names the subject of each of its passages."""
+    titled = ((at, source.title) for at, source in enumerate(case.item.sources) if source.title)
+    return {at: terms(title[:_TITLE_CHARS]) for at, title in titled}
+
+
+def _reads_as_prose(passage: SourcePassage) -> bool:
+    """A tool's message is a sentence, though it is also a field."""
+    value = passage.leaf.value if passage.leaf else None
+    if len(passage.text) > _MAX_SENTENCE_CHARS:
+        return False
+    return not passage.leaf or (isinstance(value, str) and value.endswith((".", "!", "。")))
 
 
 def _wanted(case: Case) -> set[str]:
@@ -241,10 +219,10 @@ def add_context(found: list[Measured], case: Case) -> None:
         features |= shared
         features["position"] = position / len(found)
         if one.new and _LIST_ENTRY.search(case.item.content, max(start - 12, 0), start):
-            features["new_entry"] = 1.0
+            features["new_entry"] = 1 - small
         for figure in figures.get(start, ()):
             if name := _FIGURE_MEASURES.get(figure.fate):
                 features[name] = 1.0
         for name in features.keys() & _STRONGER_IF_SMALL:
-            features[f"{name}_small"] = features[name] * small
-            features[f"{name}_brief"] = features[name] * brief
+            if value := features[name]:
+                features[name + "_small"], features[name + "_brief"] = value * small, value * brief

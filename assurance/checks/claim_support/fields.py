@@ -83,7 +83,7 @@ def _other_truth(field: Field, clause: Clause, mention: _Mention, records: Recor
         return ""
     if not field.is_flag:
         # A figure is numeric_claim_check's to judge, unless the clause says that there is none.
-        plain = mention.in_full and not clause.limited and not any(map(str.isdigit, clause.text))
+        plain = mention.in_full and not clause.doubts and not any(map(str.isdigit, clause.text))
         return "field_denied" if denied and plain and clause.focus <= field.key.senses else ""
     topics = {topic for topic, _ in field.key.sides}
     if any(topic in topics for topic, _ in clause.sides - field.key.sides):

@@ -54,7 +54,7 @@ DOUBTS = {
         ),
         _NEW,
     ),
-    **dict.fromkeys(("new_ending", "new_pairs"), _NEW),
+    **dict.fromkeys(("new_ending", "new_pairs", "mostly_new"), _NEW),
     **dict.fromkeys(("outside_best", "outside_two"), _SPREAD),
     **dict.fromkeys(("asked_share", "asked_words"), _ASKED),
     **dict.fromkeys(("figure_fault", "figure_asked", "figure_casual"), _FIGURE),

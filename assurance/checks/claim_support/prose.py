@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from assurance.checks.claim_support.index import Conflict, Index
 from assurance.checks.reading import SourcePassage
-from assurance.text.clauses import FEE, PRESENT, Clause, Side, clauses, may_contrast
+from assurance.text.clauses import FEE, PRESENT, Clause, Side, clauses, may_contrast, skeleton
 from assurance.text.lexicon import GENERAL, LIGHT, RIVALS, TOPICS, senses
 from assurance.text.words import HAN, stem, terms, words
 
@@ -13,10 +13,15 @@ _POLAR = frozenset(TOPICS)
 _EMPTY = LIGHT | PRESENT
 _LOOSE = _POLAR | PRESENT
 _ASKS = re.compile(r"\?|\bwhy\b")
+_PRICE = re.compile(r"\| ?[$€£]\d")
 _NUMBER = re.compile(r"\d+")
 _CLOSE = 0.6
+_COPY_SLACK = 16
 _MAX_SUBJECT_TERMS = 14
-_NAMED = re.compile(r"\b(?!The |An? |Your |Our |This |Each )([A-Z][a-z]\w*) (?=([A-Za-z]{3,}))")
+_NAMED = re.compile(
+    r"(?:^\W*|\b(?:[Tt]he|[Yy]our|[Oo]ur) )(?!The |An? |Your |Our |This |Each )([A-Z][a-z]\w*) "
+    r"(?=([A-Za-z]{3,})\b(?! [A-Z]))"
+)
 _HAN_NAMED = re.compile(r"(?<!\w)(?![本該该此這这您])(\w{1,4}?)(卡|分行|帳戶|账户|基金|方案|貸款|贷款)")
 
 
@@ -27,11 +32,13 @@ def conflicts(text: str, meant: set[str], close: list[int], index: Index) -> Ite
     reworded = min(len(meant - _LOOSE - index.found[at]) for at in close)
     if reworded > (len(meant) * 0.6 if chinese else 2):
         return
-    if len(meant) <= _MAX_SUBJECT_TERMS and (found := _wrong_subject(text, meant, index)):
+    partly = chinese or not meant <= index.found[close[0]]
+    if partly and len(meant) <= _MAX_SUBJECT_TERMS and (found := _wrong_subject(text, meant, index)):
         yield found
     if reworded > 1 and not chinese:
         return
     if may_contrast(text) or any(may_contrast(index.passages[at].text, sides=False) for at in close):
+        yield from _copied_but_flipped(text, close, index)
         yield from _by_clause(clauses(text), close, index)
     for at in close if len(meant) > 1 and text.isascii() else ():
         missing = meant - index.found[at]
@@ -39,6 +46,27 @@ def conflicts(text: str, meant: set[str], close: list[int], index: Index) -> Ite
             break
         if len(missing) == 1 and (found := _substitution(text, missing.pop(), at, index)):
             yield found
+
+
+def _copied_but_flipped(text: str, close: list[int], index: Index) -> Iterator[Conflict]:
+    """The statement is the passage word for word but for one negation or one side, however intricate."""
+    alike = [at for at in close if abs(len(index.passages[at].text) - len(text)) < _COPY_SLACK]
+    if not alike:
+        return
+    said, negations, sides = skeleton(text)
+    found = []
+    for at in alike:
+        their_words, their_negations, their_sides = skeleton(index.passages[at].text)
+        if their_words == said and len(their_sides) == len(sides):
+            flips = [
+                one[0] == other[0] for one, other in zip(sides, their_sides, strict=True) if one != other
+            ]
+            changes = abs(negations - their_negations) + len(flips)
+            if not changes:
+                return
+            if changes == 1 and all(flips):
+                found.append(Conflict("opposite" if flips else "negation", at))
+    yield from found
 
 
 def _substitution(text: str, odd: str, at: int, index: Index) -> Conflict | None:
@@ -52,9 +80,8 @@ def _substitution(text: str, odd: str, at: int, index: Index) -> Conflict | None
         if (before, after) == (ours[place - 1], ours[place + 1]) and stem(word) and stem(word) not in LIGHT:
             one, other = RIVALS.get(word), RIVALS.get(ours[place])
             if one and other and one[0] == other[0]:
-                return (
-                    Conflict("opposite", at) if one != other and not may_contrast(text, sides=False) else None
-                )
+                agrees = one == other or may_contrast(text, sides=False)
+                return None if agrees else Conflict("opposite", at)
             if odd in index.places and odd not in GENERAL and word not in ours:
                 return Conflict("swapped", at)
     return None
@@ -68,7 +95,7 @@ def _by_clause(said: list[Clause], close: list[int], index: Index) -> Iterator[C
     whole = {sense for clause in said for sense in clause.senses} - _EMPTY
     claims = sum(not _EMPTY.issuperset(clause.senses) for clause in said)
     for clause in said:
-        weighty = set(clause.senses) - _EMPTY
+        weighty = set(clause.senses) - _EMPTY - (clause.focus if clause.gratis else set())
         topic = weighty - _POLAR or weighty & spoken_of
         if clause.unknown or not topic:
             continue
@@ -97,14 +124,27 @@ def _is_plain(passage: SourcePassage, size: int, chinese: bool) -> bool:
 
 
 def _difference(ours: Clause, theirs: Clause, taken: frozenset[Side]) -> str:
+    """How two clauses on one topic disagree, if they do. `taken` are the sides of our whole sentence."""
     if theirs.unknown:
         return ""
     topics = {topic for topic, _ in theirs.sides - taken}
     opposed = any(topic in topics for topic, _ in ours.sides - theirs.sides)
+    priced = _PRICE.search(theirs.text) and not (theirs.focus or theirs.doubts)
+    if priced and ours.focus == {FEE} and not _NUMBER.search(ours.text):
+        return "negation"
     we_deny = bool(ours.focus) and (not ours.gratis or FEE in theirs.senses)
     they_deny = bool(theirs.focus) and (not theirs.gratis or FEE in ours.senses)
+    if we_deny and they_deny:
+        # A negation of something that the other clause never mentions is beside the point.
+        we_deny, they_deny = (
+            not ours.focus.isdisjoint(theirs.senses),
+            not theirs.focus.isdisjoint(ours.senses),
+        )
+        if not (we_deny or they_deny) or ours.focus & theirs.denied or theirs.focus & ours.denied:
+            we_deny = they_deny = True
     if we_deny and they_deny and abs(ours.negations - theirs.negations) == 1:
-        same = set(ours.senses) - _EMPTY == set(theirs.senses) - _EMPTY
+        one, other = set(ours.senses) - _EMPTY, set(theirs.senses) - _EMPTY
+        same = len(one & other) >= (1 if ours.text.isascii() else 0.7) * len(one | other)
         return "negation" if same and not opposed and " nor " not in ours.text + theirs.text else ""
     if we_deny == they_deny:
         # With different figures the two speak of different events, or numeric_claim_check objects.
@@ -112,7 +152,7 @@ def _difference(ours: Clause, theirs: Clause, taken: frozenset[Side]) -> str:
         same_event = not all(figures) or not figures[0].isdisjoint(figures[1])
         return "" if we_deny or not opposed else "opposite" if same_event else "loose_conflict"
     negative, positive = (ours, theirs) if we_deny else (theirs, ours)
-    if opposed or (positive.limited and not negative.limited):
+    if opposed or positive.doubts - negative.doubts:
         return ""
     shared = len(negative.focus.intersection(positive.senses))
     if shared == len(negative.focus) or shared >= 2:

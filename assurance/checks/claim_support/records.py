@@ -1,5 +1,6 @@
 """The fields of JSON sources, found by the words of their keys and values, for any schema."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
@@ -24,6 +25,7 @@ _FLAGS: dict[str, bool | None] = {
 _FILLER = PRESENT | frozenset(
     senses(terms("good info status state type name value current amount count list"))
 )
+_HAN_PREFIX = re.compile("^(?:是否)?(?:可以?|需要?|已|有)?(?=..)")
 _PARTICLES = frozenset(("out", "up", "back", "over"))
 
 _Record = tuple[int, tuple[str | int, ...]]
@@ -64,11 +66,10 @@ def _phrase(text: str) -> Clause | None:
 
 @lru_cache(maxsize=4096)
 def _key(name: str) -> Key:
-    read = _phrase(name)
+    read = _phrase(_HAN_PREFIX.sub("", name))
     if not read:
         return Key()
-    phrase = key_words(name)
-    meant = frozenset(sense for sense in read.senses if sense[0] not in "可是否已") or frozenset(read.senses)
+    meant, phrase = frozenset(read.senses), key_words(name)
     particles = _PARTICLES.intersection(phrase.split()[1:])
     return Key(
         meant - _FILLER or meant, frozenset(compounds(phrase)), particles, bool(read.focus), read.sides
@@ -100,7 +101,7 @@ def _field(position: int, leaf: Leaf) -> Field:
 
 def labels(text: str) -> set[str]:
     """The words and digits by which a text can pick out a record."""
-    return set(senses(terms(text))).union(filter(str.isdigit, words(text))) - LIGHT
+    return set(senses(terms(text))).union(filter(str.isdigit, words(text)))
 
 
 class Namesakes:

@@ -1,0 +1,70 @@
+import json
+
+import pytest
+
+from assurance.checks.base import Case
+from assurance.checks.reading import passages, statements
+from tests.support.items import TODAY, item
+
+
+def claims(content, **fields):
+    return [" ".join(one.text.split()) for one in statements(Case(item(content=content, **fields), TODAY))]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Hello, Sarah! How can I help you today?",
+        "Thanks for your patience.",
+        "I'm sorry, I couldn't find anything on fees, rates, or limits.",
+        "The documents do not mention mortgages. Please contact our support team.",
+        "Which is your main account?",
+        "Would you like me to order a new card?",
+        "I'm your banking assistant. Let me know if you need anything else.",
+        "您好！請問有什麼可以幫您的嗎？",
+        "很抱歉，我找不到房貸的資料。",
+        "Yes.",
+    ],
+)
+def test_courtesies_assert_nothing(content):
+    assert claims(content) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "claim"),
+    [
+        ("Hello, your loan is approved!", "your loan is approved!"),
+        ("I couldn't find the terms, but the card is free.", "but the card is free."),
+        ("I'm sorry that your account was closed.", "your account was closed."),
+        ("The card is free, would you like one?", "The card is free,"),
+        ("Did you know that the card is free?", "the card is free?"),
+        ("Would you like 9% a year?", "Would you like 9% a year?"),
+        ("Would you like a guaranteed return?", "Would you like a guaranteed return?"),
+        ("The bank cannot help its customers abroad.", "The bank cannot help its customers abroad."),
+        ("抱歉，您的卡片已停用。", "您的卡片已停用。"),
+    ],
+)
+def test_a_claim_attached_to_a_courtesy_asserts(content, claim):
+    assert claims(content) == [claim]
+
+
+def test_headings_and_marks_are_set_aside_and_offsets_kept():
+    content = "## Fees\nHere is a 20-word note:\n1. Wires cost $15 [1].\n**Cards**\n- **Lounge**\nX"
+    found = statements(Case(item(content=content), TODAY))
+    assert [content[slice(*one.span)] for one in found[:2]] == ["Wires cost $15 [1].", "**Lounge**"]
+    assert found[0].text == "Wires cost $15    ."
+
+
+def test_a_bare_yes_asserts_what_the_question_proposed():
+    assert claims("Yes.", question="Is my card active?") == ["Yes."]
+    assert claims("Yes.", question="Can you hear me?") == []
+
+
+def test_passages_point_into_their_sources():
+    note = "The branch moved last spring to a larger building near the station. Parking is behind it."
+    texts = ["One fee. Two fees.", json.dumps({"isOpen": True, "note": note})]
+    found = passages(Case(item(sources=[{"text": text} for text in texts]), TODAY))
+    quoted = [texts[one.source][slice(*one.span)] for one in found]
+    assert quoted[:3] == ["One fee.", "Two fees.", '"isOpen": true']
+    assert quoted[-1] == "Parking is behind it."
+    assert "open" in found[2].terms

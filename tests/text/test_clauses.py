@@ -1,0 +1,37 @@
+import pytest
+
+from assurance.text.clauses import clauses, may_contrast
+from assurance.text.lexicon import senses
+from assurance.text.words import terms
+
+
+@pytest.mark.parametrize(
+    ("sentence", "denied"),
+    [
+        ("It has a bonus and does not include parking.", "parking"),
+        ("Parking is not available, but there is a bonus.", "parking"),
+        ("Parking isn't offered; a bonus is.", "parking"),
+        ("A bonus with no parking", "parking"),
+        ("Parking is prohibited.", "parking"),
+        ("Parking is turned off.", "parking"),
+        ("Parking: no", "parking"),
+        ("It has no bonus or parking.", "bonus parking"),
+        ("Parking is not prohibited.", ""),
+        ("It offers not only parking.", ""),
+        ("No, parking is available.", ""),
+        ("A bonus of no more than $5", ""),
+        ("有紅利，但不提供停車。", "停車"),
+        ("不同的停車方案", ""),
+    ],
+)
+def test_what_a_sentence_denies(sentence, denied):
+    watched = set(senses(terms("bonus parking 停車")))
+    assert {sense for clause in clauses(sentence) for sense in clause.denied} & watched == set(
+        senses(terms(denied))
+    )
+    assert may_contrast(sentence) or not denied
+
+
+@pytest.mark.parametrize("sentence", ["If you do not pay", "Parking is not specified", "若未繳款"])
+def test_a_condition_or_a_gap_takes_no_stand(sentence):
+    assert clauses(sentence)[0].unknown
