@@ -1,14 +1,17 @@
 """Does the ledger stay quick at a million decisions?
 
-    python spikes/ledger_scale.py FOLDER [--postgres URL] [--decisions N]
+    python spikes/ledger_scale.py SMALL LARGE [--decisions N]
+
+SMALL and LARGE are two paths, or the URLs of two databases on a server of this machine. SMALL must be new.
+LARGE is filled only as far as an earlier run has not. Delete both afterwards: a million take about 6 GB.
 
 Passes if `why` and an append take at most 1.5 times what they take at a thousand decisions, every text
 search answers within two seconds, and `verify` needs no more memory than at a tenth of the size.
 
 The ledgers are filled through the real transaction, with one real decision as the pattern and no checks
 run. Each decision has an answer of its own, of about 800 bytes, one in ten in Chinese, and three sources
-of 1.4 KB out of a pool that grows by one for every twenty decisions. A million take about 8 GB in FOLDER
-or on the server, and all is deleted afterwards. Each database adds its own part to the evidence.
+of 1.4 KB out of a pool that grows by one for every twenty decisions.
+Each database adds its own part to the evidence.
 """
 
 import argparse
@@ -19,26 +22,19 @@ import random
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from sqlalchemy import func, select
 
 from assurance import Assessor, Item
 from assurance.audit.search import Query, Search
-from assurance.ledger import keys
+from assurance.ledger.schema import catalog
 from assurance.ledger.texts import item_digest
 from assurance.review.packet import read_packet
 
-ROOT = Path(__file__).parent.parent
-sys.path.append(str(ROOT))
-
-from tests.support.postgres import new_database  # noqa: E402
-
-EVIDENCE = ROOT / "evidence" / "ledger_scale.json"
+EVIDENCE = Path(__file__).parent.parent / "evidence" / "ledger_scale.json"
 SMALL = 1000
 VOCABULARY = """
 the of and to in is for on that your with a an as at by from or are will can may be this it if account
@@ -74,7 +70,9 @@ with Ledger(sys.argv[1]) as ledger:
 
 class Filler:
     def __init__(self, location):
-        self.location, self.assessor, self.count = location, Assessor(ledger=location), 0
+        self.location, self.assessor = location, Assessor(ledger=location)
+        with self.assessor.ledger.read() as view:
+            self.count = view.execute(select(func.count()).where(catalog.c.item_id.like("A-%"))).scalar()
         self.random = draw = random.Random(5)
         self.english = [" ".join(draw.choices(WORDS, k=14)).capitalize() + ". " for _ in range(5000)]
         self.chinese = ["".join(draw.choices(CHARACTERS, k=26)) + "。" for _ in range(5000)]
@@ -112,15 +110,10 @@ class Filler:
             transaction.append(self.pattern.model_copy(update=own | {"texts": names}))
 
     def fill(self, size):
-        """Returns the CPU microseconds that the ledger took for each decision."""
-        spent, added = 0.0, size - self.count
         while self.count < size:
             groups = [self.texts(number) for number in range(self.count, min(size, self.count + 2000))]
-            start = time.process_time()
             self.assessor.ledger.write(partial(self.append, groups))
-            spent += time.process_time() - start
             self.count += len(groups)
-        return round(spent / added * 1e6)
 
     def why(self):
         with self.assessor.ledger.read() as view:
@@ -146,7 +139,7 @@ def cpu_seconds(server):
     spent = time.process_time()
     for session in sessions:
         try:
-            if "assurance_test" in Path(f"/proc/{session}/cmdline").read_text():
+            if "127.0.0.1" in Path(f"/proc/{session}/cmdline").read_text():
                 spent += int(Path(f"/proc/{session}/schedstat").read_text().split()[0]) / 1e9
         except OSError:
             continue
@@ -178,9 +171,8 @@ def measure(locations, decisions, server):
     small, large = map(Filler, locations)
     with small.assessor, large.assessor:
         small.fill(SMALL)
-        large.fill(decisions // 10)
-        tenth = large.verify()
-        found = {"decisions": decisions, "bulk_append_client_cpu_us": large.fill(decisions)}
+        large.fill(decisions)
+        found = {"decisions": large.count}
         found |= {name: compare(small, large, name, server) for name in ("why", "assess")}
         found["search"] = {}
         for name, query in SEARCHES.items():
@@ -188,6 +180,8 @@ def measure(locations, decisions, server):
             matches, cpu, wall = map(median, zip(*runs, strict=True))
             found["search"][name] = {"matches": matches, "cpu_s": round(cpu, 2), "wall_s": round(wall, 2)}
             print(name, found["search"][name], file=sys.stderr)
+        small.fill(decisions // 10)
+        tenth = small.verify()
         found["verify"] = large.verify() | {"peak_mb_at_a_tenth": tenth["peak_mb"]}
     found["passed"] = (
         max(found["why"]["ratio"], found["assess"]["ratio"]) <= 1.5
@@ -211,27 +205,19 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("folder")
-    parser.add_argument(
-        "--postgres", metavar="URL", help="a server on this machine, as `.ci/postgres` starts"
-    )
+    parser.add_argument("locations", nargs=2, metavar="LEDGER")
     parser.add_argument("--decisions", type=int, default=1_000_000)
     options = parser.parse_args()
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(dir=options.folder)))
-        keys.store_keys(folder / "key", [Ed25519PrivateKey.generate()])
-        os.environ[keys.FILE] = str(folder / "key")
-        locations, server = [str(folder / "small.db"), str(folder / "large.db")], None
-        if options.postgres:
-            locations = [stack.enter_context(new_database(options.postgres)) for _ in locations]
-            server, _ = map(postmaster, locations)
-        found = measure(locations, options.decisions, server)
+    server = None
+    if "://" in options.locations[1]:
+        server, _ = map(postmaster, options.locations)
+    found = measure(options.locations, options.decisions, server)
     found["machine"] = f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
     found["load_average"] = round(os.getloadavg()[1], 1)
     print(json.dumps(found, indent=2))
     if options.decisions >= 1_000_000:
         evidence = json.loads(EVIDENCE.read_text()) if EVIDENCE.exists() else {}
-        evidence["postgresql" if options.postgres else "sqlite"] = found
+        evidence["postgresql" if server else "sqlite"] = found
         EVIDENCE.write_text(json.dumps(evidence, indent=2, sort_keys=True) + "\n")
     return 0 if found["passed"] else 1
 

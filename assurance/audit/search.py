@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, LargeBinary, func, literal, select
+from sqlalchemy import ColumnElement, LargeBinary, any_, func, literal, select
 
 from assurance.audit.dossiers import IS_DECISION, read_dossiers
 from assurance.audit.period import Period
@@ -137,7 +137,11 @@ class Search:
                 find = func.instr if self._view.dialect == "sqlite" else func.pg_catalog.position
                 marks = literal(text.strip().encode(errors="backslashreplace"), LargeBinary)
                 ids = select(texts.c.id).where(find(texts.c.body, marks) > 0)
-            yield self._index.in_(select(mentions.c.idx).where(role, mentions.c.text_id.in_(ids)))
+            # Given a plain IN, PostgreSQL expects many texts to match, and tries each decision in turn.
+            among = mentions.c.text_id.in_(ids)
+            if self._view.dialect != "sqlite":
+                among = mentions.c.text_id == any_(func.array(ids.scalar_subquery()))
+            yield self._index.in_(select(mentions.c.idx).where(role, among))
 
     def _contains(self, column: ColumnElement[str], folded: str) -> ColumnElement[bool]:
         if self._view.dialect != "sqlite":

@@ -177,6 +177,14 @@ def test_users_text_stays_text_on_the_page():
     assert "{{ 7*7 }}\\u202e" in page and "\u202e" not in page
 
 
+def test_the_page_tells_of_conditions_and_of_audits():
+    decide(item("held", WRONG), item("sampled"), audit_rate=1)
+    assure("review", "approve", "held", "--reviewer", "r", "--reason", "Fine.", "--conditions", "Until May.")
+    review("reject", "sampled")
+    page = exported("--all")[1]["page.html"].decode()
+    assert "Fine. Conditions: Until May." in page and "AUDITED, and found bad by reviewer-1" in page
+
+
 def test_a_shadow_release_is_labelled_on_the_page():
     decide(item(content=WRONG), mode="shadow")
     assert b"SHADOW MODE" in exported("A-1")[1]["page.html"]

@@ -8,7 +8,7 @@ from assurance import Assessor, CheckResult, Status
 from assurance.checks import content_integrity
 from tests.support.adk import Bank, Chat, agent, call
 from tests.support.cli import assure, assure_json
-from tests.support.items import FACT, item, write_policy
+from tests.support.items import FACT, WRONG, item, write_policy
 from tests.support.ledgers import ORDER, a_day, an_unreadable_row, decide, verifier_key
 
 OWN_CHECK = """
@@ -48,6 +48,13 @@ def test_the_plugins_answers_replay_and_its_calls_are_counted_searched_and_expor
     assure("export", "--all", "-o", "all.zip")
     assure("ledger", "verify", "--bundle", "all.zip", "--key", verifier_key())
     assure("ledger", "verify")
+
+
+def test_an_edit_that_waits_for_a_second_person_replays_as_held():
+    decide(item(content=WRONG), review={"two_person": True})
+    assure("review", "edit", "A-1", "--content", FACT, "--reviewer", "reviewer-1", "--reason", "Corrected.")
+    replayed = [(one["outcome"], one["replayed"]["policy_id"]) for one in assure_json("replay")]
+    assert replayed == [("same", "FIN-AI-008"), ("same", "FIN-AI-007")]
 
 
 def test_the_labelled_answers_replay_exactly():

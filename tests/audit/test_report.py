@@ -2,28 +2,19 @@ from datetime import datetime
 
 import pytest
 
-from assurance.entries.review import Verdict
-from assurance.ledger import Ledger
 from assurance.statistics import upper_bound
 from tests.support.cli import assure, assure_json
-from tests.support.items import WRONG, item
-from tests.support.ledgers import ORDER, a_day, an_unreadable_row, decide, sql
+from tests.support.items import FACT, WRONG, item
+from tests.support.ledgers import ORDER, a_day, an_unreadable_row, decide, review, sql
 
 
 def report(*words):
     return assure_json("report", *words)[0]
 
 
-def audit(decisions, decision):
-    def record(transaction):
-        for evidence in decisions:
-            named = evidence.model_dump(include={"assessment_id", "item_id", "item_digest"})
-            transaction.append(
-                Verdict(**named, decision=decision, reviewer="r", identity="test", closes=True)
-            )
-
-    with Ledger() as ledger:
-        ledger.write(record)
+def audit(decisions, verdict):
+    for evidence in decisions:
+        review(verdict, evidence.assessment_id)
 
 
 def crashes(item):
@@ -73,18 +64,19 @@ def test_totals_that_do_not_reconcile_are_not_reported(location):
 
 
 def test_the_bound_uses_each_drawn_answer_once_and_no_other():
-    drawn = decide(*(item(number) for number in range(41)), audit_rate=1)
+    drawn = decide(*(item(number) for number in range(6)), audit_rate=1)
     decide(item(0), audit_rate=1, author="the same answer, assessed again")
-    (flagged,) = decide(item("flagged", "The Everyday Saver pays 2.35% a year, guaranteed risk-free."))
-    audit([flagged], "REJECTED")
-    audit(drawn[:39], "APPROVED")
+    (flagged,) = decide(item("flagged", sources=[{"text": FACT, "fetched_at": "2026-11-15"}]))
+    assert flagged.route == "SAMPLE" and not flagged.drawn
+    audit([flagged], "reject")
+    audit(drawn[:4], "approve")
     (sample,) = report()["audit_samples"]
-    assert (sample["drawn"], sample["reviewed"], sample["errors"]) == (41, 39, 0)
-    assert sample["upper_bound"] == pytest.approx(0.0739, abs=1e-4)
-    assert sample["upper_bound_if_unreviewed_are_errors"] == upper_bound(2, 41)
-    assert "at most 7.4% with 95% confidence" in assure("report").stdout
-    audit(drawn[39:], "REJECTED")
-    assert report()["audit_samples"][0]["error_rate"] == 2 / 41
+    assert (sample["drawn"], sample["reviewed"], sample["errors"]) == (6, 4, 0)
+    assert sample["upper_bound"] == pytest.approx(1 - 0.05 ** (1 / 4))
+    assert sample["upper_bound_if_unreviewed_are_errors"] == upper_bound(2, 6)
+    assert "at most 52.72% with 95% confidence" in assure("report").stdout
+    audit(drawn[4:], "reject")
+    assert report()["audit_samples"][0]["error_rate"] == 2 / 6
 
 
 def test_samples_drawn_at_different_rates_are_not_pooled():
