@@ -119,7 +119,7 @@ def reject(desk: Desk, identifier: str, reviewer: Reviewer, reason: str) -> Repl
 def edit(
     desk: Desk, identifier: str, reviewer: Reviewer, reason: str, content: str | None, file: TextIO | None
 ) -> Reply:
-    """Replace a held answer with your own text, which is checked again as a new version."""
+    """Correct a held answer, and check it again as a new version."""
     if (content is None) == (file is None):
         raise InputError("give the corrected answer with either --content or --file")
     try:
@@ -165,7 +165,7 @@ def escalate(ledger: str | None, as_json: bool) -> None:
 @ledger_option
 @json_option
 def recall(identifier: str, ledger: str | None, as_json: bool) -> None:
-    """List what went out with the same wording or on the same sources as a bad answer."""
+    """List what went out with a bad answer's wording or sources."""
     with Ledger(ledger) as opened, opened.read() as view:
         for found in recall_list(view, view.item(view.assessment(identifier)), _RECALLED):
             if as_json:

@@ -130,6 +130,10 @@ def give_verdict(
 def _vet_conditions(docket: Docket, decision: str, conditions: str) -> None:
     if (docket.queue, docket.evidence.subject, decision) != ("review", "answer", "APPROVED"):
         raise InputError("only the approval of a held answer can carry conditions; leave them out")
+    if docket.approvals:
+        raise InputError(
+            "conditions go out with the answer, so both must see them; only the first may set any"
+        )
     settings = sensitive_data.Settings.model_validate(docket.policy.policy["checks"]["sensitive_data"])
     if len(conditions) > MAX_REASON_CHARS or any(
         hit.certain for hit in sensitive_data.scan(conditions, settings)

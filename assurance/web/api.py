@@ -13,14 +13,11 @@ from assurance.entries.assessment import ControlEvidence, Mode
 from assurance.entries.base import Context
 from assurance.entries.review import Delivery
 from assurance.item import Item
-from assurance.ledger import Transaction
-from assurance.policy.router import route_item
-from assurance.recorder import Draft
 from assurance.results import Finding, Record, Status
 from assurance.review import claims
 from assurance.review.backlog import Filter, Show, described
 from assurance.review.delivery import Asker, Parcel, collect
-from assurance.review.docket import Queue
+from assurance.review.docket import Queue, now
 from assurance.review.edits import edit_answer
 from assurance.review.packet import read_packet, status_of
 from assurance.review.people import Reviewer
@@ -75,6 +72,10 @@ class Listed(Record):
     next: int | None = Field(description="The `after` of the next page, if there is one.")
 
 
+class Problem(Record):
+    detail: str
+
+
 class Signed(Record):
     reviewer: Name = None
 
@@ -120,7 +121,12 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
     409: {"model": Reply, "description": "It is decided already, or cannot be now."},
 }
 
-router = APIRouter(prefix="/api/v1", dependencies=[Depends(_BEARER)], route_class=_JsonRoute)
+router = APIRouter(
+    prefix="/api/v1",
+    dependencies=[Depends(_BEARER)],
+    route_class=_JsonRoute,
+    responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
+)
 
 
 @router.post("/assessments", tags=["assess"], responses={409: {"description": _TAKEN}})
@@ -128,33 +134,23 @@ def assess(
     item: Item, service: Shared, caller: Submitter, app: Place = None, session: Place = None
 ) -> Decision:
     """Decide on an answer. The decision is committed before it is returned; a retry gets the same one."""
-    assessor, asker = service.assessor, _asker(caller, item.requester, app, session)
-    if not caller.person.verified:
-        evidence = assessor.assess(item, context=asker.context)
-    else:
-        evidence = _assess_own(service, item.model_copy(update={"requester": asker.requester}), asker.context)
-    if evidence.opens == "review":  # It may be a retry of what has been decided since.
+    asker = _asker(caller, item.requester, app, session)
+    if caller.person.verified:
+        item = item.model_copy(update={"requester": asker.requester})
+        _require_own_id(service, item, asker.context)
+    asked = now()
+    evidence = service.assessor.assess(item, context=asker.context)
+    if evidence.time < asked:  # A retry, of what may have been reviewed since.
         return get_decision(evidence.assessment_id, service, caller)
     return Decision(**evidence.summary(), status=status_of(evidence, ()))
 
 
-def _assess_own(service: Service, item: Item, context: Context) -> ControlEvidence:
+def _require_own_id(service: Service, item: Item, context: Context) -> None:
     """One submitter's answer must not become the latest version of another's."""
-    assessor, as_of = service.assessor, service.assessor.today()
-    found = assessor.checklist.examine(item, as_of)
-
-    def rule(transaction: Transaction) -> Ruling:
-        for first in transaction.find(ControlEvidence, "item_id", [item.id])[:1]:
-            if first.context != context or transaction.texts(first).get("requester") != item.requester:
+    with service.assessor.ledger.read() as view:
+        for first in view.find(ControlEvidence, "item_id", [item.id])[:1]:
+            if first.context != context or view.texts(first).get("requester") != item.requester:
                 raise HTTPException(409, _TAKEN)
-        return route_item(
-            item, found.required, found.advisory, assessor.policy, stopped=transaction.stopped()
-        )
-
-    evidence = assessor.commit([Draft(item, as_of, context, found, rule=rule)])[0].evidence
-    if evidence.context != context:
-        raise HTTPException(409, _TAKEN)
-    return evidence
 
 
 @router.get("/assessments/{id:path}/packet", tags=["review"])

@@ -1,6 +1,7 @@
 """Findings laid over an item's texts: each disputed span, beside the passage that it was held against."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class Point(NamedTuple):
 class Exhibit:
     def __init__(self, item: Item, findings: Sequence[Finding]) -> None:
         rank = {name: place for place, name in enumerate(CHECKS)}
-        ordered = sorted(findings, key=lambda one: (rank.get(one.check, 0), one.span or (0, 0)))
+        ordered = sorted(_merged(findings), key=lambda one: (rank.get(one.check, 0), one.span or (0, 0)))
         self.item, self.left_out = item, max(0, len(ordered) - MOST_FINDINGS)
         self.source_ids = item.source_ids()
         self._findings = dict(enumerate(ordered[:MOST_FINDINGS], 1))
@@ -70,6 +71,15 @@ class Exhibit:
             Quote(self.source_ids[at], str(sources[at].fetched_at or ""), _in_context(sources[at].text, span))
             for at, span in ((one.source, one.span) for one in passages)
         ]
+
+
+def _merged(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """What is said alike of many sources, such as that they are undated, is one point."""
+    alike = defaultdict(list)
+    for finding in findings:
+        alike[finding.code, finding.message, finding.span].append(finding)
+    for group in alike.values():
+        yield group[0].model_copy(update={"passages": tuple(at for one in group for at in one.passages)})
 
 
 def _marked(text: str, spans: Sequence[tuple[Span, int]]) -> list[Stretch]:

@@ -38,6 +38,14 @@ def test_two_people_must_approve_where_the_policy_asks(office, rule):
     verify(desk.ledger)
 
 
+def test_no_condition_goes_out_that_only_one_of_the_two_has_seen(office):
+    assessor, desk = office(review={"two_person": True})
+    assessor.assess(item(content=WRONG))
+    approve(desk, conditions="Until March.")
+    with pytest.raises(InputError, match="only the first"):
+        approve(desk, TWO, conditions="And it is guaranteed.")
+
+
 def test_one_is_enough_outside_that_scope(office):
     assessor, desk = office(review={"two_person": {"classes": ["INTERNAL"]}})
     assessor.assess(item(content=WRONG))

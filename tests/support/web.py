@@ -20,6 +20,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from assurance.web.app import create_app
 from assurance.web.identity import IAP_ISSUER, StartupToken
 from tests.support.cli import ASSURE
+from tests.support.loopback import Loopback
 
 AUDIENCE = "/projects/1/locations/asia-east1/services/console"
 
@@ -72,7 +73,7 @@ def serve_command(*options):
             process.terminate()
 
 
-class Provider:
+class Provider(Loopback):
     """Publishes keys as IAP and an OIDC issuer do, and signs in `email` without asking."""
 
     def __init__(self):
@@ -129,7 +130,3 @@ class Provider:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()

@@ -2,6 +2,7 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,12 @@ from playwright.sync_api import expect
 
 from assurance import Assessor
 from assurance.demo import demo_queue
+from assurance.web.identity import Iap
+from tests.support.adk import HELLO, Bank, Chat, agent, call
 from tests.support.browser import chromium, tab
 from tests.support.cli import assure, assure_json
 from tests.support.items import CARD, FACT, TODAY, WRONG, item, row, write_policy, write_queue
-from tests.support.web import serving
+from tests.support.web import AUDIENCE, serving
 
 MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script></textarea>"{{ 7 * 7 }}'
 CHINESE = {"content": "數位帳戶活存年利率為 3.25%。", "sources": [{"text": "數位帳戶活存年利率為 2.35%。"}]}
@@ -208,3 +211,42 @@ def test_every_page_fits_a_phone_and_names_its_controls(page, assessor):
     for path in ("/", "/?queue=audit", "/search", "/overview", "/checkup", *items):
         assert page.goto(path).ok
         assert page.evaluate(f"[document.documentElement.scrollWidth, {unnamed}]") == [360, 0], path
+
+
+def test_the_second_approver_sees_the_first_and_each_role_gets_its_own_choices(browser, provider):
+    rules = {"roles": {"reviewer": ["*@bank.example"], "auditor": ["a@audit.example"]}, "two_person": True}
+    with (
+        Assessor(write_policy(review=rules), as_of=TODAY) as assessor,
+        serving(assessor, Iap(AUDIENCE, f"{provider.url}/jwks_uri")) as console,
+        tab(browser, base_url=console.url) as page,
+    ):
+        assessor.assess(item(content=WRONG))
+        console.post(
+            "A-1/approve",
+            console.client(**provider.iap("one@bank.example")),
+            reason="ok",
+            conditions="Until March.",
+        )
+        for who, choices in (("a@audit.example", 0), ("one@bank.example", 2), ("two@bank.example", 3)):
+            page.set_extra_http_headers(provider.iap(who))
+            page.goto("/items/A-1")
+            expect(page.locator(".choice")).to_have_count(choices)
+        expect(page.get_by_label("Choices")).to_contain_text("On condition: Until March.")
+        page.keyboard.press("a")
+        press(page, "Enter")
+        assert status("A-1") == "APPROVED"
+
+
+def test_a_held_tool_call_is_approved_in_the_console_and_then_runs(page):
+    bank, script = Bank(), [call("pay", amount=5), HELLO]
+    chat = Chat(agent(*script, *script, tools=bank.tools), {"pay": {"access": "review"}})
+    with ThreadPoolExecutor(1) as apart:  # Playwright has an event loop on this thread.
+        apart.submit(chat.ask).result()
+        page.reload()
+        press(page, "n")
+        expect(page.get_by_role("heading", name="Call of pay")).to_be_visible()
+        expect(page.locator(".edit")).to_have_count(0)
+        page.keyboard.type("aExpected")
+        press(page, "Enter")
+        apart.submit(chat.ask).result()
+    assert bank.ran == [("pay", 5)]

@@ -20,4 +20,4 @@ def test_marks_cover_the_spans_and_change_no_text_wherever_a_check_points(text, 
     assert "".join(one.text for one in exhibit.source(0)) == FACT
     marked = [bool(one.weight) for one in exhibit.answer for _ in one.text]
     assert marked == [any(start <= at < end for (start, end), _ in places) for at in range(len(text))]
-    assert len(exhibit.points) == len(findings)
+    assert len(exhibit.points) == len({span for span, _ in places})
