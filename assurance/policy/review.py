@@ -62,6 +62,8 @@ class ReviewSettings(Section):
     deadline_hours: float = Field(24.0, gt=0, le=24 * 366)
     escalate_to: Members = ()
     claim_minutes: float = Field(15.0, gt=0, le=24 * 60)
+    delivery_notice: str = "The reviewed answer to your earlier question (reference {assessment_id}):"
+    """What the requester of an ADK app reads above an approved answer."""
 
     def approvals_for(self, data_class: str | None, audience: str, operation: str) -> int:
         scope = self.two_person

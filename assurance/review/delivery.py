@@ -3,12 +3,12 @@
 The commit comes first, so a reply that is lost on its way is not sent again.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from sqlalchemy import bindparam, exists, select
 
-from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Context
 from assurance.entries.review import Delivery
 from assurance.ledger import Ledger, Transaction, View
@@ -38,6 +38,8 @@ class Parcel(Record):
     id: str
     assessment_id: str
     """After an edit, that of the edited version."""
+    reference: str
+    """The assessment that the asker was told of."""
     status: Literal[
         "DELIVERED", "PENDING", "STOPPED", "ALREADY_DELIVERED", "REJECTED", "BLOCKED", "ERASED", "NOT_HELD"
     ]
@@ -52,9 +54,7 @@ class Asker:
 
     def asked(self, docket: Docket) -> bool:
         """Whether the request behind this version, or behind the one that was edited into it, is theirs."""
-        first = docket.edits[-1].edited if docket.edits else docket.evidence.assessment_id
-        versions = (one for one in docket.entries if isinstance(one, ControlEvidence))
-        origin = next(one.context for one in versions if one.assessment_id == first)
+        origin = docket.unedited.context
         same_place = (origin.app, origin.session) == (self.context.app, self.context.session)
         return same_place and docket.item is not None and docket.item.requester == self.requester
 
@@ -63,33 +63,29 @@ def collect(ledger: Ledger, identifier: str, asker: Asker) -> Parcel | None:
     """None if the request was somebody else's. The writer's lock is taken only when there is an answer."""
     with ledger.read() as view:
         seen = _parcel(view, identifier, asker)
-    return _hand_over(ledger, seen, asker)
-
-
-def collect_all(ledger: Ledger, asker: Asker) -> list[Parcel]:
-    """What has been approved in the asker's session since their last turn, oldest first."""
-    with ledger.read() as view:
-        held = (
-            view.execute(_UNCOLLECTED, {"session": lookup_key(asker.context.session or "")}).scalars().all()
-        )
-        seen = [_parcel(view, identifier, asker) for identifier in reversed(held)]
-    parcels = (_hand_over(ledger, one, asker) for one in seen)
-    return [parcel for parcel in parcels if parcel and parcel.status == "DELIVERED"]
-
-
-def _hand_over(ledger: Ledger, seen: Parcel | None, asker: Asker) -> Parcel | None:
-    if seen is None or seen.status != "DELIVERED":
+    if seen is None or seen.content is None:
         return seen
+    return ledger.write(lambda transaction: _hand_over(transaction, seen, asker))
 
-    def work(transaction: Transaction) -> Parcel | None:
-        parcel = _parcel(transaction, seen.assessment_id, asker)
-        if parcel and parcel.status == "DELIVERED":
-            transaction.append(
-                Delivery(assessment_id=parcel.assessment_id, item_id=parcel.id, context=asker.context)
-            )
-        return parcel
 
-    return ledger.write(work)
+def collect_all(ledger: Ledger, asker: Asker, fits: Callable[[str], bool] = lambda _: True) -> list[Parcel]:
+    """What has been approved in the asker's session, oldest first. An answer that `fits` refuses waits."""
+    with ledger.read() as view:
+        held = view.execute(_UNCOLLECTED, {"session": lookup_key(asker.context.session or "")}).all()
+        seen = [_parcel(view, identifier, asker) for (identifier,) in reversed(held)]
+    if not (ready := [one for one in seen if one and one.content is not None and fits(one.content)]):
+        return []
+    parcels = ledger.write(lambda transaction: [_hand_over(transaction, one, asker) for one in ready])
+    return [parcel for parcel in parcels if parcel and parcel.content is not None]
+
+
+def _hand_over(transaction: Transaction, seen: Parcel, asker: Asker) -> Parcel | None:
+    parcel = _parcel(transaction, seen.assessment_id, asker)
+    if parcel and parcel.content is not None:
+        transaction.append(
+            Delivery(assessment_id=parcel.assessment_id, item_id=parcel.id, context=asker.context)
+        )
+    return parcel
 
 
 def _parcel(view: View, identifier: str, asker: Asker) -> Parcel | None:
@@ -102,7 +98,8 @@ def _parcel(view: View, identifier: str, asker: Asker) -> Parcel | None:
         docket = Docket.read(view, docket.edits[0].edited)
     while (final := docket.final) and final.replaced_by:
         docket = Docket.read(view, final.replaced_by)
-    ids = {"id": docket.evidence.item_id, "assessment_id": docket.evidence.assessment_id}
+    evidence, reference = docket.evidence, docket.unedited.assessment_id
+    ids = {"id": evidence.item_id, "assessment_id": evidence.assessment_id, "reference": reference}
     if (status := _standing(docket)) != "DELIVERED" or docket.item is None:
         return Parcel(**ids, status=status)
     conditions = (view.texts(approval).get("conditions") for approval in docket.approvals)

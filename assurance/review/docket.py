@@ -131,9 +131,18 @@ class Docket:
         return found
 
     @property
+    def versions(self) -> list[ControlEvidence]:
+        return [entry for entry in self.entries if isinstance(entry, ControlEvidence)]
+
+    @property
+    def unedited(self) -> ControlEvidence:
+        """The version that a producer made, from which any edits led to this one."""
+        first = self.edits[-1].edited if self.edits else self.evidence.assessment_id
+        return next(version for version in self.versions if version.assessment_id == first)
+
+    @property
     def newer(self) -> list[ControlEvidence]:
-        versions = (entry for entry in self.entries if isinstance(entry, ControlEvidence))
-        return [version for version in versions if (version.index or 0) > (self.evidence.index or 0)]
+        return [version for version in self.versions if (version.index or 0) > (self.evidence.index or 0)]
 
     @property
     def blocked_since(self) -> ControlEvidence | None:

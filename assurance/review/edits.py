@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime
 from pydantic import ValidationError
 
 from assurance.checklist import Checklist
+from assurance.checks.observed import Observed
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.review import Edit
 from assurance.errors import InputError, PolicyError, describe
@@ -37,13 +38,15 @@ def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, r
     """Unless it is a refusal, the reply is about the new version."""
     with desk.ledger.read() as view:
         seen = Docket.read(view, identifier, desk.policy)
+        # What was seen of the world then: an edit changes no action, and runs none of the policy's commands.
+        observed = Observed.from_texts(view.texts(seen.evidence))
     identifier, objection = seen.evidence.assessment_id, seen.objection(reviewer, "edit")
     if objection or seen.item is None or content.split() == seen.item.content.split():
         # It still goes to the desk, which records an attempt on an R4.
         return desk.act(identifier, "edit", reviewer, reason, lambda _, now: refusal(now, objection or _SEEN))
 
     checklist = _checklist(seen, desk)
-    draft = _examined(seen, _reworded(seen.item, content), checklist, desk)
+    draft = _examined(seen, _reworded(seen.item, content), observed, checklist, desk)
     span, made = desk.telemetry.begin(None), dict[str, ControlEvidence]()
     draft.trace_id = trace_id(span)
 
@@ -102,11 +105,13 @@ def _reworded(item: Item, content: str) -> Item:
         raise InputError(f"the edited text cannot be used: {describe(error)}") from None
 
 
-def _examined(docket: Docket, item: Item, checklist: Checklist, desk: Desk) -> Draft:
+def _examined(
+    docket: Docket, item: Item, observed: Observed | None, checklist: Checklist, desk: Desk
+) -> Draft:
     # Sources have aged by the time that it waited, also where it was assessed as of another day.
     waited = datetime.now(UTC).date() - date.fromisoformat(docket.evidence.time[:10])
     as_of = docket.evidence.as_of + waited
-    found = checklist.examine(item, as_of)
+    found = checklist.examine(item, as_of, observed)
     # The context is the desk's: in the asker's session, this would pass for the latest turn.
     draft = Draft(item, as_of, desk.context, found, docket.evidence.evidence_origin)
     ruled = route_item(item, found.required, found.advisory, checklist.policy)

@@ -23,11 +23,8 @@ def held(office):
 
 def test_an_approved_answer_is_delivered_once_with_its_conditions(held):
     _, desk, id = held
-    assert collect(desk.ledger, id, ASKER).model_dump(exclude_defaults=True).keys() == {
-        "id",
-        "assessment_id",
-        "status",
-    }
+    early = collect(desk.ledger, id, ASKER)
+    assert (early.status, early.content) == ("PENDING", None)
     desk.verdict(id, "APPROVED", REVIEWER, "checked", "Until March.")
     with ThreadPoolExecutor(8) as pool:
         parcels = list(pool.map(lambda _: collect(desk.ledger, id, ASKER), range(8)))
