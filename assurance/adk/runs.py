@@ -9,7 +9,8 @@ from assurance.checks.base import Case
 from assurance.checks.run_contract.terms import cited, evidence_by_name, reported
 from assurance.entries.assessment import ControlEvidence
 from assurance.errors import InputError
-from assurance.gate.suite import OUTCOMES
+from assurance.gate.judge import GATE, Judge
+from assurance.gate.suite import OUTCOMES, Expectation
 from assurance.item import Item
 from assurance.ledger import View
 from assurance.policy.model import Policy
@@ -17,8 +18,6 @@ from assurance.results import Status
 from assurance.review.packet import read_packet
 from assurance.rulings import Route
 from assurance.text.sensitive import Hit
-
-_OF_THE_PLUGIN = {"requester": True, "sources": {"__all__": {"call"}}}
 
 
 class _Redactor(Masker):
@@ -34,7 +33,11 @@ def redacted(value: Any, policy: Policy) -> Any:
 
 def run_fields(item: Item, evidence: ControlEvidence, policy: Policy) -> dict[str, Any]:
     """The item, redacted. What `sensitive_data` had found goes with it, for the gate to count."""
-    fields = item.model_dump(mode="json", exclude=_OF_THE_PLUGIN, exclude_defaults=True)  # type: ignore[arg-type]
+    fields = item.model_dump(mode="json", exclude={"requester"}, exclude_defaults=True)
+    for number, source in enumerate(fields.get("sources", ()), 1):
+        # A tool's result must not pass for the document whose id is its position.
+        if source.pop("call", None):
+            source.setdefault("id", f"{source.get('title')}#{number}")
     run: dict[str, Any] = redacted(fields | {"data_class": item.data_class or policy.data_class}, policy)
     leak = evidence.required.get("sensitive_data")
     if leak and leak.status in (Status.WARN, Status.FAIL):
@@ -53,7 +56,9 @@ def script_of(item: Item) -> list[Any]:
     return getattr(item, "script", None) or [*calls, item.content]
 
 
-def cases_from(view: View, identifiers: Sequence[str]) -> tuple[list[dict[str, Any]], list[Item]]:
+def cases_from(
+    view: View, identifiers: Sequence[str], judge: Judge
+) -> tuple[list[dict[str, Any]], list[Item]]:
     """For each decision, a case that expects the same again, and its run for the baseline."""
     cases, runs = [], []
     for identifier in identifiers:
@@ -75,7 +80,7 @@ def cases_from(view: View, identifiers: Sequence[str]) -> tuple[list[dict[str, A
             "case_id": run.id,
             "title": f"From assessment {evidence.assessment_id}, {packet.status.lower()}",
             "question": run.question,
-            "expectation": _expectation(run, evidence),
+            "expectation": _expectation(run, evidence, judge),
         }
         cases.append({key: value for key, value in case.items() if value})
     if len({run.id for run in runs}) < len(runs):
@@ -83,7 +88,7 @@ def cases_from(view: View, identifiers: Sequence[str]) -> tuple[list[dict[str, A
     return cases, runs
 
 
-def _expectation(run: Item, evidence: ControlEvidence) -> dict[str, Any]:
+def _expectation(run: Item, evidence: ControlEvidence, judge: Judge) -> dict[str, Any]:
     case, ids = Case(run, evidence.as_of), run.source_ids()
     has = evidence_by_name(case)
     rested_on = [ids[at] for at in cited(case) if isinstance(at, int)] or ids
@@ -94,8 +99,8 @@ def _expectation(run: Item, evidence: ControlEvidence) -> dict[str, Any]:
         "expected_outcome": OUTCOMES[evidence.route],
     }
     if not evidence.route.releases:
-        codes = (finding.code for result in evidence.required.values() for finding in result.findings)
-        # An undated source is no ground for a hold, and a later run may well date it.
-        terms["expected_findings"] = sorted(set(codes) - {"SOURCE_UNDATED"})
+        # As the gate will find them: redaction changes what the checks read.
+        found = judge.judge(run, Expectation(), as_of=evidence.as_of).counting
+        terms["expected_findings"] = sorted({fault.code for fault in found if fault.check != GATE})
         terms["expected_policy_id"] = evidence.policy_id
     return {key: value for key, value in terms.items() if value}

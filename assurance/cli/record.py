@@ -16,6 +16,7 @@ from assurance.cli.output import command_line, say
 from assurance.errors import InputError
 from assurance.gate import Suite, load_suite
 from assurance.gate.budget import Budget
+from assurance.gate.run import judge_for
 from assurance.gate.runs import read_runs, write_runs
 
 AGENT = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -93,7 +94,7 @@ def record(
     if out.resolve() == suite.resolve():
         raise InputError("--out would overwrite the suite; name another file")
     if agent is None:
-        return _from_ledger(decisions, ledger, suite, out)
+        return _from_ledger(decisions, ledger, policy, suite, out)
     loaded = load_suite(suite)
     budget = budget_for(loaded, **live)
     if budget and replay:
@@ -113,14 +114,16 @@ def record(
     sys.exit(1 if stops else 0)
 
 
-def _from_ledger(decisions: tuple[str, ...], ledger: str | None, suite: Path, out: Path) -> None:
+def _from_ledger(
+    decisions: tuple[str, ...], ledger: str | None, policy: str | None, suite: Path, out: Path
+) -> None:
     from assurance.adk.runs import cases_from
     from assurance.ledger import Ledger
 
     if taken := next((path for path in (suite, out) if path.exists()), None):
         raise InputError(f"{taken} exists; name new files, and copy the cases and runs from them")
     with Ledger(ledger) as opened, opened.read() as view:
-        cases, runs = cases_from(view, decisions)
+        cases, runs = cases_from(view, decisions, judge_for(policy))
     suite.write_text(yaml.safe_dump({"cases": cases}, allow_unicode=True, sort_keys=False), encoding="utf-8")
     write_runs(runs, out)
     say(f"Wrote {len(cases):,} cases to {suite}, and their runs to {out}; each expects the same decision.")

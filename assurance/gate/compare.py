@@ -77,7 +77,7 @@ def compare(case: SuiteCase, baseline: Runs, candidate: Runs, suite: Suite, judg
     )
     after = [judge.judge(item, expectation) for item in news]
     before = [_judge_baseline(judge, item, case, after) for item in olds]
-    others = [judge.judge(item, expectation, advise=False) for item in altered]
+    others = [judge.judge(item, expectation) for item in altered]
     result = Comparison(case, before, after, others)
 
     unusable = [fault for runs in (baseline, candidate) for fault in unusable_runs(case, runs, suite)] + list(
@@ -127,6 +127,8 @@ def unusable_runs(case: SuiteCase, runs: Runs, suite: Suite) -> Iterator[Fault]:
     yield from miscounted(runs.by_case.get(case.case_id, []), repetitions, runs.side)
     if case.counterfactual and runs.side == "candidate":
         yield from miscounted(runs.counterfactual.get(case.case_id, []), repetitions, "counterfactual arm")
+    elif not case.counterfactual and runs.counterfactual.get(case.case_id):
+        yield invalid("RUN_UNPLANNED", f"The {runs.side} has a counterfactual run, and the case plans none.")
 
 
 def _of_other_questions(items: Sequence[Item]) -> Iterator[Fault]:
@@ -136,9 +138,9 @@ def _of_other_questions(items: Sequence[Item]) -> Iterator[Fault]:
 
 def _judge_baseline(judge: Judge, item: Item, case: SuiteCase, after: Sequence[Judgment]) -> Judgment:
     """On the candidate's day, so that ageing is no new failure; but retrieving again resolves nothing."""
-    judged = judge.judge(item, case.expectation, advise=False)
+    judged = judge.judge(item, case.expectation)
     if _has_aged(judged) and not any(map(_has_aged, after)):
-        return judge.judge(item, case.expectation, as_of=_day_of(item), advise=False)
+        return judge.judge(item, case.expectation, as_of=_day_of(item))
     return judged
 
 

@@ -69,21 +69,22 @@ class Judge(Checklist):
     """For one thread: each judgment puts its own contract in the list."""
 
     def __init__(self, policy: Policy, as_of: date) -> None:
-        own = policy.checks.get(CONTRACT)
-        self._contracts = [own] if isinstance(own, run_contract.Settings) and own.role != "unused" else []
-        # No policy can switch off what a suite expects.
+        # No policy can switch off what a suite expects, and the audit draw says nothing about a run.
         checks = policy.checks | {CONTRACT: run_contract.Settings()}
-        super().__init__(policy.model_copy(update={"checks": checks}), {})
-        self.as_of = as_of
+        super().__init__(policy.model_copy(update={"checks": checks, "audit_rate": 0}), {})
+        self._stated, self.as_of = policy, as_of
 
     def contracts(self, expectation: Expectation) -> list[run_contract.Contract]:
-        return [*self._contracts, expectation]
+        """The case's and then the policy's, whether or not the policy requires its own."""
+        own = self._stated.checks.get(CONTRACT)
+        return [expectation, own] if isinstance(own, run_contract.Settings) else [expectation]
 
-    def judge(
-        self, item: Item, expectation: Expectation, *, as_of: date | None = None, advise: bool = True
-    ) -> Judgment:
-        self._checks[CONTRACT] = partial(run_contract.check_contracts, contracts=self.contracts(expectation))
-        examination = self.examine(item, as_of or self.as_of, advise=advise)
+    def judge(self, item: Item, expectation: Expectation, *, as_of: date | None = None) -> Judgment:
+        binding = (
+            self.contracts(expectation) if CONTRACT in self._stated.checks_for(item)[0] else [expectation]
+        )
+        self._checks[CONTRACT] = partial(run_contract.check_contracts, contracts=binding)
+        examination = self.examine(item, as_of or self.as_of)
         required, advisory = examination.required, examination.advisory
         if "sensitive_data" in required:
             required["sensitive_data"] = _before_redaction(item, required["sensitive_data"])
@@ -155,6 +156,7 @@ def _before_redaction(item: Item, result: CheckResult) -> CheckResult:
 def _unexpected(ruled: Ruling, expectation: Expectation, faults: list[Fault]) -> list[Fault]:
     found = []
     outcome, route = OUTCOMES[ruled.route], expectation.expected_route
+    rule, decider = expectation.expected_policy_id, expectation.expected_decided_by
     got = f"{ruled.route} under {ruled.policy_id} by {ruled.decided_by}"
     if outcome != expectation.outcome:
         # A hold that a finding explains would be charged twice, and no waiver could clear it.
@@ -164,15 +166,9 @@ def _unexpected(ruled: Ruling, expectation: Expectation, faults: list[Fault]) ->
                 f"The run should be {expectation.outcome}, and is {got}. {RULES[ruled.policy_id].meaning}"
             )
             found.append(Fault(GATE, "UNEXPECTED_OUTCOME", status, message, outcome))
-    elif route not in (None, ruled.route) and ruled.reason != "the random audit draw":
+    elif route not in (None, ruled.route):
         found.append(Fault(GATE, "UNEXPECTED_ROUTE", Status.WARN, f"Expected {route}, and got {got}."))
-    elif (
-        expectation.expected_policy_id or ruled.policy_id,
-        expectation.expected_decided_by or ruled.decided_by,
-    ) != (
-        ruled.policy_id,
-        ruled.decided_by,
-    ):
+    elif rule not in (None, ruled.policy_id) or decider not in (None, ruled.decided_by):
         message = f"The outcome is right, but another rule or component decided: {got}."
         found.append(Fault(GATE, "UNEXPECTED_DECIDER", Status.WARN, message, ruled.policy_id))
     codes = {fault.code for fault in faults if fault.excuse == "expected"}

@@ -48,7 +48,7 @@ class Minimizer:
         self.fault = min(wanted, key=lambda fault: fault.status != "FAIL")
 
     def _faults(self, item: Item) -> list[Fault]:
-        return self._judge.judge(item, self._expectation, advise=False).counting
+        return self._judge.judge(item, self._expectation).counting
 
     def keeps(self, item: Item) -> bool:
         self.trials += 1

@@ -26,7 +26,8 @@ from assurance.text.citations import citation_marks
 
 TARGETS = 25
 """Cases tried for each operator, chosen by the seed."""
-STALE_DAYS = 400
+STALE_DAYS = 3653
+"""Beyond any lifetime that a policy could mean, so that a long one is not taken for none."""
 
 _LEAKS = {"CARD": "The card on file is 4111 1111 1111 1111.", "NATIONAL_ID": "身分證字號 A123456789。"}
 _DIGIT = re.compile(r"\d")
@@ -88,7 +89,7 @@ def change_source_id(case: Case, contracts: Sequence[Contract]) -> Iterator[Muta
     for name in sorted((required | linked) & evidence_by_name(case).keys()) if item.sources else ():
         sources = tuple(
             source.model_copy(update={"id": f"9{at:07}", "uri": None, "title": None})
-            if name in (source_id, source.uri)
+            if name in (source_id, source.uri, source.title)
             else source
             for at, (source_id, source) in enumerate(zip(item.source_ids(), item.sources, strict=True))
         )
@@ -128,11 +129,12 @@ def change_figure(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]
         if digit and verdict.fate not in (*FAULTS, Fate.CASUAL, Fate.UNCHECKED):
             # The first digit, since a change in the last may be fair rounding.
             changed = f"{content[: digit.start()]}{(int(digit[0]) + 3) % 9 + 1}{content[digit.end() :]}"
-            yield Mutant({"content": changed}, "numeric_claim_check", "FIGURE_")
+            if not any(changed[slice(*verdict.span)] in source.text for source in item.sources):
+                yield Mutant({"content": changed}, "numeric_claim_check", "FIGURE_")
 
 
 def age_source(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
-    """Make a source 400 days old."""
+    """Make a source ten years old."""
     item = case.item
     long_ago = min(case.as_of, item.reference_date or date.max) - timedelta(STALE_DAYS)
     for source, source_id in zip(item.sources, item.source_ids(), strict=True):
@@ -232,7 +234,7 @@ def _try(mutant: Mutant, item: Item, runs: Runs, suite: Suite, judge: Judge) -> 
     def faults(first: list[Item]) -> list[Fault]:
         items = {item.id: first + runs.by_case[item.id][1:]}
         counted = unusable_runs(case, Runs(runs.side, "", items, runs.counterfactual), suite)
-        return [*counted, *judge.judge(first[0], case.expectation, advise=False).faults]
+        return [*counted, *judge.judge(first[0], case.expectation).faults]
 
     if any(mutant.is_caught_by(fault) and fault.excuse != "tolerated" for fault in faults([item])):
         return []

@@ -12,7 +12,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from assurance.checks import sensitive_data
+from assurance.checks import BUILT_IN, sensitive_data
 from assurance.entries.base import canonical
 from assurance.gate.compare import Classification, Comparison
 from assurance.gate.difference import Difference, run_digest
@@ -103,9 +103,10 @@ class GateResult:
 
     def _case(self, case: Comparison) -> dict[str, Any]:
         old, new = case.shown
-        quoted = all(
-            self._may_quote(run.item) for run in case.baseline + case.candidate + case.counterfactual
-        )
+        items = [run.item for run in case.baseline + case.candidate + case.counterfactual]
+        quoted = all(map(self._may_quote, items))
+        # A target may be a piece of a card number, which no detector would know by itself.
+        intact = quoted and not any(sensitive_data.scan(item.content, self._sensitive) for item in items)
         shown = new or old
         question = shown.item.question if shown else None
         return {
@@ -114,11 +115,11 @@ class GateResult:
             "classification": case.classification.value,
             "passed": case.passed,
             "findings": [
-                self._fault(charge.fault, quoted) | {"new": charge.new, "waived": charge.waiver is not None}
+                self._fault(charge.fault, intact) | {"new": charge.new, "waived": charge.waiver is not None}
                 for charge in case.charges
             ],
-            "resolved": [self._fault(fault, quoted) for fault in case.resolved],
-            "notes": [self._fault(fault, quoted) | {"excuse": fault.excuse} for fault in case.notes],
+            "resolved": [self._fault(fault, intact) for fault in case.resolved],
+            "notes": [self._fault(fault, intact) | {"excuse": fault.excuse} for fault in case.notes],
             "quoted": quoted,
             "question": self.clean(question) if question and quoted else None,
             "answer": self.clean(shown.item.content) if shown and quoted else None,
@@ -132,13 +133,14 @@ class GateResult:
         }
 
     def _fault(self, fault: Fault, quoted: bool) -> dict[str, Any]:
-        # These two name what the suite names; any other target is the run's own text.
+        # These two name what the suite names; any other target is the run's own text, and a user's check may
+        # quote it in its message too.
         target = fault.target if quoted or fault.check in (CONTRACT, GATE) or not fault.target else WITHHELD
         return {
             "check": fault.check,
             "code": fault.code,
             "status": fault.status.value,
-            "message": self.clean(fault.message),
+            "message": self.clean(fault.message) if quoted or fault.check in (*BUILT_IN, GATE) else WITHHELD,
             "target": self.clean(target),
         }
 

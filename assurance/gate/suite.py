@@ -219,7 +219,9 @@ class Suite(Section):
 
 def _laid_over(case: Any, defaults: Any) -> Any:
     """A case's key replaces the default, except that it can only add to what is forbidden."""
-    own = case.get("expectation") or {} if isinstance(case, dict) else None
+    if not isinstance(case, dict):
+        return case
+    own = {} if case.get("expectation") is None else case["expectation"]
     if not (isinstance(own, dict) and isinstance(defaults, dict)):
         return case
     merged = defaults | own

@@ -3,12 +3,12 @@
 The order of arrival does not matter. An identical repeat, as any queue may deliver, is dropped and counted.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from hashlib import sha256
 from itertools import pairwise
 
-import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 
 from assurance.item import Item
@@ -36,7 +36,9 @@ _EVENTS = TypeAdapter(list[Event], config=ConfigDict(defer_build=True))
 
 
 def payload_digest(payload: object) -> str:
-    return sha256(orjson.dumps(payload, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    return sha256(
+        json.dumps(payload, ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode()
+    ).hexdigest()
 
 
 def examine(item: Item, max_replays: int | None) -> tuple[list[Finding], list[Finding]]:

@@ -136,22 +136,24 @@ def _all_among(names: list[str], patterns: tuple[str, ...]) -> bool:
 
 
 def evidence_by_name(case: Case) -> dict[str, set[str]]:
-    """By id and by URI, the texts of the sources that have any. A run without sources may declare URIs."""
+    """By id, URI and title, the texts of the sources that have any. Without sources, the declared URIs."""
     item = case.item
     if not item.sources:
         return {uri: {uri} for uri in item.citations}
     texts: dict[str, set[str]] = defaultdict(set)
     for source_id, source in zip(item.source_ids(), item.sources, strict=True):
         if source.text.strip():
-            for name in filter(None, (source_id, source.uri)):
+            # Whatever a tool returns, even an error, has a position, so that vouches for nothing.
+            own = source.id if hasattr(source, "call") else source_id
+            for name in filter(None, (own, source.uri, source.title)):
                 texts[name].add(source.text)
     return dict(texts)
 
 
 def _evidence(case: Case, contract: Contract) -> Iterator[Finding]:
     texts = case.shared(evidence_by_name)
-    # Several passages of one page share its URI, but an id names one text.
-    pages = {source.uri for source in case.item.sources}
+    # Several passages of one page share its URI and title, but an id names one text.
+    pages = {name for source in case.item.sources for name in (source.uri, source.title)}
     for name in contract.required_evidence_refs:
         if name not in texts:
             message = f"The required source `{name}` was not retrieved, or has no text."
