@@ -160,7 +160,9 @@ def main() -> int:
             str(threshold): {name: held_rates(parts[name], threshold) for name in HELD}
             for threshold in (0.2, 0.3, 0.5, 0.6, 0.7)
         },
-        "cpu_ms_per_ragtruth_answer": cpu_ms([one.answer for one in parts["ragtruth"]]),
+        "cpu_ms_per_ragtruth_answer": min(
+            cpu_ms([one.answer for one in parts["ragtruth"]]) for _ in range(3)
+        ),
         "machine": f"{platform.machine()}, Python {platform.python_version()}",
     }
     EVIDENCE.write_text(json.dumps(report, indent=1) + "\n")

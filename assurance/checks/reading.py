@@ -21,6 +21,7 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_THE_AGENT = re.compile(r"\b(?:can|could|will|would|are) you\b|[你您](?:能|可以|在)", re.IGNORECASE)
+_TABLE_RULE = re.compile(r" *\r?\n *\| ?:?-{2}")
 _DIGIT = re.compile(r"\d")
 _VERB = re.compile(
     r"\b(?:is|are|was|were|has|have|will|can|no|not|free|guaranteed|approved)\b|[是有可免不]", re.IGNORECASE
@@ -64,6 +65,8 @@ def statements(case: Case) -> list[Statement]:
         claim = claims_in(bare[start:end])
         said = [] if _VERDICT.fullmatch(claim) else terms(claim)
         if end < spans[-1][1] and _is_heading(claim, text[max(start - 2, 0) : start], len(said)):
+            continue
+        if _TABLE_RULE.match(text, end) and not _DIGIT.search(claim):
             continue
         if said or _DIGIT.search(claim):
             found.append(Statement((start, end), claim, said))

@@ -21,8 +21,8 @@ certain general typical usual common main key important additional extra similar
 simple easy exact approximately roughly nearly current present today recent right ready already soon time
 moment first second third next last previous one two three four five six seven eight nine ten twelve twenty
 thirty hundred thousand million billion percent percentage dollar usd eur euro gbp pound twd nt ntd cent pm
-good great nice fine happy glad sorry unfortunately luckily fortunately thank hello hi congratulations news
-worry afraid customer client user people person individual anytime step process method addition plus
+good great nice fine happy glad sorry unfortunately luckily fortunately thank hello hi done congratulations
+news worry afraid customer client user people person individual anytime step process method addition plus
 despite likewise successfully fully entirely completely directly really just new existing full whole long
 far back ahead account bank file system status value figure date due subject incur enjoy benefit
 根据 依据 按照 资料 显示 目前 现在 当前 以下 以上 如下 此外 另外 同时 因此 所以 但是 不过 然而 而且 并且

@@ -21,16 +21,16 @@ HAN = re.compile(r"[㐀-鿿]+")
 _FUNCTION_WORDS = """
 a about above across additionally after again against all almost along already also although always am
 among an and another any anyone anymore anything anywhere elsewhere are around as at be because been before
-being below besides between both but by can cannot could d despite did do does doing done down during e
-each eg either else etc even ever every everybody everyone everything everywhere few finally for from
-further furthermore g had has have having he hence her here hers herself him himself his how however i ie
-if in indeed instead into is it its itself just least less ll m many may me meanwhile might mine more
-moreover most much must my myself neither never no nobody non none nothing nor not now of off on once only
-onto or other others otherwise our ours ourselves out over overall own per please quite rather re s same
-shall she should since so some somebody someone something sometimes somewhere still such t than that the
-their theirs them themselves then there therefore these they this those though through throughout thus to
-too toward towards under unless until up upon us ve very via was we well were what whatever when whenever
-where whereas whether which while who whom whose why will with within without would yes yet you your yours
+being below besides between both but by can cannot could d despite did do does doing down during e each eg
+either else etc even ever every everybody everyone everything everywhere few finally for from further
+furthermore g had has have having he hence her here hers herself him himself his how however i ie if in
+indeed instead into is it its itself just least less ll m many may me meanwhile might mine more moreover
+most much must my myself neither never no nobody non none nothing nor not now of off on once only onto or
+other others otherwise our ours ourselves out over overall own per please quite rather re s same shall she
+should since so some somebody someone something sometimes somewhere still such t than that the their theirs
+them themselves then there therefore these they this those though through throughout thus to too toward
+towards under unless until up upon us ve very via was we well were what whatever when whenever where
+whereas whether which while who whom whose why will with within without would yes yet you your yours
 yourself
 """
 _STOP = frozenset(_FUNCTION_WORDS.split())

@@ -98,6 +98,10 @@ class Gauge:
             conflicts = self._conflicts(said.text, topic, index.nearest(topic), context)
         else:
             conflicts = self._conflicts(said.text, meant, nearest, context)
+        if records and new:
+            places = (place for one in self._borne_out(said) for place in one.passages)
+            if stranger := fields.stranger(said.text, new, places, records):
+                conflicts[stranger.kind] = index.passages[stranger.passage]
         features |= dict.fromkeys(conflicts, 1.0)
         kind = "chinese" if chinese else "json" if records else "prose"
         return Measured(
@@ -128,10 +132,13 @@ class Gauge:
         )
         return set(_NUMBER.findall(question.text)) <= set(_NUMBER.findall(given))
 
+    def _borne_out(self, said: Statement) -> list[Verdict]:
+        return [one for one in self._figures.get(said.span[0], ()) if one.fate in (Fate.FOUND, Fate.DERIVED)]
+
     def _settled_by_figures(self, said: Statement) -> set[str]:
         """The words of figures that were borne out, such as "March" for `03`, and those for their change."""
         start = said.span[0]
-        spans = [one.span for one in self._figures.get(start, ()) if one.fate in (Fate.FOUND, Fate.DERIVED)]
+        spans = [one.span for one in self._borne_out(said)]
         if not spans:
             return set()
         spelt = terms(" ".join(said.text[first - start : last - start] for first, last in spans))

@@ -4,18 +4,24 @@ Where several records have the key, the statement is held against the record tha
 none, any record that agrees clears it.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import NamedTuple
 
 from assurance.checks.claim_support.index import COMMON, Conflict
 from assurance.checks.claim_support.records import Field, Namesakes, Records, key_of, labels
+from assurance.results import Passage
 from assurance.text.clauses import Clause, Side
-from assurance.text.lexicon import LIGHT, senses
+from assurance.text.lexicon import LIGHT, TOPICS, senses
 from assurance.text.words import terms, words
 
 _COPULAS = frozenset(("is", "are", "was", "were"))
 _MAX_KEYS = 40
+_NEARBY = 12
+# A name, or the label that opens a list entry or a table row.
+_CAPITALISED = re.compile(r"(?<=[a-z,:|] )[A-Z]\w+|^\W*[A-Z][\w ]{1,40}(?=\W{0,2}[:|(-])")
 
 
 class _Mention(NamedTuple):
@@ -50,6 +56,23 @@ def conflicts(said: list[Clause], context: str, records: Records) -> Iterator[Co
             if field := _other_side(side, clause, taken, hints, records):
                 yield Conflict("field_value", field.passage)
         yield from _other_record(clause, whole, records)
+
+
+def stranger(text: str, new: set[str], figures: Iterable[Passage], records: Records) -> Conflict | None:
+    """A listed record's figure under a name that no record has, as in "Starbucks: $48" for Shell's $48."""
+    named = set(senses(terms(" ".join(_CAPITALISED.findall(text)))))
+    if not records.all_fields or new.isdisjoint(named) or records.by_value.keys() & named - TOPICS.keys():
+        return None
+    passages = records.index.passages
+    for figure in figures:
+        place = (figure.source, figure.span[0] if figure.span else 0)
+        at = bisect_right(passages, place, key=lambda passage: (passage.source, passage.span[0])) - 1
+        if at >= 0 and (leaf := passages[at].leaf) and len(leaf.path) > 1 and isinstance(leaf.path[-2], int):
+            siblings = (one.leaf for one in passages[max(at - _NEARBY, 0) : at + _NEARBY] if one.leaf)
+            values = (one.value for one in siblings if one.path[:-1] == leaf.path[:-1])
+            if any(isinstance(value, str) and value.istitle() for value in values):
+                return Conflict("field_record", at)
+    return None
 
 
 def _groups(table: Mapping[str, Mapping[Namesakes, None]], meant: set[str]) -> list[Namesakes]:

@@ -33,7 +33,8 @@ CONTRADICTION_RISK = 0.6
 """The least risk of a contradicted statement. Labelled sets have too few to fit this from."""
 INVENTION_RISK = 0.5
 INVENTION_STATEMENTS = 6
-"""In an answer of at most this many statements, one of almost only new words has at least that risk."""
+"""A statement of almost only new words has at least that risk, in an answer of at most this many
+statements or over small sources."""
 
 _UNSUPPORTED = "UNSUPPORTED_STATEMENT"
 _NEW = (_UNSUPPORTED, "This sentence brings words that no source has.")
@@ -89,7 +90,7 @@ def statement_risk(one: Measured, statements: int, fitted: Weights) -> float:
     risk = 1 / (1 + exp(-max(odds, -30.0)))
     if not CONTRADICTIONS.keys().isdisjoint(one.conflicts):
         return max(risk, CONTRADICTION_RISK)
-    if "invented" in one.features and statements <= INVENTION_STATEMENTS:
+    if "invented" in one.features and (statements <= INVENTION_STATEMENTS or one.features["small"] >= 0.5):
         return max(risk, INVENTION_RISK)
     return risk
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from assurance.checks.claim_support.index import COMMON, Index
 from assurance.text.clauses import PRESENT, Clause, Side, clauses
-from assurance.text.lexicon import LIGHT, senses
+from assurance.text.lexicon import senses
 from assurance.text.structured import Leaf, key_words
 from assurance.text.words import compounds, terms, words
 
@@ -155,6 +155,7 @@ class Records:
         self.index = index
         self.senses: set[str] = set()
         """The wanted senses that some field has."""
+        self.all_fields = all(passage.leaf for passage in index.passages)
         groups: dict[Key, Namesakes] = {}
         for position, passage in enumerate(index.passages):
             if passage.leaf:
