@@ -5,6 +5,7 @@ and leave out list marks and surrounding space.
 """
 
 import re
+from itertools import pairwise
 
 from sentencex import get_sentence_boundaries
 
@@ -17,6 +18,8 @@ _LIST_MARK = re.compile(
     r"|(?:[(（]?\d{1,2}[)）、]|\d{1,2}[.．](?=[一-鿿])|[(（]?[一二三四五六七八九十]{1,3}[)）、])\s*+){0,3}"
 )
 _INLINE_NUMBER = re.compile(r"\d{1,2}\.")
+_PLAIN_STOP = re.compile(r"[。！？][」』”]?(?=\w)|(?<=[a-z]{5})[.!?][\"”]? (?=[A-Z])")
+_PIECE = 8000
 _RULE = " \t\r-|:=*_`#"
 
 
@@ -35,6 +38,20 @@ def sentences(text: str) -> list[Span]:
 def _in_line(line: str, offset: int) -> list[Span]:
     if line.startswith("|") or " | " in line:
         return [(offset, offset + len(line))]
+    if len(line) > _PIECE:
+        return [span for start, end in _pieces(line) for span in _in_piece(line[start:end], offset + start)]
+    return _in_piece(line, offset)
+
+
+def _pieces(line: str) -> list[Span]:
+    """The segmenter's time grows faster than its input, so a long line is first cut at plain full stops."""
+    cuts = [0]
+    while stop := _PLAIN_STOP.search(line, cuts[-1] + _PIECE):
+        cuts.append(stop.end())
+    return list(pairwise([*cuts, len(line)]))
+
+
+def _in_piece(line: str, offset: int) -> list[Span]:
     spans = []
     for found in get_sentence_boundaries("en", line):
         sentence = found["text"].strip()

@@ -40,3 +40,9 @@ def test_spans_are_ordered_and_trimmed_and_lose_no_word(text):
     assert edges == sorted(edges)
     assert all(text[start:end] == text[start:end].strip() != "" for start, end in spans)
     assert sum(text[start:end].count("你") for start, end in spans) == text.count("你")
+
+
+@pytest.mark.parametrize("sentence", ["The fee is due on Monday. ", "本行上限不可調整。"])
+def test_a_long_line_is_cut_only_between_sentences(sentence):
+    text = sentence * 3000
+    assert [text[start:end] for start, end in sentences(text)] == [sentence.strip()] * 3000
