@@ -1,17 +1,18 @@
 """Judge one run: the pipeline's checks and router, with the case's expectation as a second contract."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
 from assurance.checklist import Checklist
 from assurance.checks import run_contract
+from assurance.checks.base import Case
 from assurance.gate.suite import OUTCOMES, Expectation
 from assurance.item import Item
 from assurance.policy.model import Policy
@@ -28,6 +29,19 @@ _CLEAN = (Status.PASS, Status.NOT_APPLICABLE)
 _NAMED = re.compile("`([^`]*)`")
 _GAPS = frozenset(("SOURCE_UNDATED", "SOURCE_VALUE_MISSING", "FIGURE_UNCHECKED"))
 """Codes that mean missing evidence, even where a worse finding gives their check its status."""
+_OF_THE_TEXT = {
+    "citation_coverage",
+    "claim_support",
+    "entailment",
+    "names",
+    "numeric_claim_check",
+    "relevance",
+}
+_NOT_TEXT: dict[str, Any] = {
+    **dict.fromkeys(("steps", "usage", "provenance", "meta", "events", "script", "repetition"), True),
+    "sources": {"__all__": {"fetched_at"}},
+}
+"""What none of those checks reads."""
 _STOPS = {
     "budget": "The run was stopped by its budget.",
     "unanswered": "The run gave no answer: it was refused, or waits for a confirmation.",
@@ -73,6 +87,8 @@ class Judge(Checklist):
         checks = policy.checks | {CONTRACT: run_contract.Settings()}
         super().__init__(policy.model_copy(update={"checks": checks, "audit_rate": 0}), {})
         self._stated, self.as_of = policy, as_of
+        for name in _OF_THE_TEXT & self._checks.keys():
+            self._checks[name] = _remembering(self._checks[name])
 
     def contracts(self, expectation: Expectation) -> list[run_contract.Contract]:
         """The case's and then the policy's, whether or not the policy requires its own."""
@@ -119,6 +135,23 @@ class Judge(Checklist):
                 elif status is Status.NOT_CHECKED and self.policy.checks[name].tolerate_not_checked:
                     excuse = "tolerated"
                 yield Fault(name, finding.code, status, finding.message, _target(item, name, finding), excuse)
+
+
+def _texts(case: Case) -> dict[str, Any]:
+    return case.item.model_dump(exclude=_NOT_TEXT)
+
+
+def _remembering(check: Callable[[Case], CheckResult]) -> Callable[[Case], CheckResult]:
+    """The two runs of a case mostly have the same answer and sources, and reading those is the dear part."""
+    last: tuple[dict[str, Any], CheckResult] | None = None
+
+    def run(case: Case) -> CheckResult:
+        nonlocal last
+        if last is None or last[0] != case.shared(_texts):
+            last = case.shared(_texts), check(case)
+        return last[1]
+
+    return run
 
 
 def _status(check: str, code: str, of_check: Status) -> Status:
