@@ -1,4 +1,8 @@
-"""Which encoding a file is in. Bytes that only look damaged are never explained away as another encoding."""
+"""Which encoding a file is in.
+
+Bytes that only look damaged are never explained away as another encoding, and a guess that rests on too
+few words is not trusted: the library takes many a Big5 word for Western symbols or for Korean.
+"""
 
 import codecs
 import re
@@ -9,10 +13,17 @@ _ENCODINGS = (
 )
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")
 _LONG_ASCII = re.compile(rb"([\x00-\x7f]{12})[\x00-\x7f]+([\x00-\x7f]{12})")
-_STRAY = re.compile(rb"[\x81\x8d\x8f\x90\x9d\xfe\xff]")
-_FEW_BYTES = 8
 _MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE, codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BIG5_EURO = b"\xa3\xe1"
+_CONFIDENT = 0.15
+"""The library's confidence in about one sentence. Under it, right and wrong guesses score alike."""
+_COMMON_BIG5 = re.compile(rb"(?:[\x00-\x7f]|[\xa1-\xc6][\x40-\x7e\xa1-\xfe])*+")
+# What other scripts look like as cp1252: odd symbols, symbols stuck to letters, and runs of accents.
+_GARBLED = re.compile(
+    r"[¤¦¨¬¯³¸¹‰ƒˆ˜ÿ\xad\ufffd]|[¢¥§©ª®±²¶·º¼-¾][@-{}~¡-ÿ]|¡[@-~¡-ÿ]\b|[À-ÿ][¡-ª¯-º¼-¿]|[À-ÿ]{3}|[¡-ÿ]{4}"
+)
+_TIED = 0.85
+"""The share of the best guess's confidence with which cp1252, being far more common, wins."""
 
 
 def is_marked(start: bytes) -> bool:
@@ -21,21 +32,46 @@ def is_marked(start: bytes) -> bool:
 
 
 def encoding_of(sample: bytes) -> str:
+    """The best guess, for a reader to whom a few wrong characters do not matter."""
+    return _guess(sample)[0]
+
+
+def trusted_encoding(sample: bytes) -> str:
+    """UTF-8 where the guess is doubtful, so that the doubtful bytes fail to decode."""
+    encoding, trusted = _guess(sample)
+    return encoding if trusted else "utf-8"
+
+
+def _guess(sample: bytes) -> tuple[str, bool]:
     """UTF-8, unless the sample is marked otherwise or most of what is not ASCII in it is not UTF-8."""
-    if is_marked(sample):
+    if marked := is_marked(sample):
         # A mark alone decides, whatever damage follows it. Without one, no character may be cut in two.
         sample = next(filter(sample.startswith, _MARKS), sample[: len(sample) // 4 * 4])
     else:
         runs = _BEYOND_ASCII.findall(sample)
         odd = [run for run in runs if run.decode(errors="ignore").encode() != run]
-        joined = b"".join(odd)
-        if 2 * len(odd) <= len(runs) or (len(joined) < _FEW_BYTES and _STRAY.search(joined)):
-            return "utf-8"
+        if 2 * len(odd) <= len(runs):
+            return "utf-8", True
         # Pages of English would outvote the few words that tell the encodings apart, and the library
         # would rule Big5 out for the euro sign that Microsoft added to it.
         sample = _LONG_ASCII.sub(rb"\1 \2", sample).replace(_BIG5_EURO, b"")
     import chardet
 
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None)
+    guesses = chardet.detect_all(
+        sample, True, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
+    )
     # The library names Big5 by its Hong Kong variant; Excel in Taiwan writes Microsoft's.
-    return (found["encoding"] or "utf-8").replace("big5hkscs", "cp950")
+    odds = {(one["encoding"] or "utf-8").replace("big5hkscs", "cp950"): one["confidence"] for one in guesses}
+    encoding = next(iter(odds))
+    # Two or three Chinese characters can score twice that as Korean.
+    confident = odds[encoding] >= _CONFIDENT * (2 if encoding == "cp949" else 1)
+    if marked or confident or encoding in ("cp950", "gb18030"):
+        return encoding, True
+    if odds.get("cp1252", 0) > _TIED * odds[encoding] and not _GARBLED.search(
+        sample.decode("cp1252", "replace")
+    ):
+        return "cp1252", True
+    # Everyday Big5, unless it is also everyday Simplified Chinese or Korean, which share a range.
+    if _COMMON_BIG5.fullmatch(sample) and "\ufffd" in sample.decode("gb2312", "replace"):
+        return "cp950", True
+    return encoding, False

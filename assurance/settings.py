@@ -66,4 +66,6 @@ class Section(BaseModel):
         for key in data:
             if key not in fields:
                 raise ValueError(f"unknown key `{key}`; {suggestion(str(key), fields)}")
+            if get_origin(fields[key].annotation) is tuple and isinstance(data[key], str | None):
+                raise ValueError(f"`{key}` takes a list; write it as [a, b], or [] for none")
         return {key: _as_meant(value, fields[key].annotation) for key, value in data.items()}

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from assurance.charset import encoding_of
+from assurance.charset import trusted_encoding
 from assurance.errors import AssuranceError
 
 MAX_BYTES = 10_000_000
@@ -17,6 +17,11 @@ MAX_DEPTH = 64
 _FENCE = re.compile(r"^```[a-z]*[ \t]*(?=\r?$)", re.MULTILINE)
 _ODD_SPACES = dict.fromkeys((0xA0, 0x202F, 0x3000), " ")
 _TAB = re.compile(r"^ *\t", re.MULTILINE)
+# YAML takes each of these for one name, which then matches nothing: a rule would be lost without a word.
+_CURLED = re.compile(r"[“”‘’„]([^“”‘’„]*)[“”‘’]")
+_NAME = r"[A-Za-z_][-A-Za-z0-9_.:/*]*+"
+_SEVERAL_NAMES = re.compile(rf"{_NAME}(?:(?: ?[,;，、；] ?| - ){_NAME})++")
+_OTHER_COMMA = re.compile("[;，、；]")
 
 
 class _Loader(yaml.CSafeLoader):
@@ -35,12 +40,31 @@ for _tag, _pattern in {
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
+def _text(_: _Loader, node: yaml.ScalarNode) -> str:
+    """A word processor's quotation marks count as quotation marks."""
+    curled = not node.style and _CURLED.fullmatch(node.value)
+    return str(curled[1] if curled else node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:str", _text)
+
+
 class _Unusable(Exception):
     pass
 
 
+def _vet_list(entries: yaml.SequenceNode) -> None:
+    for entry in entries.value:
+        plain = entry.value if isinstance(entry, yaml.ScalarNode) and not entry.style else ""
+        if _SEVERAL_NAMES.fullmatch(plain) or (entries.flow_style and _OTHER_COMMA.search(plain)):
+            raise _Unusable(
+                f"line {entry.start_mark.line + 1} has several values in one entry of a list; "
+                "write the list as [a, b], or put quotation marks around what is one value"
+            )
+
+
 def _vet(text: str) -> None:
-    """Refuse repeated keys, of which YAML keeps only the last, and nesting or aliases without end."""
+    """Refuse repeated keys, of which YAML keeps only the last, fused entries, and nesting without end."""
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -51,6 +75,7 @@ def _vet(text: str) -> None:
         if len(nodes) > MAX_NODES:
             raise _Unusable(f"it expands to more than {MAX_NODES:,} values")
         if isinstance(node, yaml.SequenceNode):
+            _vet_list(node)
             nodes += node.value
         elif isinstance(node, yaml.MappingNode):
             seen = set()
@@ -69,13 +94,13 @@ def read_mapping(path: Path, error: type[AssuranceError]) -> dict[Any, Any]:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise _Unusable(f"it is larger than {MAX_BYTES:,} bytes")
-        text = _FENCE.sub("", raw.decode(encoding_of(raw)).translate(_ODD_SPACES))
+        text = _FENCE.sub("", raw.decode(trusted_encoding(raw)).translate(_ODD_SPACES))
         _vet(text)
         data = yaml.load(text, _Loader)
     except OSError as problem:
         raise error(f"cannot read {path}: {problem.strerror}") from None
     except UnicodeError:
-        raise error(f"{path} has bytes that are not text; save it as UTF-8") from None
+        raise error(f"{path} is damaged, or its encoding cannot be told; save it as UTF-8") from None
     except (_Unusable, yaml.YAMLError, ValueError, LookupError, AttributeError) as problem:
         # The last three are how PyYAML fails on a value that does not fit its tag, such as `!!bool maybe`.
         detail = " ".join(str(problem).replace('in "<unicode string>",', "at").split())

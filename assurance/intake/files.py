@@ -13,7 +13,7 @@ from assurance.intake.json_text import (
     json_document,
     json_lines,
 )
-from assurance.intake.lines import Blocks, Lines, is_whole
+from assurance.intake.lines import Blocks, Lines, is_damaged, is_whole
 from assurance.intake.records import Note, Options, Record
 from assurance.intake.table import HEADER_WITHIN, NO_TABLE, Header, Score, csv_records, header_in
 from assurance.intake.workbook import SIGNATURES, workbook_records
@@ -72,6 +72,8 @@ def _text_records(source: Lines, score: Score, note: Note) -> Iterator[Record]:
         return iter(json_document(chain(head, rest), source))
     if not any(header.cells):
         raise InputError(NO_TABLE)
+    if any(map(is_damaged, header.cells)):
+        raise InputError(f"the header is not {source.encoding}; state the file's encoding with --encoding")
     above = header.line - 1 - sum(cell.count("\n") for cell in header.cells)
     if header.score and not all(NO_ROW.match(line) or line.startswith("sep=") for line in head[:above]):
         note(f"The header is on line {above + 1}; the lines above it are left.")

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from assurance.errors import InputError, suggestion
+from assurance.intake.cells import opened
 from assurance.intake.records import Unreadable
 from assurance.item import Item, misspelling_of, squash
 
@@ -20,6 +21,7 @@ _PLAIN = dict.fromkeys(Item.model_fields, "") | {
     "id": "| item_id answer_id case_id row_id test_id sample_id eval_case_id 編號",
     "content": "answer response reply actual_output generated_answer model_answer ai_answer answer_text "
     "model_output model_response llm_response ai_response 回答 答案 回覆 "
+    "| actual_answer bot_answer bot_response chatbot_response final_answer final_response "
     "| output completion prediction | text",
     "question": "| user_input query user_question 問題 提問 | prompt input | instruction",
     "sources": "context contexts retrieved_contexts retrieved_context retrieval_context source_text "
@@ -33,7 +35,8 @@ _PLAIN = dict.fromkeys(Item.model_fields, "") | {
     "source_title": "source_titles",
     "source_class": "source_data_class",
     "fetched_at": "retrieved_at fetch_date fetched_on fetched fetched_date date_fetched retrieved_on "
-    "fetch_at retrieved_date retrieval_date 擷取日期 | source_date",
+    "fetch_at retrieved_date retrieval_date 擷取日期 取得日期 "
+    "| accessed_at accessed_on access_date date_accessed source_date context_date",
     "claim": "",
     "value": "",
     "source_value": "",
@@ -59,6 +62,13 @@ _NUMBERED_SOURCE = re.compile(
 _FLATTENED = re.compile(r"(numeric_claims|claims|steps|actions|claimed_sources|citations|expected_sources)"
                         r"[.\[]([0-9]{1,5})\]?(?:\.(\w+))?")  # fmt: skip
 _REPEATED = re.compile(r"(.+)\.[0-9]+")
+_ANNOTATION = re.compile(r"[(\[（].*", re.DOTALL)
+_ANNOTATED_RANK = 9
+# These often hold a topic or other labels, so they count only where they hold a data class.
+_MAY_BE_CLASS = re.compile(
+    r"(?:.*data|information|security)?class(?:ification)?(?:level)?|(?:data)?(?:confidential|sensitiv).*"
+    r"|security(?:level|label)|.*metadata|(?:資料|機密|安全)(?:分級|等級|分類)"
+)
 _IGNORE = "ignore"
 
 
@@ -106,13 +116,27 @@ def _ranks(table: Mapping[str, str]) -> dict[str, tuple[str, int, str]]:
 _RANKS = {"item": _ranks(_PLAIN), "source": _ranks(_SOURCE), "step": _ranks(_STEP)}
 
 
+def _known(key: str, part: str) -> tuple[str, int] | None:
+    """A name's target and rank. `Fetched at (UTC)` counts, but `Context (expected)` is another thing."""
+    if known := _RANKS[part].get(squash(key)):
+        return known[:2]
+    known = _RANKS[part].get(squash(_ANNOTATION.sub("", key[:64])))
+    return (known[0], _ANNOTATED_RANK) if known and known[0] not in ("content", "sources", "text") else None
+
+
 def target_of(key: str, part: str = "item") -> str | None:
-    return known[0] if (known := _RANKS[part].get(squash(key))) else None
+    return known[0] if (known := _known(key, part)) else None
+
+
+def classes_in(labels: object) -> list[object]:
+    """What an export's object of labels says of the data class."""
+    pairs = opened(labels)
+    return [v for k, v in pairs.items() if target_of(k) == "data_class"] if isinstance(pairs, dict) else []
 
 
 def _is_loose(key: str) -> bool:
     """Whether the name counts only for want of a better one. In our own format it may mean anything."""
-    return _RANKS["item"].get(squash(key), ("", 0))[1] > 0
+    return (_known(key, "item") or ("", 0))[1] > 0
 
 
 def _match(keys: Sequence[str], part: str, found: dict[str, tuple[str, ...]]) -> None:
@@ -122,7 +146,7 @@ def _match(keys: Sequence[str], part: str, found: dict[str, tuple[str, ...]]) ->
     for key in keys:
         repeated = _REPEATED.fullmatch(key[:64])
         name = repeated[1] if repeated and target_of(repeated[1], part) != "sources" else key
-        if key not in used and (known := _RANKS[part].get(squash(name))) and known[0] not in found:
+        if key not in used and (known := _known(name, part)) and known[0] not in found:
             ranked.setdefault(known[0], []).append((known[1], key))
     for target, rivals in ranked.items():
         top = min(rivals)[0]
@@ -182,6 +206,8 @@ class Plan:
     numbered: dict[str, tuple[str, int, str]] = field(default_factory=dict)
     """For a key such as `Context 2` or `numeric_claims.0.value`: its list, its position and its field."""
     extra: list[str] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    """The extra keys that may hold the data class of a row that states none."""
     displaced: set[str] = field(default_factory=set)
     """The extra keys that the item would take for its own fields."""
     mapped: set[str] = field(default_factory=set)
@@ -226,8 +252,11 @@ def plan_for(keys: Sequence[str], mapping: Mapping[str, tuple[str, ...]], *, tab
     filled = {*plan.fields, *(place[0] for place in plan.numbered.values())}
     _refuse_misspelt(plan.extra, "item", filled)
     plan.displaced = {key for key in plan.extra if misspelling_of(key, Item.model_fields)}
+    plan.classes = [
+        key for key in plan.extra if _MAY_BE_CLASS.fullmatch(squash(_ANNOTATION.sub("", key[:64])))
+    ]
     plan.native = (
-        not (table or mapping or plan.numbered)
+        not (table or mapping or plan.numbered or (plan.classes and "data_class" not in plan.fields))
         and "id" in plan.fields
         and all(some == (target,) and target in Item.model_fields for target, some in plan.fields.items())
     )
@@ -267,6 +296,7 @@ def score(cells: Sequence[str], mapping: Mapping[str, tuple[str, ...]]) -> int:
     }
     targets = {mapped.get(squash(cell)) or target_of(cell) for cell in cells if cell}
     spans = sum(
-        squash(cell) in ("spankind", "contexttraceid", "parentid", "attributesoutputvalue") for cell in cells
+        squash(cell) in ("spankind", "contexttraceid", "parentid", "attributesoutputvalue", "outputvalue")
+        for cell in cells
     )
     return len(targets - {None}) + ("content" in targets) + spans

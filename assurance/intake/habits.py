@@ -18,6 +18,7 @@ T = TypeVar("T")
 _ORDERS = ("DMY", "MDY", "YMD")
 _MARKS = {"point": ".", "comma": ","}
 _LONGEST = 64
+_NO_DATE = ("", "nan", "nat", "none", "null", "n/a", "na", "-", "–", "—")
 
 _TIME = re.compile(r"(?:T|,? | at |[上下]午)\s?(?:[上下]午 ?)?[0-9]{1,2}:[0-9]{2}.*", re.IGNORECASE)
 _NOISE = re.compile(
@@ -43,6 +44,8 @@ class _Habit(Generic[T]):
     def __init__(self, ways: tuple[str, ...], stated: str | None, option: str) -> None:
         self._ways, self._stated, self._option = ways, stated, option
         self._possible = set(ways)
+        self.ended = False
+        """Whether the whole file has been seen. A value that is still in doubt is then unreadable."""
         self.doubts: dict[tuple[str, ...], tuple[str, dict[str, T], str | None]] = {}
         """The first value of each pattern of readings: what it is, its readings, and its usual one."""
 
@@ -54,6 +57,8 @@ class _Habit(Generic[T]):
             return readings[self._stated]
         self._possible.intersection_update(readings)
         if len(set(values)) > 1:
+            if self.ended and (question := self._ask("it", readings, usual)):
+                raise Unreadable(question)
             pattern = tuple(f"{way}{values.index(value)}{usual}" for way, value in readings.items())
             self.doubts.setdefault(pattern, (what, readings, usual))
         return readings[next(iter(self._fitting(readings, usual)), next(iter(readings)))]
@@ -65,12 +70,15 @@ class _Habit(Generic[T]):
     def question(self, *, ended: bool) -> str | None:
         """What is still in doubt. A usual reading settles nothing while more rows may come."""
         for what, readings, usual in self.doubts.values():
-            if len({readings[way] for way in self._fitting(readings, usual if ended else None)}) != 1:
-                why = "nothing else in the file settles it" if self._possible else "the file mixes both"
-                return (
-                    f"{what} can be read in two ways, and {why}; state {self._option} {' or '.join(readings)}"
-                )
+            if question := self._ask(what, readings, usual if ended else None):
+                return question
         return None
+
+    def _ask(self, what: str, readings: dict[str, T], usual: str | None) -> str | None:
+        if len({readings[way] for way in self._fitting(readings, usual)}) == 1:
+            return None
+        why = "nothing else in the file settles it" if self._possible else "the file mixes both"
+        return f"{what} can be read in two ways, and {why}; state {self._option} {' or '.join(readings)}"
 
 
 class Habits:
@@ -84,12 +92,15 @@ class Habits:
     def doubted(self) -> bool:
         return bool(self._dates.doubts or self._numbers.doubts)
 
+    def end(self) -> None:
+        self._dates.ended = self._numbers.ended = True
+
     def question(self, *, ended: bool) -> str | None:
         return self._dates.question(ended=ended) or self._numbers.question(ended=ended)
 
     def day(self, value: object, where: str) -> date | None:
         text = keyword(str(value)[:_LONGEST]).lower()
-        if value is None or text in ("", "nan", "nat"):
+        if value is None or text in _NO_DATE:
             return None
         if day := _counted(text):
             return day

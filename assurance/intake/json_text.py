@@ -1,13 +1,15 @@
 """JSON: one value on each line, streamed; or one document, read whole and cut into its rows."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from pydantic_core import from_json
 
 from assurance.errors import InputError
 from assurance.intake.lines import Lines, is_damaged, is_whole, size_of
-from assurance.intake.records import BAD_BYTES, MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Record
+from assurance.intake.records import BAD_BYTES, MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Record, Unreadable
 
 MAX_DOCUMENT_BYTES = 256_000_000
 
@@ -20,14 +22,25 @@ _TOKEN = re.compile(
 )
 
 
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+    if len(dict(pairs)) < len(pairs):
+        raise Unreadable("an object has one key twice, and JSON would drop the first value; keep one")
+
+
+_VETTER = json.JSONDecoder(object_pairs_hook=_refuse_repeats, parse_int=len, parse_float=len)
+
+
 def _record(line: int, text: str, encoding: str, place: str = "") -> Record:
     try:
         fields = from_json(text)
         if isinstance(fields, str) and fields.startswith("{"):  # ADK once encoded its eval results twice.
             fields = from_json(fields)
         if isinstance(fields, dict):
+            _VETTER.decode(text)
             return Record(line, fields, text, size_of(text), place=place)
         problem = "a row must be one JSON object"
+    except Unreadable as error:
+        problem = str(error)
     except (ValueError, TypeError) as error:
         if is_damaged(text):
             problem = BAD_BYTES.format(encoding)

@@ -7,7 +7,7 @@ import io
 from collections.abc import Iterator
 from typing import IO, Any
 
-from assurance.charset import encoding_of, is_marked
+from assurance.charset import is_marked, trusted_encoding
 from assurance.errors import InputError
 from assurance.intake.records import MAX_ROW_BYTES, Note
 
@@ -58,7 +58,7 @@ class Lines:
     def __init__(self, blocks: Blocks, encoding: str | None, note: Note) -> None:
         self._blocks, self._note = blocks, note
         self._settled = bool(encoding) or is_marked(blocks.block)
-        self.encoding = encoding or (encoding_of(blocks.block) if self._settled else "utf-8")
+        self.encoding = encoding or (trusted_encoding(blocks.block) if self._settled else "utf-8")
         if self.encoding.lower().replace("-", "") == "big5":
             self.encoding = "cp950"  # What Windows means by it, which has a few more characters.
         try:
@@ -84,7 +84,7 @@ class Lines:
         if not self._settled:
             around = self._blocks.block.partition(b"\n")[2].rpartition(b"\n")[0].replace(raw.strip(), b"")
             sample = self._last_sound.encode(), raw[:_BLOCK_BYTES], around
-            self.encoding = encoding_of(b"\n".join(sample))
+            self.encoding = trusted_encoding(b"\n".join(sample))
             self._settled, self._legacy = True, self.encoding != "utf-8"
             if self._legacy:
                 self._note(f"Read as {self.encoding}. If that is not its encoding, state --encoding.")

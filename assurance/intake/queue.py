@@ -1,6 +1,6 @@
 """A file's rows, held back only while a question about the whole file is open.
 
-Whatever keeps the whole file from being understood is raised before any row that depends on it comes out.
+A file is refused before its first row comes out, or not at all: after that, a doubt spoils only its own row.
 """
 
 import re
@@ -17,12 +17,12 @@ from assurance.intake.formats import Plan, read_mapping_option, score, target_of
 from assurance.intake.habits import Habits
 from assurance.intake.records import Note, Options, Record
 from assurance.intake.rows import Row, RowReader
-from assurance.intake.shaping import MAY_BE_CLASS
 from assurance.intake.spool import Spool
 from assurance.item import misspelling_of, squash
 
 UNDERSTOOD_WITHIN = 1_000
 """Rows, within which one must have an answer and each column of `--map` must occur."""
+_AHEAD_BYTES = 4_000_000
 
 # Only what looks like a name is shown, since a file with no header has answers in its first row.
 _NAME = re.compile(r"(?!.*[0-9]{4})[^\W\d][\w./()-]{0,30}(?: [\w./()-]{1,20}){0,2}(?<!\.)")
@@ -37,19 +37,37 @@ def read_queue(file: IO[bytes], **options: Unpack[Options]) -> Iterator[Row]:
     mapping, habits = read_mapping_option(options.get("mapping")), Habits(options)
     unpacker, reader = Unpacker(mapping, note_of(options)), RowReader(mapping, habits)
     records = unpacker.rows(read_records(file, partial(score, mapping=mapping), options))
-    # A file on disk is read to its end before a doubtful date is trusted. A pipe may have no end.
-    patient = file.seekable()
+    records = _understood(records, reader, unpacker, note_of(options))
+    yield from _settled(records, reader, habits, file.seekable())
+
+
+def _settled(records: Iterator[Record], reader: RowReader, habits: Habits, on_disk: bool) -> Iterator[Row]:
+    """The rows, each once its dates and numbers have one meaning.
+
+    A file on disk is read to its end before a doubtful one is trusted, and its first rows wait too, so
+    that the question comes before anything is recorded. A pipe may have no end, and keeps no row waiting.
+    """
+    ahead, size, begun = list[Row](), 0, False
     with closing(Spool[Record]()) as held:
-        for record in _understood(records, reader, unpacker, note_of(options)):
+        for record in records:
             row = reader.read(record)
-            if not habits.doubted:
+            if habits.doubted:
+                held.add(record)
+                if not (on_disk or habits.question(ended=False)):
+                    begun = True
+                    yield from map(reader.read, held.drain())
+            elif begun:
                 yield row
-                continue
-            held.add(record)
-            if not (patient or habits.question(ended=False)):
-                yield from map(reader.read, held.drain())
-        if question := habits.question(ended=True):
+            else:
+                ahead.append(row)
+                if not on_disk or len(ahead) >= UNDERSTOOD_WITHIN or (size := size + row.size) > _AHEAD_BYTES:
+                    begun = True
+                    yield from ahead
+                    ahead.clear()
+        if not begun and (question := habits.question(ended=True)):
             raise InputError(question)
+        habits.end()
+        yield from ahead
         yield from map(reader.read, held.drain())
 
 
@@ -98,11 +116,7 @@ def _shown(keys: Iterable[str]) -> str:
 
 def _tell_of_columns(plan: Plan, record: Record, note: Note) -> None:
     """A column that matters, under a name that is unknown here, must not go unnoticed."""
-    if (
-        record.separator is not None
-        and not plan.format.marks
-        and (unread := _shown(key for key in plan.extra if squash(key) not in MAY_BE_CLASS))
-    ):
+    if record.separator is not None and (unread := _shown(k for k in plan.extra if k not in plan.classes)):
         note(f"No check reads {unread}. If one should, name it with --map FIELD=COLUMN.")
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from assurance.intake.cells import listed, names, opened
-from assurance.intake.formats import Plan, part_names, target_of
+from assurance.intake.formats import Plan, classes_in, part_names, target_of
 from assurance.intake.habits import Habits
 from assurance.intake.records import Fields, Record, Unreadable
 from assurance.intake.turns import decoded, is_blank, sources_in, text_of, tool_sources
@@ -16,8 +16,10 @@ _OF_SOURCES = {"source_id": "id", "source_uri": "uri", "source_title": "title", 
 _OF_SOURCES["fetched_at"] = "fetched_at"
 # A bar joins two of deepeval's texts, unless it is a table's: in a framed line, in a rule, or between spaces.
 _BAR = re.compile(r"^ *+\|[^\n]*\| *+$|(?<!\S)\|(?!\S)|(?<=[-:])\|(?=:?-)|(?P<joint>\|)", re.MULTILINE)
-MAY_BE_CLASS = ("class", "classification", "confidentiality")
-"""These often hold a topic, so they count only where they hold a data class."""
+# Other schemes' names are passed on as they are. The router blocks them, where `--data-class` would release.
+_CLASS_WORDS = re.compile(
+    r"(?:\w+ )?(?:CONFIDENTIAL|RESTRICTED|SECRET)|INTERNAL .*|[極极絕绝]?[機机]?密|敏感|[內内]部"
+)
 _ONE_DATE = re.compile(r"[^|;\n]*")
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.*?),deepeval_context=")
 
@@ -39,13 +41,20 @@ class Shaping:
         self._texts(found)
         self._lists(found)
         found["sources"] = self._named("sources", lambda: self._sources(found))
+        if "data_class" not in found and (classes := self._classes()):
+            found["data_class"] = max(classes, key=lambda name: (*DATA_CLASSES, name).index(name))
         for key in self._plan.extra:
             if not is_blank(value := self._record.fields[key]):
-                if squash(key) in MAY_BE_CLASS and keyword(str(value)).upper() in DATA_CLASSES:
-                    found.setdefault("data_class", value)
                 # A column that lost its name to another is kept, where it cannot pass for a misspelling.
                 found[f"unread {key}" if key in self._plan.displaced else key] = value
         return found
+
+    def _classes(self) -> list[str]:
+        """The data classes that stand under another name, or among an export's labels."""
+        cells = (self._record.fields[key] for key in self._plan.classes)
+        values = (value for cell in cells for value in classes_in(cell) or [cell])
+        words = (keyword(value[:64]).upper() for value in values if isinstance(value, str))
+        return [word for word in words if word in DATA_CLASSES or _CLASS_WORDS.fullmatch(word)]
 
     def _named(self, name: str, read: Callable[[], Any]) -> Any:
         try:

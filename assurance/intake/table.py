@@ -72,6 +72,8 @@ class Table:
     def __init__(self, header: Header, note: Note, place: str = "") -> None:
         self._header, self._names, self._note, self._place = header, header.names(), note, place
         self._is_table = header.score > 1 or not header.cells
+        # The first column is left without a word: pandas writes its index there.
+        self._unnamed = [at for at, name in enumerate(self._names) if at and not name]
 
     def end(self) -> None:
         """A header with no rows is an empty queue, but a line of anything else must not pass for one."""
@@ -90,6 +92,9 @@ class Table:
         self._is_table = True
         fields = {} if problem else dict(zip(self._names, cells, strict=False))
         fields.pop("", None)
+        if at := next((at for at in self._unnamed if at < len(cells) and cells[at] != ""), None):
+            self._unnamed.remove(at)
+            self._note(f"Column {at + 1} has no name in the header, so it is left. Name it to have it read.")
         return Record(line, fields, raw, size_of(raw), problem, self._header.separator, self._place)
 
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from assurance.intake.cells import listed, opened
+from assurance.intake.formats import classes_in
 from assurance.intake.records import Fields, Record
 from assurance.intake.turns import decoded, is_blank, named, sources_in, text_of, tool_sources
 
@@ -39,9 +40,9 @@ _MAX_NESTING = 3
 
 def is_span(names: Fields) -> bool:
     """`names` are a row's fields by their squashed names."""
-    if names.keys() & {"spankind", "contexttraceid", "attributesoutputvalue"} or (
-        "attributes" in names and "context" in names
-    ):
+    if names.keys() & {"spankind", "contexttraceid", "attributesoutputvalue", "outputvalue"}:
+        return True
+    if "attributes" in names and ("context" in names or "attributesoutputvalue" in _flat(names)):
         return True
     return "traceid" in names and str(names.get("type")).upper() in _KINDS | _NEVER_ANSWER
 
@@ -106,6 +107,7 @@ class Span(NamedTuple):
                 if span.kind == "TOOL"
             ],
             "requester": self.user,
+            "classification": next(iter(classes_in(self.labels)), None),
             "meta": {"trace_id": self.trace, "metadata": opened(self.labels)},
         }
 
