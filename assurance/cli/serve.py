@@ -15,6 +15,7 @@ from assurance.errors import InputError
 from assurance.web.app import create_app
 from assurance.web.identity import IAP_KEYS, Client, Iap, Identity, Oidc, StartupToken, is_loopback
 
+_MOST_CONNECTIONS = 1_000
 _SHUTDOWN_SECONDS = 8
 """Cloud Run allows ten, and spans are flushed after this."""
 
@@ -69,6 +70,7 @@ def serve(port: int, host: str, policy: str | None, ledger: str | None, **option
             access_log=False,
             log_level="warning",
             server_header=False,
+            limit_concurrency=_MOST_CONNECTIONS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
         # Uvicorn raises the signal again once it has stopped, and the ledger and the spans must still close.

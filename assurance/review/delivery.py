@@ -9,6 +9,7 @@ from typing import Literal
 
 from sqlalchemy import bindparam, exists, select
 
+from assurance.entries.assessment import Origin
 from assurance.entries.base import Context
 from assurance.entries.review import Delivery
 from assurance.ledger import Ledger, Transaction, View
@@ -51,12 +52,17 @@ class Parcel(Record):
 class Asker:
     context: Context
     requester: str | None
+    origin: Origin | None = None
+    """If given, only answers whose evidence has this origin are theirs."""
 
     def asked(self, docket: Docket) -> bool:
         """Whether the request behind this version, or behind the one that was edited into it, is theirs."""
-        origin = docket.unedited.context
-        same_place = (origin.app, origin.session) == (self.context.app, self.context.session)
-        return same_place and docket.item is not None and docket.item.requester == self.requester
+        first, here = docket.unedited, self.context
+        same_place = (first.context.app, first.context.session) == (here.app, here.session)
+        same_kind = self.origin in (None, first.evidence_origin)
+        return (
+            same_place and same_kind and docket.item is not None and docket.item.requester == self.requester
+        )
 
 
 def collect(ledger: Ledger, identifier: str, asker: Asker) -> Parcel | None:

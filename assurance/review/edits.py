@@ -30,7 +30,7 @@ _SEEN = Objection("UNCHANGED", "This text has been assessed already.", "Change i
 _NOTES = {
     "RELEASED": "The new version passed its checks, and is released.",
     "PENDING": "The new version is held, and its editor cannot approve it.",
-    "BLOCKED": "The edited text is blocked. The version before it still waits for a verdict.",
+    "BLOCKED": "The edited text is blocked. The version before it, {}, still waits for a verdict.",
 }
 
 
@@ -45,7 +45,7 @@ def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, r
         # It still goes to the desk, which records an attempt on an R4.
         return desk.act(identifier, "edit", reviewer, reason, lambda _, now: refusal(now, objection or _SEEN))
 
-    checklist = _checklist(seen, desk)
+    checklist = _checklist(seen, seen.item, desk)
     draft = _examined(seen, _reworded(seen.item, content), observed, checklist, desk)
     span, made = desk.telemetry.begin(None), dict[str, ControlEvidence]()
     draft.trace_id = trace_id(span)
@@ -70,7 +70,7 @@ def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, r
             context=desk.context,
         )
         transaction.append(edit, reason=reason)
-        return reply(new, status, "EDITED", new.reason, _NOTES[status])
+        return reply(new, status, "EDITED", new.reason, _NOTES[status].format(identifier))
 
     try:
         outcome = desk.act(identifier, "edit", reviewer, reason, record)
@@ -84,18 +84,18 @@ def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, r
     return outcome
 
 
-def _checklist(docket: Docket, desk: Desk) -> Checklist:
+def _checklist(docket: Docket, item: Item, desk: Desk) -> Checklist:
     policy, runnable = recorded_checks(docket.policy, desk.policy)
-    if missing := policy.checks.keys() - runnable.checks.keys():
-        if needed := sorted(name for name in missing if policy.checks[name].role != "unused"):
-            raise PolicyError(
-                f"the edit must pass {', '.join(needed)}, which only a policy file can supply; "
-                f"give --policy {docket.policy.name}"
-            )
-        runnable = runnable.model_copy(update={"checks": policy.checks})
-    runnable = runnable.changed(mode="enforce")
-    runnable._name = docket.policy.name
-    return Checklist(runnable, {})
+    if absent := [name for names in policy.checks_for(item) for name in names if name not in runnable.checks]:
+        raise PolicyError(
+            f"the edit must pass {', '.join(absent)}, which only a policy file can supply; "
+            f"give --policy {docket.policy.name}"
+        )
+    checklist = Checklist(runnable, {})
+    # It is recorded under the whole policy, with the checks that this item does not need.
+    checklist.policy = policy.model_copy(update={"mode": "enforce"})
+    checklist.policy._name = docket.policy.name
+    return checklist
 
 
 def _reworded(item: Item, content: str) -> Item:

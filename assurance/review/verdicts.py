@@ -134,7 +134,9 @@ def _vet_conditions(docket: Docket, decision: str, conditions: str) -> None:
         raise InputError(
             "conditions go out with the answer, so both must see them; only the first may set any"
         )
-    settings = sensitive_data.Settings.model_validate(docket.policy.policy["checks"]["sensitive_data"])
+    settings = sensitive_data.Settings.model_validate(
+        docket.policy.policy["checks"].get("sensitive_data", {})
+    )
     if len(conditions) > MAX_REASON_CHARS or any(
         hit.certain for hit in sensitive_data.scan(conditions, settings)
     ):

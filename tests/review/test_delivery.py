@@ -40,6 +40,7 @@ def test_an_approved_answer_is_delivered_once_with_its_conditions(held):
         Asker(PLACE, "user-2"),
         Asker(PLACE, "USER-1"),
         Asker(PLACE, None),
+        Asker(PLACE, "user-1", "observed"),
         Asker(Context(door="api", app="other", session="s1"), "user-1"),
         Asker(Context(door="api", app="bank", session="s2"), "user-1"),
     ],
