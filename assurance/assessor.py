@@ -1,4 +1,4 @@
-"""The one pipeline behind every door: check, plan, route, commit, trace.
+"""The one pipeline behind every door: observe, check, plan, route, commit, trace.
 
 Whatever returns a decision here has committed it. If it raises, there is no decision to act on.
 """
@@ -52,6 +52,8 @@ class Assessor:
         checks = list(checks)
         self.policy = _requiring(load_policy(policy), checks)
         self.checklist = Checklist(self.policy, {check.__name__: check for check in checks})
+        if self.checklist.claims.checkers:
+            _ = self.checklist.observer  # A checker that cannot be imported is an error now.
         self.planner = GeminiPlanner(self.policy, self.checklist.purposes) if planner else None
         self._as_of, self._recorder = as_of, Recorder(self.checklist)
         self.policy_digest = self._recorder.digest
@@ -76,7 +78,8 @@ class Assessor:
         if not isinstance(item, Item):
             raise InputError("`assess` takes an Item; build one with `Item.model_validate(row)`")
         as_of = self.today()
-        examination = self.checklist.examine(item, as_of, advise=self.planner is None)
+        observed = self.checklist.observe(item)
+        examination = self.checklist.examine(item, as_of, observed, advise=self.planner is None)
         return self.commit([Draft(item, as_of, context, examination, origin)])[0].evidence
 
     def recorded(self, drafts: Sequence[Draft]) -> list[ControlEvidence | None]:

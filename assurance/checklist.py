@@ -13,9 +13,9 @@ from time import time_ns
 from typing import TYPE_CHECKING, Any
 
 from assurance.checks import action_claims, custom, module_of, source_ttl
+from assurance.checks.action_claims.prose import is_claimable
 from assurance.checks.base import Case, RequiredFor
 from assurance.checks.observed import Calls, Observed
-from assurance.checks.registry import NO_REGISTRY
 from assurance.entries.assessment import Plan
 from assurance.errors import PolicyError
 from assurance.item import Item
@@ -96,6 +96,11 @@ class Checklist:
         }
         return Observer(self.claims, self.policy.folder or Path(), checkers)
 
+    @cached_property
+    def claimable_tools(self) -> list[str]:
+        """Those of the policy whose calls an answer can report in words."""
+        return [name for name in self.policy.tools if is_claimable(name, self.claims)]
+
     def has_claims(self, item: Item) -> bool:
         """Whether `observe` would look at the world, and so may be slow."""
         claimed = bool(item.actions or self.claims.task_of(item))
@@ -127,12 +132,12 @@ class Checklist:
 
     def freshness(self, item: Item, as_of: date) -> str:
         settings = self.policy.checks.get("source_ttl")
-        return (
-            source_ttl.freshness(item, as_of, settings) if isinstance(settings, source_ttl.Settings) else ""
-        )
+        if not isinstance(settings, source_ttl.Settings):
+            return ""
+        return source_ttl.freshness(Case(item, as_of, registry=self.policy.sources), settings)
 
     def _case(self, item: Item, as_of: date, observed: Observed | None) -> Case:
-        data_class, registry = item.data_class or self.policy.data_class, NO_REGISTRY
+        data_class, registry = item.data_class or self.policy.data_class, self.policy.sources
         if registry:
             sources = tuple(registry.classified(source, data_class) for source in item.sources)
             item = item.model_copy(update={"sources": sources})

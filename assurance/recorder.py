@@ -43,6 +43,11 @@ class Draft:
     unique: bool = False
     """Whether the item's id was made for this draft alone, so that there are no versions to look for."""
 
+    def texts(self) -> dict[str, str]:
+        """What was observed is named with the item, so no decision is reused once the world has changed."""
+        observed = self.examination.observed
+        return split_item(self.item) | observed.as_texts() if observed else split_item(self.item)
+
 
 class Outcome(NamedTuple):
     evidence: ControlEvidence
@@ -60,7 +65,7 @@ class Recorder:
     def recorded(self, view: View, drafts: Sequence[Draft]) -> list[ControlEvidence | None]:
         """For each draft, the decision that stands for it without running a check, if there is one."""
         versions, stopped = _versions(view, drafts), view.stopped()
-        known = {n: split_item(draft.item) for n, draft in enumerate(drafts) if draft.item.id in versions}
+        known = {n: draft.texts() for n, draft in enumerate(drafts) if draft.item.id in versions}
         names = dict(zip(known, view.name_texts(list(known.values())), strict=True))
         same = [
             self._same(versions[draft.item.id], draft, item_digest(names[n]), stopped) if n in known else None
@@ -76,7 +81,7 @@ class Recorder:
                 PolicyEntry(policy_digest=self.digest, name=policy.name, policy=policy.as_json())
             )
         versions, stopped = _versions(transaction, drafts), transaction.stopped()
-        named = transaction.name_texts([split_item(draft.item) for draft in drafts])
+        named = transaction.name_texts([draft.texts() for draft in drafts])
         outcomes = []
         for draft, names in zip(drafts, named, strict=True):
             earlier, digest = versions[draft.item.id], item_digest(names)

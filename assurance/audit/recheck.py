@@ -163,7 +163,7 @@ def _recheck(evidence: ControlEvidence, then: Case, library: Library, registry: 
         # What a reviewer approved in spite of a finding is not contradicted by that same finding.
         known = {(one.code, one.span) for one in _faults(then)}
         new = [one for one in _faults(now) if (one.code, one.span) not in known]
-        if differences := [found for one in new if (found := _contradiction(one, then, now))]:
+        if differences := list(filter(None, (_contradiction(one, then, now) for one in new))):
             return Rechecked(evidence, State.CONTRADICTED, "a source now says otherwise", names, differences)
         lost = bool(new) or _has_lost_grounds(then, now)
     if lapsed:

@@ -38,7 +38,7 @@ class Case:
     as_of: date
     data_class: str | None = "PUBLIC"
     """The item's own class, or the policy's if it states none. A source with no class takes it."""
-    registry: Registry = NO_REGISTRY
+    registry: Registry = field(default_factory=lambda: NO_REGISTRY)
     observed: Observed | None = None
     _shared: dict[Callable[["Case"], Any], Any] = field(default_factory=dict, repr=False)
 

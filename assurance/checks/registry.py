@@ -6,11 +6,12 @@ Every entry that matches applies, so the strictest wins and no entry can lift an
 from collections.abc import Iterator, Mapping
 from datetime import date
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from pydantic import NonNegativeInt, StrictBool, model_validator
+from pydantic import AfterValidator, GetCoreSchemaHandler, NonNegativeInt, StrictBool, model_validator
+from pydantic_core import CoreSchema
 
 from assurance.item import DATA_CLASSES, Day, Item, Source
 from assurance.settings import DataClass, Section
@@ -75,9 +76,11 @@ def _fits(pieces: list[str], name: str) -> bool:
     return name.endswith(last, at)
 
 
-class Registry:
+class Registry(dict[str, Listing]):
+    """By id, URI or pattern. It is indexed once, and never changed."""
+
     def __init__(self, listings: Mapping[str, Listing]) -> None:
-        self._listings = listings
+        super().__init__(listings)
         self._exact: dict[str, list[Listing]] = {}
         self._patterns: list[tuple[list[str], Listing]] = []
         for name, listing in sorted(listings.items()):
@@ -85,18 +88,20 @@ class Registry:
                 self._patterns.append((_spelling(name).split("*"), listing))
             else:
                 self._exact.setdefault(_spelling(name).rstrip("/"), []).append(listing)
-        self._classifies = any(one.data_class for one in listings.values())
-        self.restricts = self._classifies or any(
+        self.given = {one.data_class for one in listings.values() if one.data_class}
+        """Every class that it gives."""
+        self.restricts = bool(self.given) or any(
             one.withdrawn or one.superseded_by or one.review for one in listings.values()
         )
         """Whether a source could slip a rule by having no name."""
         self._matching = lru_cache(maxsize=4096)(lambda name: tuple(self._match(name)))
 
-    def __bool__(self) -> bool:
-        return bool(self._listings)
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: type, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return handler.generate_schema(Annotated[dict[str, Listing], AfterValidator(cls)])
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Registry, (self._listings,)
+        return Registry, (dict(self),)
 
     def _match(self, name: str) -> Iterator[Listing]:
         # A document is listed whole, though each passage of it may have an address of its own.
@@ -107,17 +112,17 @@ class Registry:
         yield from (one for pieces, one in self._patterns if any(_fits(pieces, form) for form in forms))
 
     def listings(self, names: tuple[str, ...]) -> list[Listing]:
-        return [one for name in names for one in self._matching(name)] if self._listings else []
+        return [one for name in names for one in self._matching(name)] if self else []
 
     def classes(self, item: Item) -> set[str]:
         """Those that the registry gives the item's sources."""
-        used = used_by(item) if self._classifies else ()
+        used = used_by(item) if self.given else ()
         return {one.data_class for source in used for one in self.listings(source.names) if one.data_class}
 
     def classified(self, source: Source, default: str | None) -> Source:
         """The source with the registry's class, if that is stricter. An unknown class stays unknown."""
         own = source.data_class or default
-        if not self._classifies or own not in DATA_CLASSES:
+        if not self.given or own not in DATA_CLASSES:
             return source
         listed = (one.data_class for one in self.listings(names_of(source)) if one.data_class)
         strictest = max((own, *listed), key=DATA_CLASSES.index)

@@ -2,27 +2,23 @@
 
 from collections.abc import Iterator
 from datetime import date
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pydantic import NonNegativeInt
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.item import Item
+from assurance.checks.registry import Listing, names_of
+from assurance.checks.source_admission import standing
 from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, worst
-from assurance.settings import Section
 
 
-class Lifetime(Section):
+class Settings(CheckSettings):
+    """For a source to which the registry gives no lifetime."""
+
     max_days: NonNegativeInt
     """Older than this is FAIL."""
     warn_days: NonNegativeInt | None = None
     """From this age, WARN. By default 70% of `max_days`."""
-
-
-class Settings(CheckSettings, Lifetime):
-    sources: dict[str, Lifetime] = {}
-    """By source id or URI, with `*` for any text. Of several that match, the shortest holds."""
     use_reference_date: bool = False
     """Count up to the item's own `reference_date`, where it has one, instead of the as-of date."""
 
@@ -31,18 +27,19 @@ class _Age(NamedTuple):
     source: int | None
     """The position in `Item.sources`; None for a source that is only declared."""
     days: int | None
-    lifetime: Lifetime
+    limit: int
+    warn: int
+    listings: list[Listing]
 
     @property
     def state(self) -> str:
-        limit, warn = self.lifetime.max_days, self.lifetime.warn_days
         if self.days is None:
             return "undated"
         if self.days < -1:  # One day ahead is only another time zone.
             return "postdated"
-        if self.days > limit:
+        if self.days > self.limit:
             return "expired"
-        return "stale" if self.days >= (max(1, -(-limit * 7 // 10)) if warn is None else warn) else "fresh"
+        return "stale" if self.days >= self.warn else "fresh"
 
 
 _FAULTS = {
@@ -54,7 +51,7 @@ _FAULTS = {
 
 
 def check(case: Case, settings: Settings) -> CheckResult:
-    ages = list(_ages(case.item, case.as_of, settings))
+    ages = list(_ages(case, settings))
     if not ages:
         return NOT_APPLICABLE
     statuses, findings = [Status.PASS], []
@@ -68,38 +65,49 @@ def check(case: Case, settings: Settings) -> CheckResult:
         findings.append(
             Finding(
                 code=f"SOURCE_{first.state.upper()}",
-                message=message.format(days=days, ahead=-days, limit=first.lifetime.max_days),
+                message=message.format(days=days, ahead=-days, limit=first.limit),
                 passages=tuple(Passage(source=age.source) for age in group if age.source is not None),
             )
         )
-    scores = [1 - days / (2 * max(age.lifetime.max_days, 1)) for age, days in dated]
+    scores = [1 - days / (2 * max(age.limit, 1)) for age, days in dated]
     score = round(min(1.0, max(0.0, min(scores))), 6) if scores else None
     return CheckResult(status=worst(statuses), score=score, findings=tuple(findings))
 
 
-def freshness(item: Item, as_of: date, settings: Settings) -> str:
-    """The first letter of each source's state. A decision is reused only while this stays the same."""
-    return "".join(age.state[0] for age in _ages(item, as_of, settings))
+def freshness(case: Case, settings: Settings) -> str:
+    """The first letter of each source's state. A decision is reused only while this stays the same.
+
+    It is `w` for a source that is withdrawn, and a capital for one that the registry would hold.
+    """
+    return "".join(_letter(age, case.as_of) for age in _ages(case, settings))
 
 
-def _ages(item: Item, as_of: date, settings: Settings) -> Iterator[_Age]:
-    today = item.reference_date if settings.use_reference_date and item.reference_date else as_of
-    declared = item.source_fetched_at
+def _letter(age: _Age, day: date) -> str:
+    against = age.listings and standing(age.listings, day)
+    return "w" if against == "withdrawn" else age.state[0].upper() if against else age.state[0]
 
-    def age(position: int | None, names: list[str], own: date | None) -> _Age:
+
+def _ages(case: Case, settings: Settings) -> Iterator[_Age]:
+    item, declared = case.item, case.item.source_fetched_at
+    today = item.reference_date if settings.use_reference_date and item.reference_date else case.as_of
+
+    def age(position: int | None, names: tuple[str, ...], listings: list[Listing], own: date | None) -> _Age:
         dates = [day for day in (own, *map(declared.get, names)) if day]
-        lifetimes = [
-            lifetime
-            for pattern, lifetime in settings.sources.items()
-            if any(name == pattern or fnmatchcase(name, pattern) for name in names)
-        ]
-        lifetime = min(lifetimes, key=lambda lifetime: lifetime.max_days, default=settings)
-        return _Age(position, (today - min(dates)).days if dates else None, lifetime)
+        lifetimes = [_lifetime(one.max_days, one.warn_days) for one in listings if one.max_days is not None]
+        limits, warnings = zip(*lifetimes or [_lifetime(settings.max_days, settings.warn_days)], strict=True)
+        return _Age(
+            position, (today - min(dates)).days if dates else None, min(limits), min(warnings), listings
+        )
 
     given: set[str] = set()
     for position, (source, source_id) in enumerate(zip(item.sources, item.source_ids(), strict=True)):
-        names = [source_id, source.uri] if source.uri else [source_id]
+        names = (source_id, source.uri) if source.uri else (source_id,)
         given.update(names)
-        yield age(position, names, source.fetched_at)
+        listings = case.registry.listings(names_of(source)) if case.registry else []
+        yield age(position, names, listings, source.fetched_at)
     for uri in sorted({*declared, *item.claimed_sources} - given):
-        yield age(None, [uri], None)
+        yield age(None, (uri,), case.registry.listings((uri,)), None)
+
+
+def _lifetime(limit: int, warn: int | None) -> tuple[int, int]:
+    return limit, max(1, -(-limit * 7 // 10)) if warn is None else warn

@@ -12,7 +12,6 @@ from assurance.audit.dossiers import decisions
 from assurance.audit.period import Period
 from assurance.audit.recheck import Rechecked, State, read_library
 from assurance.audit.recheck import recheck as recheck_answers
-from assurance.checks.registry import NO_REGISTRY
 from assurance.cli.audit_options import period_options
 from assurance.cli.options import json_option, ledger_option, policy_option
 from assurance.cli.output import complain, print_json, say
@@ -45,8 +44,7 @@ def recheck(
 
     Exit 1 unless every answer is current. Nothing is written.
     """
-    load_policy(policy)
-    registry, counts = NO_REGISTRY, Counter[State]()
+    registry, counts = load_policy(policy).sources, Counter[State]()
     library = read_library(file, encoding=encoding, note=complain)
     with Ledger(ledger) as opened, opened.read() as view:
         indexes = decisions(view, *period.conditions())

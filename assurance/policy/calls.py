@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from assurance.policy.hosts import all_allowed
 from assurance.policy.model import Policy
-from assurance.policy.tools import ModelRule, ToolRule
+from assurance.policy.tools import ALL_THREE, ModelRule, ToolRule
 from assurance.rulings import STOPPED, Ruling, Tier, ruling
 from assurance.settings import label
 
@@ -38,6 +38,8 @@ class Call:
     asks_confirmation: bool = False
     """Whether the tool itself asks for one."""
     confirmed: bool | None = None
+    completes_three: bool = False
+    """Whether the rule of two holds it back."""
 
     @property
     def needs_confirmation(self) -> bool:
@@ -45,7 +47,7 @@ class Call:
 
     def needs_review(self, policy: Policy) -> bool:
         listed = label(self.name) in policy.approval.operations
-        return listed or (self.rule is not None and self.rule.access == "review")
+        return listed or self.completes_three or (self.rule is not None and self.rule.access == "review")
 
     @property
     def leaves(self) -> bool:
@@ -63,6 +65,11 @@ class Standing:
     """On these very arguments. An approval that has been used is none."""
     asked: bool = False
     """Whether the requester was asked to confirm these very arguments, and no call has used that."""
+
+
+def completes_three(rule: ToolRule, held: frozenset[str]) -> bool:
+    """In a session that has `held`. One approval is no licence, so each later outward call is held too."""
+    return held | rule.brings == ALL_THREE and (held != ALL_THREE or "outward_effect" in rule.brings)
 
 
 def naming(reason: str, tool: str) -> str:
@@ -110,7 +117,8 @@ def admit_call(call: Call, policy: Policy, standing: Standing) -> Ruling:
         tier, policy_id, why = Tier.R4, REVIEW, "a reviewer rejected these arguments"
     elif call.needs_review(policy) and standing.verdict != "APPROVED":
         tier, policy_id = Tier.R3, REVIEW
-        why = f"`{line}.access` or `approval` asks for review; once approved, the same call runs once"
+        asker = _three(call, line) if call.completes_three else f"`{line}.access` or `approval`"
+        why = f"{asker} asks for review; once approved, the same call runs once"
     elif call.needs_confirmation and call.confirmed is False:
         tier, policy_id, why = Tier.R4, CONFIRM, "the requester declined"
     elif call.needs_confirmation and not (call.confirmed and standing.asked):
@@ -119,6 +127,14 @@ def admit_call(call: Call, policy: Policy, standing: Standing) -> Ruling:
         tier, policy_id = Tier.R0 if call.data_class == "PUBLIC" else Tier.R1, ALLOWED
         why = "a reviewer approved these arguments" if call.needs_review(policy) else "allowed"
     return ruling(tier, policy_id, why)
+
+
+def _three(call: Call, line: str) -> str:
+    if call.rule and call.rule.capabilities is None:
+        return f"`{line}` states no `capabilities` and counts as all three, so the rule of two"
+    return (
+        "the session would join untrusted input, sensitive access and an outward effect, so the rule of two"
+    )
 
 
 def refuse_model_call(model: str, data_class: str, sensitive: bool, policy: Policy) -> Ruling | None:

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt, PrivateAttr, SerializeAsAny, field_vali
 
 from assurance.checks import settings_for
 from assurance.checks.base import CheckSettings
+from assurance.checks.registry import NO_REGISTRY, Registry
 from assurance.entries.assessment import Mode
 from assurance.entries.base import canonical
 from assurance.item import DATA_CLASSES, Item
@@ -76,6 +77,7 @@ class Policy(Section):
     approval: Approval
     audit_rate: Annotated[float, Field(ge=0, le=1, strict=True)]
     checks: dict[str, SerializeAsAny[CheckSettings]]
+    sources: Registry = NO_REGISTRY
     planner: PlannerSettings
     tools: dict[ToolName, ToolRule] = {}
     models: dict[str, ModelRule] = {}
@@ -129,8 +131,16 @@ class Policy(Section):
         policy._name, policy._folder = self._name, self._folder
         return policy
 
+    @property
+    def has_rule_of_two(self) -> bool:
+        return any(rule.capabilities is not None for rule in self.tools.values())
+
     def class_of(self, item: Item) -> str | None:
-        return item.strictest_class(self.data_class)
+        """The strictest of the item, its sources and the registry; None if one is missing or unknown."""
+        stated = item.strictest_class(self.data_class)
+        if stated is None or not self.sources:
+            return stated
+        return max({stated, *self.sources.classes(item)}, key=DATA_CLASSES.index)
 
     def gap_class(self, offered: str | None) -> str | None:
         """The class of items that state none. An option fills the gap, and never lowers the policy's."""

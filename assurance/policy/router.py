@@ -100,6 +100,6 @@ def is_released(item: Item, ruled: Ruling, required: Results, policy: Policy, *,
         stopped
         or ruled.policy_id in ("FIN-AI-003", "FIN-AI-004", "FIN-AI-013", "FIN-AI-019")
         or label(item.operation) in policy.prohibited_operations
-        or "SENSITIVE" in classes
+        or "SENSITIVE" in classes | policy.sources.classes(item)
         or "sensitive_data" in _with(required, Status.FAIL, Status.ERROR)
     )

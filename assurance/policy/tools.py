@@ -1,7 +1,7 @@
 """The policy's sections on live tool and model calls. `calls` applies them."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, JsonValue, PositiveInt, StringConstraints, field_validator
 
@@ -17,6 +17,8 @@ def _host(pattern: str) -> str:
 
 
 ToolName = Annotated[str, StringConstraints(pattern=r"^[\w.:/-]{1,128}$")]
+Capability = Literal["untrusted_input", "sensitive_access", "outward_effect"]
+ALL_THREE = frozenset[str](get_args(Capability))
 
 
 class ToolRule(Section):
@@ -33,6 +35,8 @@ class ToolRule(Section):
     destination: Label | None = None
     """Its name in `egress`; by default the tool's own."""
     region: Label | None = None
+    capabilities: tuple[Capability, ...] | None = None
+    """For the rule of two, under which a tool that states none has all three."""
 
     @field_validator("args")
     @classmethod
@@ -47,6 +51,17 @@ class ToolRule(Section):
     def restricts_calls(self) -> bool:
         """Whether it needs to see each call before it runs."""
         return self.access != "allow" or (self.max_calls, self.args, self.hosts) != (None, None, None)
+
+    @property
+    def brings(self) -> frozenset[str]:
+        """Its capabilities, with those that its other keys imply."""
+        if self.capabilities is None:
+            return ALL_THREE
+        implied = {
+            "outward_effect": self.external or self.hosts is not None,
+            "sensitive_access": self.data_class == "SENSITIVE",
+        }
+        return frozenset((*self.capabilities, *(name for name, holds in implied.items() if holds)))
 
 
 class ModelRule(Section):

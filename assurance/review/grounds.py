@@ -5,11 +5,11 @@ was observed, from the erasable texts. Nothing is observed anew.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from assurance.checks.action_claims import Judgment, Settings, judgments
-from assurance.checks.observed import Observed
+from assurance.checks.observed import Calls, Observed
 from assurance.checks.source_coverage import Coverage, coverage_of
 from assurance.entries.assessment import ControlEvidence
 from assurance.item import Item
@@ -26,12 +26,14 @@ class Grounds:
     coverage: Coverage | None = None
     task_coverage: Coverage | None = None
     actions: tuple[Judgment, ...] = ()
+    calls: Mapping[str, Calls] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
         return {
             "coverage": self.coverage and self.coverage.as_json(),
             "task_coverage": self.task_coverage and self.task_coverage.as_json(),
             "actions": [one.as_json() for one in self.actions],
+            "calls": {tool: calls.model_dump(mode="json") for tool, calls in self.calls.items()},
         }
 
     def sections(self) -> dict[str, list[str]]:
@@ -40,6 +42,10 @@ class Grounds:
             "Expected sources": list(_scope(self.coverage)),
             "Sources that the task spans": list(_scope(self.task_coverage)),
             "Claimed actions": [line for one in self.actions for line in _action(one)],
+            "Calls of this turn": [
+                f"{tool}: {len(calls.succeeded)} succeeded, {calls.failed} did not"
+                for tool, calls in self.calls.items()
+            ],
         }
         return {heading: lines for heading, lines in sections.items() if lines}
 
@@ -54,12 +60,14 @@ def grounds_of(
     settings = Settings.model_validate(policy["checks"]["action_claims"])
     task = settings.task_of(item)
     spanned = coverage_of(item, task.expected_sources) if task and task.expected_sources else None
-    return Grounds(coverage, spanned, tuple(judgments(item, Observed.from_texts(texts), settings)))
+    observed = Observed.from_texts(texts) or Observed()
+    return Grounds(coverage, spanned, tuple(judgments(item, observed, settings)), observed.tools or {})
 
 
 def _scope(coverage: Coverage | None) -> Iterator[str]:
     for number, name, gap in coverage.expected if coverage else ():
-        yield f"{number}. {' '.join(name.split())}: {(gap or 'read').replace('missing', 'not in the retrieved set')}"
+        outcome = "not in the retrieved set" if gap == "missing" else gap or "read"
+        yield f"{number}. {' '.join(name.split())}: {outcome}"
 
 
 def _action(one: Judgment) -> Iterator[str]:

@@ -4,6 +4,7 @@ import pytest
 
 from assurance.checks import source_ttl
 from assurance.checks.base import Case
+from assurance.checks.registry import Listing, Registry
 from tests.support.items import FACT, TODAY, item
 
 
@@ -11,8 +12,11 @@ def ago(days):
     return str(TODAY - timedelta(days))
 
 
-def check(subject, **settings):
-    return source_ttl.check(Case(subject, TODAY), source_ttl.Settings(max_days=90, **settings))
+def check(subject, sources=None, **settings):
+    registry = Registry({name: Listing(**keys) for name, keys in (sources or {}).items()})
+    return source_ttl.check(
+        Case(subject, TODAY, registry=registry), source_ttl.Settings(max_days=90, **settings)
+    )
 
 
 @pytest.mark.parametrize(

@@ -119,9 +119,9 @@ def check(case: Case, settings: Settings) -> CheckResult:
         outcome = outcome_of([one for one in judged if one.part == "Postcondition"], unread=unread)
         notes.insert(0, Finding(code=f"TASK_{outcome.name}", message=_OUTCOMES[outcome]))
     if observed and observed.tools:
-        for tool, span, borne_out in islice(said_in(item.content, observed.tools, settings), MAX_CLAIMS):
+        for span, borne_out in islice(said_in(item.content, observed.tools, settings), MAX_CLAIMS):
             code, calls = ("CALL_CONFIRMED", "a call") if borne_out else ("CALL_NOT_MADE", "no call")
-            message = f"The answer reports what `{tool}` does, and {calls} of it succeeded in this turn."
+            message = f"The answer reports an action, and {calls} of its tool succeeded in this turn."
             (notes if borne_out else doubtful).append(Finding(code=code, message=message, span=span))
     if not (certain or doubtful or notes):
         return NOT_APPLICABLE

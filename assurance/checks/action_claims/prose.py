@@ -45,7 +45,6 @@ _CLAUSE_CHARS = 200
 
 
 class Said(NamedTuple):
-    tool: str
     span: Span
     borne_out: bool
 
@@ -90,7 +89,7 @@ def said_in(content: str, tools: Mapping[str, Calls], settings: Settings) -> Ite
             continue
         for tool, calls in tools.items():
             if any(compiled(f"(?i){one}").search(sentence) for one in settings.phrases.get(tool, ())):
-                yield Said(tool, span, bool(calls.succeeded))
+                yield Said(span, bool(calls.succeeded))
         yield from _by_name(
             sentence, span, {name: tools[name] for name in tools if name not in settings.phrases}
         )
@@ -109,8 +108,7 @@ def _by_name(sentence: str, span: Span, tools: Mapping[str, Calls]) -> Iterator[
                 meant.setdefault(effect.verbs, []).append((named, tool))
     for candidates in meant.values():
         closest = [tool for named, tool in candidates if named] or [tool for _, tool in candidates]
-        tool = max(closest, key=lambda tool: bool(tools[tool].succeeded))
-        yield Said(tool, span, bool(tools[tool].succeeded))
+        yield Said(span, any(tools[tool].succeeded for tool in closest))
 
 
 def _asserts(wording: re.Pattern[str], sentence: str) -> bool:

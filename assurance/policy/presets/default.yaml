@@ -41,7 +41,10 @@ checks:
   numeric_claim_check: {role: required}
   claim_support: {role: required}
   source_coverage: {role: required}
-  source_admission: {role: required}
+  source_admission:
+    role: required
+    unlisted: admit               # or review, or exclude: for a source that `sources` does not list
+  # No folder, command or host is touched for a claim unless it is allowed here; see docs/actions.md.
   action_claims: {role: required}
   run_contract: {role: required}
   source_ttl:
@@ -49,12 +52,15 @@ checks:
     tolerate_not_checked: true    # an undated source is a gap on record (R1), not a hold
     max_days: 90                  # FAIL over this, counted from retrieval to today or --as-of
     warn_days:                    # WARN from this; unless set, 70% of max_days, which is 63
-    sources: {}                   # by id or URI pattern: {"https://rates.example/*": {max_days: 1}}
   quotations: {role: advisory}
   promissory_language: {role: advisory}
   names: {role: advisory}
   relevance: {role: advisory}
   entailment: {role: unused}      # a local NLI model; needs the extra `entailment`
+
+# The source registry, by id or URI, with `*` for any text; see docs/coverage.md. For example:
+# {"https://rates.example/*": {max_days: 1}, fees-2025: {superseded_by: fees-2026}}
+sources: {}
 
 # Used only with `--planner gemini`. It picks among the advisory checks.
 planner:
