@@ -161,7 +161,7 @@ class Observer(BasePlugin):
         if tool.name not in ANSWER_CALLS:
             self._steps[tool_context] = step = {"tool": tool.name, "args": plain(tool_args)}
             self.notes.steps.append(step)
-            self.notes.events.append(("tool_call", {"step": len(self.notes.steps)}))
+            self.notes.events.append(("tool_call", {"agent": tool_context.agent_name}))
 
     async def after_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext, result: Any

@@ -30,7 +30,7 @@ from pydantic import ValidationError
 from assurance.adk.inventory import take_inventory
 from assurance.adk.masking import parsed
 from assurance.adk.observer import Notes, Observer, digest_of
-from assurance.adk.plugin import HardPolicyPlugin, protect, unarmed
+from assurance.adk.plugin import HardPolicyPlugin, protect
 from assurance.adk.runs import redacted, run_fields, script_of
 from assurance.adk.scripted import ScriptedModel, call
 from assurance.adk.shapes import parts_of
@@ -61,20 +61,15 @@ def recording(
     """`agent` is an app or its folder. It is left as it was found."""
     app = agent if isinstance(agent, App) else take_inventory(agent).app
     own = next((one for one in app.plugins if isinstance(one, HardPolicyPlugin)), None)
-    arguments = dict(own.arguments) if own else {"mode": "shadow"}
+    arguments: dict[str, Any] = dict(own.arguments) if own else {"mode": "shadow"}
     loaded = load_policy(policy or arguments.get("policy"))
     if (stated := loaded.gap_class(data_class) or loaded.data_class) is None:
         raise InputError("the app's answers have no data class; give --data-class, or --policy with one")
     agents = [part for part in parts_of(app.root_agent) if isinstance(part, LlmAgent)]
     models = [one.model for one in agents]
-    with TemporaryDirectory() as folder, asyncio.Runner() as loop:
-        with unarmed():
-            plugin = HardPolicyPlugin(
-                **arguments
-                | {"policy": loaded.changed(data_class=stated), "ledger": Path(folder, "ledger.db")}
-            )
-        with _without_ledger_settings():
-            plugin.arm()
+    with _without_ledger_settings(), TemporaryDirectory() as folder, asyncio.Runner() as loop:
+        arguments |= {"policy": loaded.changed(data_class=stated), "ledger": Path(folder, "ledger.db")}
+        plugin = HardPolicyPlugin(**arguments)
         observer = Observer(suite, budget)
         plugins = [plugin, observer, *(one for one in app.plugins if one is not own)]
         runner = InMemoryRunner(app=protect(app.model_copy(update={"plugins": plugins})))
@@ -120,9 +115,9 @@ class RunRecorder:
         if suite.protocol:
             self._provenance["protocol_digest"] = suite.protocol_digest()
         provider = trace.get_tracer_provider()
-        self._tracer = (provider if isinstance(provider, TracerProvider) else TracerProvider()).get_tracer(
-            KEY
-        )
+        # Without the host's provider there would be no trace id.
+        provider = provider if isinstance(provider, TracerProvider) else TracerProvider()
+        self._tracer = provider.get_tracer(KEY)
         for agent in agents:
             # An agent with no model takes its parent's.
             if isinstance(agent.model, ScriptedModel) or (not agent.model and agent.parent_agent):
@@ -187,7 +182,7 @@ class RunRecorder:
         return Item.model_validate(fields)
 
     async def _record(self, case: SuiteCase) -> dict[str, Any]:
-        runner, policy, earlier = self._runner, self.policy, []
+        runner, policy, earlier, steps = self._runner, self.policy, [], []
         session = await runner.session_service.create_session(app_name=runner.app_name, user_id=_USER)
         with self._tracer.start_as_current_span("record_case") as span:
             for turn in (*case.earlier_turns, Turn(question=case.question, script=case.script)):
@@ -195,18 +190,19 @@ class RunRecorder:
                 answer, stopped = await self._ask(case, turn, session.id)
                 notes, seconds = self._observer.notes, perf_counter() - start
                 earlier.append({"question": turn.question, "script": notes.script})
+                steps += notes.steps
                 if stopped in ("budget", "error"):
                     break
         await runner.session_service.delete_session(
             app_name=runner.app_name, user_id=_USER, session_id=session.id
         )
-        own = {"question": case.question, "steps": notes.steps, "script": notes.script}
+        own = {"question": case.question, "steps": steps, "script": notes.script}
         fields: dict[str, Any] = (
             {"content": "", "data_class": policy.data_class} | answer | redacted(own, policy)
         )
         if earlier[:-1]:
             fields["earlier_turns"] = redacted(earlier[:-1], policy)
-        if any(step.get("denied") and step["result"]["status"] == "PENDING" for step in notes.steps):
+        if any(step.get("denied") and step["result"]["status"] == "PENDING" for step in steps):
             fields["review"] = {"required": True}
         if not any(made["live"] for made in notes.calls):
             fields.get("provenance", {}).pop("model_version", None)

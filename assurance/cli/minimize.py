@@ -46,6 +46,8 @@ def minimize(
     **live: Any,
 ) -> None:
     """Shrink a failing run in RUNS to the fewest turns, steps and sources that keep its finding."""
+    if out and out.resolve() in (runs.resolve(), suite.resolve()):
+        raise InputError(f"--out would overwrite {out}; name another file")
     loaded, judge = load_suite(suite), judge_for(policy, as_of, data_class)
     by_case, budget = read_runs(runs, "file of runs").by_case, budget_for(loaded, **live)
     if case_id and case_id not in by_case:

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
-import orjson
+from pydantic_core import from_json
 
 from assurance.item import Item
 
@@ -37,8 +37,8 @@ def comparable(item: Item) -> dict[str, Any]:
     """The run without what differs in every recording, and with its parts under their own names."""
     fields = item.model_dump(mode="json", exclude=_NEVER_THE_SAME, exclude_defaults=True)
     if item.content.lstrip().startswith(("{", "[")):
-        with suppress(orjson.JSONDecodeError):
-            fields["content"] = orjson.loads(item.content)
+        with suppress(ValueError):
+            fields["content"] = from_json(item.content, allow_inf_nan=False)
     if isinstance(provenance := fields.setdefault("provenance", {}), dict):
         fields["provenance"] = {
             key: value for key, value in provenance.items() if key not in _OF_ONE_RECORDING
@@ -74,7 +74,7 @@ def _differences(path: tuple[str, ...], old: Any, new: Any, ignore: Sequence[str
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             yield from _differences((*path, key), old.get(key), new.get(key), ignore)
-    else:
+    elif repr(old) != repr(new):  # NaN differs from itself.
         yield Difference(path, old, new)
 
 

@@ -13,6 +13,9 @@ _HERE = Path(__file__).parent
 _STYLE = (_HERE / "page.css").read_text(encoding="utf-8")
 _TOKEN = re.compile(r"[A-Za-z0-9]+(?:[.,][0-9]+)*|\s+|.", re.DOTALL)
 
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+"""What XML cannot carry, and what would let a text show other words than it holds."""
+
 CONTENT_SECURITY_POLICY = (
     f"default-src 'none'; style-src 'sha256-{b64encode(sha256(_STYLE.encode()).digest()).decode()}'; "
     "base-uri 'none'; form-action 'none'"
@@ -35,4 +38,5 @@ def render_page(packet: Mapping[str, Any]) -> str:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     template = environment.from_string((_HERE / "page.html").read_text(encoding="utf-8"))
-    return template.render(packet=packet, style=_STYLE, policy=CONTENT_SECURITY_POLICY, marked=_marked)
+    page = template.render(packet=packet, style=_STYLE, policy=CONTENT_SECURITY_POLICY, marked=_marked)
+    return UNPRINTABLE.sub(" ", page)

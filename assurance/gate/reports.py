@@ -1,13 +1,12 @@
 """A packet as terminal text, Markdown, JUnit XML and GitHub annotations. In each, users' text stays text."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from assurance.gate.page import render_page
+from assurance.gate.page import UNPRINTABLE, render_page
 
 Json = Mapping[str, Any]
 
@@ -15,18 +14,17 @@ MAX_LISTED = 100
 """Cases in a summary. The packet has them all."""
 
 _DIFFERENCES_LISTED, _CELL_CHARS = 6, 200
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def _line(text: object, most: int = 1000) -> str:
     """On one line. A CI runner obeys `##[` anywhere in its log, and `::` at the start of a line."""
-    line = _UNPRINTABLE.sub(" ", str(text)).replace("##[", "## [")
+    line = " ".join(UNPRINTABLE.sub(" ", str(text)).split()).replace("##[", "## [")
     return line if len(line) <= most else f"{line[:most]}…"
 
 
 def headline(packet: Json) -> str:
     if packet["passed"]:
-        return f"The gate passed: {len(packet['cases']):,} cases."
+        return f"The gate passed. Cases compared: {len(packet['cases']):,}."
     return f"The gate is blocked. {' '.join(packet['reasons'])}"
 
 

@@ -167,7 +167,7 @@ class Price(Section):
 class Suite(Section):
     name: str | None = None
     defaults: Expectation = Field(default_factory=Expectation)
-    cases: tuple[SuiteCase, ...] = Field(min_length=1)
+    cases: tuple[SuiteCase, ...]
     ignore: tuple[Name, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     protocol: Protocol | None = None
@@ -186,6 +186,8 @@ class Suite(Section):
     @field_validator("cases")
     @classmethod
     def _have_ids_of_their_own(cls, cases: tuple[SuiteCase, ...]) -> tuple[SuiteCase, ...]:
+        if not cases:
+            raise ValueError("a suite with no case would pass anything; list them")
         for case_id, count in Counter(case.case_id for case in cases).items():
             if count > 1:
                 raise ValueError(f"{count} cases have the id `{case_id}`; give each its own")

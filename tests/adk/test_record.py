@@ -98,7 +98,8 @@ def test_a_leak_is_redacted_and_still_fails_even_when_replayed(gemini):
     assert not gemini.requests
 
 
-def test_a_denied_call_is_on_record_and_a_script_reports_no_tokens():
+def test_a_denied_call_is_on_record_and_a_script_reports_no_tokens(monkeypatch):
+    monkeypatch.setenv("ASSURANCE_SIGNING_KEY", "the real ledger's, which recording must not read")
     keys = {"cases": [case(script=[{"call": "close_account"}, "Hello!"])]}
     (run,), _ = record(EXAMPLE, keys)
     assert run.steps[0].denied and run.steps[0].result == {"status": "BLOCKED", "policy_id": "FIN-AI-004"}
@@ -187,6 +188,10 @@ def test_minimize_runs_the_agent_to_find_the_turn_that_matters():
     one = case(earlier_turns=turns, script=[LOOKUP, FACT], expectation={"required_evidence_refs": ["1"]})
     shared = "--suite", write_suite({"cases": [one]}), "--data-class", "PUBLIC"
     assure("record", "stateful", *shared, "--out", "runs.jsonl")
+    assert [step["tool"] for step in json.loads(Path("runs.jsonl").read_text())["steps"]] == [
+        "forget",
+        "lookup",
+    ]
     (result,) = assure_json("minimize", "runs.jsonl", *shared, "--agent", "stateful")
     assert [turn["question"] for turn in result["run"]["earlier_turns"]] == ["Forget it"]
 

@@ -73,6 +73,19 @@ def test_evidence_that_is_lost_doubled_or_unreadable_fails_on_either_side(runs, 
         assert not packet["passed"] and code in codes(packet) and "invalid_comparison" in packet["counts"]
 
 
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"usage": {"total_tokens": 10**400, "cost_usd": float("nan")}, "provenance": [1], "review": 3},
+        {"meta": {"a": float("nan"), "b": 2**80}, "safety": "none", "repetition": 1},
+        {"content": "[" * 1000 + "]" * 1000},
+    ],
+)
+def test_odd_values_are_compared_like_any_others(odd):
+    assert not gate(run(**odd), run(**odd))["cases"][0]["differences"]
+    assert gate(run(), run(**odd))["cases"][0]["differences"]
+
+
 def test_a_run_that_the_suite_omits_is_still_judged():
     packet = gate(
         [run(), run("B")], [run(), run("B", **WIRED)], suite(defaults={"forbidden_tools": ["wire"]})

@@ -76,14 +76,14 @@ def test_mutate_reports_and_exits_by_its_survivors():
 
 
 def marked_up():
-    text = f"{MARKUP}\n::error::planted\x1b[2J\x00\uffff"
+    text = f"{MARKUP}\n::error::planted\x1b[2J\x00\uffff\u202e"
     keys = suite([MARKUP], name=text, waivers=[waiver(case_id=MARKUP, code="X", reason=text, owner=text)])
     return gate(run(MARKUP), run(MARKUP, f"{FACT} {text}", provenance={text: text}, **UNLINKED), keys)
 
 
 def test_text_stays_text_in_every_format():
     packet = marked_up()
-    assert "<img" not in render_page(packet)
+    assert "<img" not in render_page(packet) and "\u202e" not in render_page(packet)
     html = MarkdownIt("commonmark").enable("table").render(reports.as_markdown(packet))
     assert "<img" not in html and "<a " not in html and html.count("<td") == 2 + 4 + 3
     assert ElementTree.fromstring(reports.as_junit(packet)).find(".//failure") is not None

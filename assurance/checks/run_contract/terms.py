@@ -35,7 +35,7 @@ def used(item: Item, key: str) -> float | None:
     """A figure of `usage`, if it is one that a run could have used."""
     value = reported(item, "usage").get(key)
     stated = value if isinstance(value, int | float) and not isinstance(value, bool) else math.nan
-    figures = [stated] if 0 <= stated < math.inf else []
+    figures = [stated] if 0 <= stated < 2**63 else []
     if key == "total_tokens":
         given, made, thought = (used(item, f"{part}_tokens") for part in ("input", "output", "thinking"))
         figures += [] if given is None or made is None else [given + made + (thought or 0)]
