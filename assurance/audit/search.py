@@ -138,7 +138,7 @@ class Search:
                 marks = literal(text.strip().encode(errors="backslashreplace"), LargeBinary)
                 ids = select(texts.c.id).where(find(texts.c.body, marks) > 0)
             # Given a plain IN, PostgreSQL expects many texts to match, and tries each decision in turn.
-            among = mentions.c.text_id.in_(ids)
+            among: ColumnElement[bool] = mentions.c.text_id.in_(ids)
             if self._view.dialect != "sqlite":
                 among = mentions.c.text_id == any_(func.array(ids.scalar_subquery()))
             yield self._index.in_(select(mentions.c.idx).where(role, among))

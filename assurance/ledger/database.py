@@ -22,7 +22,7 @@ _LOCK = f"""
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
     SELECT pg_advisory_xact_lock({0x61737375726521})
 """
-_POSTGRESQL_DEFAULTS = {
+POSTGRESQL_DEFAULTS = {
     "connect_timeout": "10",
     "client_encoding": "utf8",
     # With the system's own limits, a server that vanishes is waited for during hours.
@@ -148,7 +148,7 @@ def _use_wal(connection: sqlite3.Connection) -> None:
 def _postgresql(url: URL) -> Engine:
     try:
         return create_engine(
-            url.set(query={**_POSTGRESQL_DEFAULTS, **url.query}),
+            url.set(query={**POSTGRESQL_DEFAULTS, **url.query}),
             hide_parameters=True,
             pool_pre_ping=True,
             isolation_level="READ COMMITTED",
