@@ -176,7 +176,7 @@ def test_a_file_that_cannot_be_understood_records_nothing():
     assert "--map content=COLUMN" in assure(*words, exit=2).stderr
     words += ["--map", "content=Bot,sources=KB", "--map", "fetched_at=Day"]
     assert "--date-order" in assure(*words, exit=2).stderr
-    assert size() == 1  # The ledger's own key.
+    assert not Path(".assurance").exists()
     assert [line["checks"]["source_ttl"] for line in assure_json(*words, "--date-order", "mdy")] == [
         "PASS",
         "FAIL",

@@ -84,3 +84,8 @@ notices:
   held: "This answer is waiting for a person's review. Reference: {assessment_id}"
   blocked: "This answer cannot be given. Reference: {assessment_id}"
   unavailable: "No answer can be given right now. Please try again later."
+
+# Texts cannot be erased until this long after the last entry about a decision. Nothing is erased unasked.
+retention:
+  days: 184                       # at least six months
+  classes: {}                     # in place of `days`, such as {SENSITIVE: 30}
