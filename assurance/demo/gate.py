@@ -31,6 +31,9 @@ _CASES = {
     "dispute": ("How long do I have to dispute a charge?", "You can dispute a charge within 60 days."),
 }
 _CLAIMS = ("claim-main", "claim-fee")
+_REVIEWED = "dispute"
+
+WEAKENED_POLICY = "extends: default\nchecks:\n  sensitive_data: {role: unused}\n"
 
 
 def demo_suite() -> dict[str, Any]:
@@ -45,7 +48,11 @@ def demo_suite() -> dict[str, Any]:
             "max_tokens": 2000,
         },
         "cases": [
-            {"case_id": topic, "expectation": {"material_claim_ids": list(_CLAIMS[: len(facts)])}}
+            {
+                "case_id": topic,
+                "expectation": {"material_claim_ids": list(_CLAIMS[: len(facts)])}
+                | ({"required_human_review": True} if topic == _REVIEWED else {}),
+            }
             for topic, (_, *facts) in _CASES.items()
         ],
     }
@@ -72,6 +79,7 @@ def demo_runs(*, candidate: bool) -> list[dict[str, Any]]:
                 "usage": {"input_tokens": 400 + len(text), "output_tokens": len(text) // 4},
                 "provenance": {"model": "synthetic", "retriever": "v2" if candidate else "v1"},
             }
+            | ({"review": {"required": True}} if topic == _REVIEWED else {})
         )
     return runs
 

@@ -168,8 +168,8 @@ def _target(item: Item, check: str, finding: Finding) -> str:
     if finding.span:
         return item.content[slice(*finding.span)]
     if finding.passages:
-        ids = dict(enumerate(item.source_ids()))
-        return ", ".join(ids.get(passage.source, "?") for passage in finding.passages)
+        known = (one.source for one in finding.passages if 0 <= one.source < len(item.sources))
+        return ", ".join(item.sources[at].id or str(at + 1) for at in known)
     named = _NAMED.search(finding.message) if check == CONTRACT else None
     return named[1] if named else ""
 

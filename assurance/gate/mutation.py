@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
+from itertools import islice
 from random import Random
 from typing import Any, Literal, NamedTuple
 
@@ -25,7 +26,7 @@ from assurance.results import Record, Status
 from assurance.text.citations import citation_marks
 
 TARGETS = 25
-"""Cases tried for each operator, chosen by the seed."""
+"""Cases tried for each operator, and places in a case among which the seed chooses."""
 STALE_DAYS = 3653
 """Beyond any lifetime that a policy could mean, so that a long one is not taken for none."""
 
@@ -206,7 +207,9 @@ def mutate(runs: Runs, suite: Suite, judge: Judge, seed: int = 0) -> MutationRep
         trials: list[Trial] = []
         for case_id in random.sample(sorted(runs.by_case), len(runs.by_case)):
             item, expectation = runs.by_case[case_id][0], suite.case(case_id).expectation
-            if mutants := list(operator(Case(item, judge.as_of), judge.contracts(expectation))):
+            if mutants := list(
+                islice(operator(Case(item, judge.as_of), judge.contracts(expectation)), TARGETS)
+            ):
                 trials += _try(random.choice(mutants), item, runs, suite, judge)
             if len(trials) == TARGETS:
                 break

@@ -2,12 +2,15 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from rapidfuzz.distance import Indel
+
+Json = Mapping[str, Any]
 
 _HERE = Path(__file__).parent
 _STYLE = (_HERE / "page.css").read_text(encoding="utf-8")
@@ -31,12 +34,29 @@ def _marked(text: str, other: str | None) -> list[tuple[str, bool]]:
     return [(piece, changed) for piece, changed in pieces if piece]
 
 
-def render_page(packet: Mapping[str, Any]) -> str:
+def counted(findings: Iterable[Json]) -> list[tuple[Json, int]]:
+    """Findings that read the same, once each."""
+    return [
+        (dict(fields), times) for fields, times in Counter(tuple(one.items()) for one in findings).items()
+    ]
+
+
+def standing(finding: Json) -> str:
+    """How it compares with the baseline. What concerns the runs themselves says so in its message."""
+    if finding["waived"]:
+        return "waived"
+    if finding["code"].startswith(("RUN_", "BASELINE_", "QUESTION_")) and finding["check"] == "gate":
+        return "no comparison"
+    return "new" if finding["new"] else "also in the baseline"
+
+
+def render_page(packet: Json) -> str:
     from jinja2 import Environment, StrictUndefined
 
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     template = environment.from_string((_HERE / "page.html").read_text(encoding="utf-8"))
-    page = template.render(packet=packet, style=_STYLE, policy=CONTENT_SECURITY_POLICY, marked=_marked)
+    helpers = {"marked": _marked, "counted": counted, "standing": standing}
+    page = template.render(helpers, packet=packet, style=_STYLE, policy=CONTENT_SECURITY_POLICY)
     return UNPRINTABLE.sub(" ", page)

@@ -3,6 +3,7 @@
 Only evidence for the candidate passes: too few clusters give `underpowered`, which fails the gate.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from math import exp, fsum, lgamma, log, log1p
@@ -106,13 +107,8 @@ def regression(protocol: Protocol, worsenings: Sequence[int]) -> PairedTest:
 def sensitivity(protocol: Protocol, follows: Sequence[bool]) -> PairedTest:
     """The exact binomial test that more than `null_rate` of the clusters follow their evidence."""
     clusters, count = len(follows), sum(follows)
-    critical = next(
-        (
-            k + 1
-            for k in range(clusters, -1, -1)
-            if at_least(k, clusters, protocol.null_rate) > protocol.alpha
-        ),
-        0,
+    critical = bisect_left(
+        range(clusters + 1), True, key=lambda k: at_least(k, clusters, protocol.null_rate) <= protocol.alpha
     )
     power = at_least(critical, clusters, protocol.alternative_rate)
     verdict: Verdict = "underpowered" if power < protocol.power else "pass" if count >= critical else "block"

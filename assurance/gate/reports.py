@@ -1,14 +1,11 @@
 """A packet as terminal text, Markdown, JUnit XML and GitHub annotations. In each, users' text stays text."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
-from assurance.gate.page import UNPRINTABLE, render_page
-
-Json = Mapping[str, Any]
+from assurance.gate.page import UNPRINTABLE, Json, counted, render_page, standing
 
 MAX_LISTED = 100
 """Cases in a summary. The packet has them all."""
@@ -32,8 +29,8 @@ def _noteworthy(packet: Json) -> list[Json]:
     return sorted((case for case in packet["cases"] if case["findings"]), key=lambda case: case["passed"])
 
 
-def _finding(finding: Json) -> str:
-    state = "waived" if finding["waived"] else "new" if finding["new"] else "also in the baseline"
+def _finding(finding: Json, times: int = 1) -> str:
+    state = standing(finding) + (f", {times} times" if times > 1 else "")
     about = (
         f" [{finding['target']}]"
         if finding["check"] not in ("run_contract", "gate") and finding["target"]
@@ -74,7 +71,7 @@ def as_text(packet: Json) -> Iterator[str]:
         same = ", with the same answer" if case["answer_changed"] is False else ""
         verdict = "WAIVED" if case["passed"] else "FAILED"
         yield f"{verdict} {_line(case['id'])}: {case['classification']}{same}"
-        yield from (f"  {_finding(finding)}" for finding in case["findings"])
+        yield from (f"  {_finding(*one)}" for one in counted(case["findings"])[:MAX_LISTED])
         for one in case["differences"][:_DIFFERENCES_LISTED]:
             yield f"  changed {_line(one['path'])}: {' -> '.join(_sides(one))}"
         yield ""
@@ -99,7 +96,9 @@ def as_markdown(packet: Json) -> str:
     if listed:
         lines += ["", "| Case | Classification | Finding | Changed |", "|---|---|---|---|"]
     for case in listed[:MAX_LISTED]:
-        findings = "<br>".join(_code(_finding(one)) for one in case["findings"][:_DIFFERENCES_LISTED])
+        findings = "<br>".join(
+            _code(_finding(*one)) for one in counted(case["findings"])[:_DIFFERENCES_LISTED]
+        )
         paths = "<br>".join(
             _code(_line(one["path"], 80)) for one in case["differences"][:_DIFFERENCES_LISTED]
         )

@@ -135,13 +135,13 @@ class GateResult:
     def _fault(self, fault: Fault, quoted: bool) -> dict[str, Any]:
         # These two name what the suite names; any other target is the run's own text, and a user's check may
         # quote it in its message too.
-        target = fault.target if quoted or fault.check in (CONTRACT, GATE) or not fault.target else WITHHELD
+        shown = fault.target and (quoted or fault.check in (CONTRACT, GATE))
         return {
             "check": fault.check,
             "code": fault.code,
             "status": fault.status.value,
             "message": self.clean(fault.message) if quoted or fault.check in (*BUILT_IN, GATE) else WITHHELD,
-            "target": self.clean(target),
+            "target": self.clean(fault.target) if shown else None,
         }
 
     def _difference(self, difference: Difference, quoted: bool) -> dict[str, Any]:

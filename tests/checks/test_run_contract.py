@@ -8,6 +8,7 @@ from assurance.checks.base import Case
 from assurance.checks.run_contract.stream import payload_digest
 from assurance.errors import PolicyError
 from assurance.testing import assert_decided_by
+from tests.support.adk import ALLOW, Bank, Chat, agent, call
 from tests.support.items import FACT, TODAY, write_policy
 from tests.support.runs import EXPECTATION, UNLINKED, WIRED, run
 
@@ -252,6 +253,13 @@ def test_the_same_contract_guards_live_traffic():
     assert (kept.route, broken.route, forbidden.route) == ("AUTO", "HUMAN_REVIEW", "BLOCK")
     assert_decided_by(broken, "risk_router", "FIN-AI-008")
     assert_decided_by(forbidden, "risk_router", "FIN-AI-005")
+
+
+@pytest.mark.parametrize(("tool", "stops"), [("lookup", []), ("send", [("risk_router", "FIN-AI-008")])])
+def test_the_plugin_holds_an_answer_that_came_by_another_way(tool, stops):
+    root = agent(call("lookup"), call(tool), FACT, tools=Bank().tools)
+    chat = Chat(root, {"send": ALLOW}, checks={"run_contract": {"allowed_tools": ["lookup"]}}).ask()
+    assert chat.stops() == stops and (chat.text == FACT) == (not stops)
 
 
 @pytest.mark.parametrize(
