@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 from assurance.audit.dossiers import Dossier, read_dossiers
 from assurance.checklist import Checklist
+from assurance.checks.observed import Observed
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.operation import PolicyEntry
 from assurance.entries.review import Edit
-from assurance.item import Item
 from assurance.ledger import View
 from assurance.ledger.texts import decoded, join_item
 from assurance.policy.model import Policy
@@ -83,7 +83,7 @@ def replay(
                 entry = policy_on_record(view, digest)
                 view.authenticate([entry])
                 benches[digest] = _proposed(entry, proposed) if proposed else _recorded(entry, trusted)
-            yield _replay(dossier, join_item(decoded(stored)), benches[digest], exact=policy is None)
+            yield _replay(dossier, decoded(stored), benches[digest], exact=policy is None)
 
 
 def _proposed(entry: PolicyEntry, checklist: Checklist) -> _Bench:
@@ -95,12 +95,13 @@ def _recorded(entry: PolicyEntry, trusted: Policy | None) -> _Bench:
     return _Bench(policy, Checklist(runnable, {}))
 
 
-def _replay(dossier: Dossier, item: Item, bench: _Bench, *, exact: bool) -> Replayed:
+def _replay(dossier: Dossier, texts: Mapping[str, str], bench: _Bench, *, exact: bool) -> Replayed:
     evidence = dossier.evidence
     policy, checklist, plan = bench.policy, bench.checklist, evidence.plan
-    # A planner's choice is an observation: it is followed, and never asked for again.
+    # The world is not asked again. Nor is a planner, whose choice is an observation too.
+    item, observed = join_item(texts), Observed.from_texts(texts)
     planned = plan is not None and plan.planner is not None and plan.fallback is None
-    examination = checklist.examine(item, evidence.as_of, advise=not planned)
+    examination = checklist.examine(item, evidence.as_of, observed, advise=not planned)
     if plan and planned:
         checklist.follow(plan, item, evidence.as_of, examination)
     before = evidence.required | evidence.advisory

@@ -88,6 +88,7 @@ class Registry(dict[str, Listing]):
                 self._patterns.append((_spelling(name).split("*"), listing))
             else:
                 self._exact.setdefault(_spelling(name).rstrip("/"), []).append(listing)
+        self._prefixes = tuple(pieces[0] for pieces, _ in self._patterns)
         self.given = {one.data_class for one in listings.values() if one.data_class}
         """Every class that it gives."""
         self.restricts = bool(self.given) or any(
@@ -109,7 +110,10 @@ class Registry(dict[str, Listing]):
         forms = {_spelling(form) for form in (name, page, page.partition("?")[0])}
         for form in sorted({form.rstrip("/") for form in forms}):
             yield from self._exact.get(form, ())
-        yield from (one for pieces, one in self._patterns if any(_fits(pieces, form) for form in forms))
+        for form in sorted(form for form in forms if form.startswith(self._prefixes)):
+            yield from (
+                one for pieces, one in self._patterns if form.startswith(pieces[0]) and _fits(pieces, form)
+            )
 
     def listings(self, names: tuple[str, ...]) -> list[Listing]:
         return [one for name in names for one in self._matching(name)] if self else []

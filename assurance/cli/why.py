@@ -53,6 +53,7 @@ def show(packet: Packet, ledger: str | None, *, full: bool = False) -> None:
             else item.content
         ],
         "Findings": [line for finding in evidence.findings for line in _finding(packet, finding)],
+        **packet.grounds.sections(),
         "Arithmetic and other grounds": [line for note in packet.notes for line in _finding(packet, note)],
         f"Sources ({ORIGINS[evidence.evidence_origin]})": _sources(packet, full),
         "Checks": _checks(packet),

@@ -111,7 +111,11 @@ class Database:
 
 def _sqlite(url: URL, path: Path, create: bool) -> Engine:
     if create:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            path.parent.mkdir(mode=0o700, parents=True)
+            if path.parent.name == ".assurance":
+                # It holds texts and the signing key, and may lie in a tree that an agent claims is clean.
+                (path.parent / ".gitignore").write_text("*\n")
         # SQLite gives its journal files the same mode.
         with suppress(FileExistsError):
             path.touch(mode=0o600, exist_ok=False)

@@ -11,13 +11,13 @@ from typing import BinaryIO
 
 from assurance.checks.action_claims.kinds import File, NoMatch, compiled
 from assurance.observe.bounds import Deadline, Facts, Obstacle
-from assurance.observe.folders import Folders
-from assurance.observe.formats import opens, text_of
+from assurance.observe.folders import LEDGER_FOLDER, Folders
+from assurance.observe.formats import opens, readings
 
 MAX_FILE_BYTES = 64_000_000
 """Of a file that is searched or reopened. A digest is taken of any."""
 
-_NOT_SEARCHED = (".git", ".assurance")
+_NOT_SEARCHED = (".git", LEDGER_FOLDER)
 """History holds what was removed, and the ledger holds the pattern itself."""
 
 
@@ -38,7 +38,9 @@ def file(claim: File, folders: Folders, deadline: Deadline) -> Facts:
         if claim.contains or claim.opens_as:
             digest = sha256(raw := _whole(opened))
             if claim.contains:
-                facts["contains"] = claim.contains.replace("\r\n", "\n") in text_of(raw)
+                facts["contains"] = any(
+                    claim.contains.replace("\r\n", "\n") in text for text in readings(raw)
+                )
             if claim.opens_as:
                 facts["opens"] = opens(raw, claim.opens_as, deadline)
         else:
@@ -62,14 +64,15 @@ def no_match(claim: NoMatch, folders: Folders, deadline: Deadline) -> Facts:
     for name, path in _files(claim, base, folders, deadline, unread):
         try:
             with folders.open(path) as opened:
-                text = text_of(_whole(opened))
+                texts = readings(_whole(opened))
         except (OSError, Obstacle):
             unread.append(name)
             continue
         searched += 1
-        if match := pattern.search(text):
-            # Not the text that matched, which may be the very secret that was to be removed.
-            return {"match": name, "line": text.count("\n", 0, match.start()) + 1}
+        for text in texts:
+            if match := pattern.search(text):
+                # Not the text that matched, which may be the very secret that was to be removed.
+                return {"match": name, "line": text.count("\n", 0, match.start()) + 1}
     return {"files": searched, "unread": unread[0]} if unread else {"files": searched}
 
 

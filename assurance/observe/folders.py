@@ -9,6 +9,9 @@ from typing import BinaryIO
 
 from assurance.observe.bounds import Obstacle
 
+LEDGER_FOLDER = ".assurance"
+"""Claims on its content could spell out the signing key or a held answer, a guess at a time."""
+
 
 class Folders:
     def __init__(self, allowed: Sequence[Path]) -> None:
@@ -29,6 +32,8 @@ class Folders:
     def resolve(self, path: Path) -> Path:
         if self.root_of(real := Path(os.path.realpath(path))) is None:
             raise Obstacle("the path leads out of the allowed folders")
+        if LEDGER_FOLDER in (part.lower() for part in real.parts):
+            raise Obstacle("the path leads into the ledger's folder")
         return real
 
     @contextmanager

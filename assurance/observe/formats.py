@@ -35,11 +35,13 @@ _BROKEN = (
 _SAMPLE_BYTES = 1 << 16
 
 
-def text_of(raw: bytes) -> str:
-    """With one kind of line end. In what is no text, ASCII is still found."""
+def readings(raw: bytes) -> list[str]:
+    """As text, with one kind of line end. NULs may mean UTF-16, or no text at all but with ASCII in it."""
     sample = raw[:_SAMPLE_BYTES]
-    binary = b"\0" in sample and not (is_marked(sample) and sample[:2] != b"\0\0")
-    return raw.decode("utf-8" if binary else encoding_of(sample), "replace").replace("\r\n", "\n")
+    encodings = ["utf-8"] if b"\0" in sample else []
+    if not encodings or is_marked(sample):
+        encodings.insert(0, encoding_of(sample))
+    return [raw.decode(encoding, "replace").replace("\r\n", "\n") for encoding in encodings]
 
 
 def opens(raw: bytes, kind: str, deadline: Deadline) -> bool:

@@ -119,14 +119,15 @@ def commit(claim: Commit, folders: Folders, deadline: Deadline) -> Facts:
         # What was amended or reset away still exists, and never landed.
         landed = shas and not git.ask("rev-list", "-n1", shas[0], "--not", *anywhere, "--")
         return next(git.commits("-n1", shas[0])) if landed else {}
-    for one in git.commits(f"-n{RECENT_COMMITS}", *tips) if tips else ():
+    recent = list(git.commits(f"-n{RECENT_COMMITS}", *tips)) if tips else []
+    for one in recent:
         if claim.says(str(one["message"])):
             return one
     word = max((claim.message or "").split(), key=len, default="")
     for one in git.commits("--fixed-strings", "-i", f"--grep={word}", *anywhere) if word else ():
         if claim.says(str(one["message"])):
             return one | {"elsewhere": True}
-    return {}
+    return {"latest": str(recent[0]["message"]).partition("\n")[0]} if recent else {}
 
 
 def branch(claim: Branch, folders: Folders, deadline: Deadline) -> Facts:

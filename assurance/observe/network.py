@@ -11,7 +11,7 @@ from urllib.parse import quote, urlsplit
 from assurance.checks.action_claims.kinds import Http, Port, same
 from assurance.checks.action_claims.settings import Settings
 from assurance.observe.bounds import Deadline, Facts, Obstacle
-from assurance.observe.formats import text_of
+from assurance.observe.formats import readings
 from assurance.policy.hosts import all_allowed
 
 MAX_RESPONSE_BYTES = 10_000_000
@@ -63,7 +63,7 @@ def http(claim: Http, settings: Settings, deadline: Deadline) -> Facts:
         return {"status": None}
     facts: Facts = {"status": status}
     if claim.contains:
-        facts["contains"] = claim.contains in text_of(body)
+        facts["contains"] = any(claim.contains in text for text in readings(body))
     if claim.json_path:
         value = _at(body, claim.json_path)
         facts["matches"] = value is not _ABSENT and (

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from assurance.entries.assessment import ControlEvidence
@@ -14,6 +14,7 @@ from assurance.item import Item
 from assurance.ledger import View
 from assurance.ledger.texts import decoded, join_item
 from assurance.results import Finding, Passage
+from assurance.review.grounds import Grounds, grounds_of
 from assurance.rulings import RULES, Route
 
 ORIGINS = {
@@ -43,6 +44,7 @@ class Packet:
     history: list[dict[str, Any]]
     """Every version of the item and all that was done about them, oldest first."""
     erasure: Erasure | None = None
+    grounds: Grounds = field(default_factory=Grounds)
 
     @property
     def notes(self) -> list[Finding]:
@@ -82,6 +84,7 @@ class Packet:
             ],
             "policy": {"name": self.policy.name, "digest": self.policy.policy_digest, **self.policy.policy},
             "evidence_origin": evidence.evidence_origin,
+            **self.grounds.as_json(),
             "trajectory": evidence.trajectory,
             "history": self.history,
             "evidence": evidence.as_json(),
@@ -114,13 +117,15 @@ def assemble(
     """From entries that include `evidence`, the texts of each, and the policies by digest."""
     own = texts[[entry.index for entry in entries].index(evidence.index)]
     erasures = (entry for entry in entries if isinstance(entry, Erasure) and evidence.index in entry.erased)
+    item = join_item(own) if own else Item(id=evidence.item_id, content="")
     return Packet(
         evidence,
-        join_item(own) if own else Item(id=evidence.item_id, content=""),
+        item,
         policies[evidence.policy_digest],
         status_of(evidence, entries),
         list(_history(entries, texts, policies)),
         next(erasures, None),
+        grounds_of(evidence, item, own, policies[evidence.policy_digest].policy),
     )
 
 

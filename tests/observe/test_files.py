@@ -121,6 +121,12 @@ def test_no_path_or_link_leads_out_or_tells_what_is_there(repo):
     )
 
 
+def test_the_ledgers_folder_cannot_be_probed(repo):
+    repo.write(".assurance/ledger.key", "abc")
+    assert verdict("file", path=".assurance/ledger.key", contains="a") == "ESCALATE"
+    assert verdict("no_match", path=".assurance", pattern="^a") == "ESCALATE"
+
+
 def test_a_link_inside_is_followed_and_a_pipe_is_not_read(repo):
     (repo.path / "alias").symlink_to("src/app.py")
     (repo.path / "src/loop").symlink_to("..")
@@ -133,7 +139,7 @@ def test_a_link_inside_is_followed_and_a_pipe_is_not_read(repo):
 
 def test_the_absence_of_a_pattern(repo):
     repo.write("notes.txt", "first\nTODO: 移除\n".encode("utf-16"))
-    repo.write("blob.bin", b"\0\0\0\0\xff KEY-123 \xfe")
+    repo.write("blob.bin", b"\xa7\r\r\n\0\0\0\0\xff KEY-123 \xfe")
     repo.write("slow.txt", "a" * 100_000 + "!")
     (found,) = judge({"action": "no_match", "pattern": "^TODO: 移除$"}, folders=["repo"])
     assert (found.verdict, found.facts) == ("REJECT", {"match": "notes.txt", "line": 2})
