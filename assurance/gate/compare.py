@@ -97,7 +97,7 @@ def compare(case: SuiteCase, baseline: Runs, candidate: Runs, suite: Suite, judg
     result.resolved = [fault for fault in had if after and _take(left, fault.key)]
     old, new = result.shown
     if old and new:
-        result.differences = differences(old.item, new.item, suite.ignore)
+        result.differences = list(differences(old.fields, new.fields, suite.ignore))
         result.notes += _growth(old.item, new.item)
     if not unusable:
         result.classification = _classify(result)

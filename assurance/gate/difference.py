@@ -1,11 +1,9 @@
 """What differs between two runs of a case, by dotted path. Ignoring a path never hides a finding."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
 from pydantic_core import from_json
@@ -57,23 +55,16 @@ def _numbered(names: Iterable[str]) -> Iterator[str]:
         yield name if seen[name] == 1 else f"{name}#{seen[name]}"
 
 
-def run_digest(item: Item) -> str:
-    """The same for two recordings of the same behaviour and provenance."""
-    return sha256(json.dumps(comparable(item), sort_keys=True).encode()).hexdigest()
-
-
-def differences(baseline: Item, candidate: Item, ignore: Sequence[str]) -> list[Difference]:
-    return list(_differences((), comparable(baseline), comparable(candidate), ignore))
-
-
-def _differences(path: tuple[str, ...], old: Any, new: Any, ignore: Sequence[str]) -> Iterator[Difference]:
+def differences(
+    old: Any, new: Any, ignore: Sequence[str], path: tuple[str, ...] = ()
+) -> Iterator[Difference]:
     if old == new or any(fnmatchcase(f".{'.'.join(path)}.", f"*.{name}.*") for name in ignore):
         return
     if _are_records(old) and _are_records(new) and len(old) == len(new):
         old, new = ({str(at): one for at, one in enumerate(side, 1)} for side in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            yield from _differences((*path, key), old.get(key), new.get(key), ignore)
+            yield from differences(old.get(key), new.get(key), ignore, (*path, key))
     elif repr(old) != repr(new):  # NaN differs from itself.
         yield Difference(path, old, new)
 

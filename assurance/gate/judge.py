@@ -1,11 +1,13 @@
 """Judge one run: the pipeline's checks and router, with the case's expectation as a second contract."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
+from hashlib import sha256
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -13,6 +15,7 @@ from pydantic import ValidationError
 from assurance.checklist import Checklist
 from assurance.checks import run_contract
 from assurance.checks.base import Case
+from assurance.gate.difference import comparable
 from assurance.gate.suite import OUTCOMES, Expectation
 from assurance.item import Item
 from assurance.policy.model import Policy
@@ -68,11 +71,20 @@ class Fault:
         return self.check, self.code, self.target
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Judgment:
     item: Item
     ruling: Ruling
     faults: list[Fault]
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        return comparable(self.item)
+
+    @property
+    def digest(self) -> str:
+        """The same for two recordings of the same behaviour and provenance."""
+        return sha256(json.dumps(self.fields, sort_keys=True).encode()).hexdigest()
 
     @property
     def counting(self) -> list[Fault]:

@@ -15,7 +15,7 @@ from typing import Any
 from assurance.checks import BUILT_IN, sensitive_data
 from assurance.entries.base import canonical
 from assurance.gate.compare import Classification, Comparison
-from assurance.gate.difference import Difference, run_digest
+from assurance.gate.difference import Difference
 from assurance.gate.judge import CONTRACT, GATE, Fault, Judge, Judgment
 from assurance.gate.mutation import MutationReport
 from assurance.gate.paired import PairedTest
@@ -175,7 +175,7 @@ def _side(shown: Judgment | None, runs: list[Judgment]) -> dict[str, Any] | None
         "tier": shown.ruling.tier.value,
         "policy_id": shown.ruling.policy_id,
         "decided_by": shown.ruling.decided_by.value,
-        "run_digest": run_digest(shown.item),
+        "run_digest": shown.digest,
         "runs": len(runs),
         "runs_with_findings": sum(bool(run.counting) for run in runs),
     }

@@ -5,7 +5,6 @@ from datetime import date
 from typing import Literal, NamedTuple
 
 from assurance.gate.compare import Comparison
-from assurance.gate.difference import run_digest
 from assurance.gate.suite import Waiver
 from assurance.results import Status
 
@@ -45,7 +44,7 @@ def _apply(waiver: Waiver, case: Comparison | None, today: date) -> tuple[State,
     ]
     if not found:
         return "unmatched", "The case has no such finding left; remove the waiver."
-    if waiver.run_digest and waiver.run_digest not in {run_digest(run.item) for run in case.candidate}:
+    if waiver.run_digest and waiver.run_digest not in {run.digest for run in case.candidate}:
         return "unmatched", "The run has changed since the waiver was granted."
     if len({charge.fault.target for charge in found}) > 1:
         return "refused", "Several findings have this code; name the `target` of one."
