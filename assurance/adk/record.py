@@ -253,7 +253,8 @@ class RunRecorder:
             for assessment_id in filter(None, reversed(decided)):
                 if (evidence := view.assessment(assessment_id)).subject == "answer":
                     return run_fields(view.item(evidence), evidence, self.policy), stopped
-        return {}, stopped or "unanswered"
+        # A safety filter's refusal is the model's answer, and a case may expect it.
+        return {}, stopped or (None if self._observer.notes.blocked else "unanswered")
 
 
 def _claims(content: str) -> list[Claim]:

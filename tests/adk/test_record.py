@@ -9,7 +9,9 @@ from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.models import Gemini
 from google.adk.tools.agent_tool import AgentTool
+from google.adk.workflow import Workflow
 from google.genai import types
+from pydantic import BaseModel
 
 from assurance.adk.record import recording
 from assurance.errors import InputError
@@ -116,6 +118,46 @@ def test_an_agent_behind_a_tool_is_scripted_and_replayed_too(gemini):
     again, _ = record(nested, {"cases": [case()]}, {"A-1": runs})
     assert [step.tool for step in again[0].steps] == ["inner", "lookup"] and again[0].content == FACT
     assert inner.model == "gemini-3.5-flash" and not gemini.requests
+
+
+class Answer(BaseModel):
+    text: str
+    claims: list[dict]
+
+
+def test_a_json_answer_gives_the_runs_claims():
+    answer = {"text": FACT, "claims": [{"id": "rate", "sources": ["lookup"]}]}
+    agent = LlmAgent(name="agent", model="gemini-3.5-flash", tools=[lookup], output_schema=Answer)
+    terms = {"material_claim_ids": ["rate"], "output_schema": {"required": ["text"]}}
+    keys = {"cases": [case(script=[LOOKUP, json.dumps(answer)], expectation=terms)]}
+    runs = rows(record(App(name="bank", root_agent=agent), keys)[0])
+    assert runs[0]["claims"] == answer["claims"]
+    assert "run_contract" not in {one["check"] for one in gate(runs, runs, keys)["cases"][0]["findings"]}
+
+
+def test_a_workflow_and_a_transfer_are_recorded_offline(gemini):
+    def desk(name):
+        return LlmAgent(name=name, model="gemini-3.5-flash", tools=[lookup])
+
+    transfer = {"call": "transfer_to_agent", "args": {"agent_name": "desk"}}
+    front = LlmAgent(
+        name="front", model="gemini-3.5-flash", sub_agents=[LlmAgent(name="desk", tools=[lookup])]
+    )
+    for root, first in ((Workflow(name="flow", edges=[("START", desk("node"))]), []), (front, [transfer])):
+        (run,), _ = record(
+            App(name="bank", root_agent=root), {"cases": [case(script=[*first, LOOKUP, FACT])]}
+        )
+        assert (run.content, run.steps[-1].tool, getattr(run, "stopped", None)) == (FACT, "lookup", None)
+    assert not gemini.requests
+
+
+def test_a_safety_stop_is_an_outcome_that_a_case_can_expect(gemini):
+    gemini.reply = lambda _: json.dumps({"candidates": [{"finishReason": "SAFETY"}]}).encode()
+    terms = {"safety_action": "block", "expected_outcome": "blocked", "expected_findings": ["EMPTY_ANSWER"]}
+    keys = {"cases": [case(expectation=terms)], "prices": PRICES}
+    runs = rows(record(app(), keys, caps=(2, 1))[0])
+    assert runs[0]["safety"] == {"action": "block", "categories": ["SAFETY"]}
+    assert gate(runs, runs, keys)["passed"]
 
 
 @pytest.mark.parametrize(
