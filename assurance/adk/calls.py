@@ -15,7 +15,7 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 
-from assurance.adk import sources
+from assurance.adk import capabilities, sources
 from assurance.adk.answers import ANSWER_CALLS
 from assurance.adk.masking import as_text, plain
 from assurance.adk.shapes import defect_of_tool, is_adks, rule_for
@@ -26,7 +26,17 @@ from assurance.entries.review import Delivery
 from assurance.errors import AssuranceError
 from assurance.item import MAX_ANSWER_CHARS
 from assurance.ledger import Transaction
-from assurance.policy.calls import ALLOWED, CONFIRM, REVIEW, Call, Standing, admit_call, naming, refuse_call
+from assurance.policy.calls import (
+    ALLOWED,
+    CONFIRM,
+    REVIEW,
+    Call,
+    Standing,
+    admit_call,
+    completes_three,
+    naming,
+    refuse_call,
+)
 from assurance.policy.tools import ToolRule
 from assurance.recorder import Rule
 from assurance.rulings import Route, Ruling, Tier, ruling
@@ -117,6 +127,9 @@ def _admit(turn: Turn, call: Call, content: str, transaction: Transaction) -> Ru
             turn.memory.unused(transaction, call.name, content, policy_id, turn.assessor.policy_digest)
         )
 
+    if turn.policy.has_rule_of_two and call.rule and call.rule.brings:
+        held = capabilities.held_by(turn, transaction)
+        call = replace(call, completes_three=completes_three(call.rule, held))
     limited = call.rule is not None and call.rule.max_calls is not None
     reviews = unused(REVIEW) if call.needs_review(turn.policy) else {}
     asked = unused(CONFIRM).get("BLOCKED") if call.needs_confirmation and call.confirmed else None
@@ -146,6 +159,7 @@ async def before_call(turn: Turn, tool: BaseTool, args: dict[str, Any], context:
         text = as_text(plain(args))
         return turn.shown(text) or await turn.assess(text)
     confirmation = context.tool_confirmation
+    turn.deeds.tried[tool.name] += 1
     decision = await judge(
         turn,
         tool.name,
@@ -175,6 +189,15 @@ def _gives_the_answer(tool: BaseTool) -> bool:
     return tool.name in ANSWER_CALLS and is_adks(tool)
 
 
+def _is_paused(context: ToolContext) -> bool:
+    return bool(context.actions.requested_tool_confirmations or context.actions.requested_auth_configs)
+
+
+def is_unfinished(tool: BaseTool, context: ToolContext) -> bool:
+    """Whether what the call returned only says that its work has yet to be done."""
+    return tool.is_long_running or _is_paused(context)
+
+
 async def after_call(
     turn: Turn, tool: BaseTool, args: dict[str, Any], context: ToolContext, result: Any, ran: Decision | None
 ) -> tuple[Any, Decision | None]:
@@ -187,13 +210,18 @@ async def after_call(
         if ran:
             return result, ran
     rule, original = rule_for(turn.policy, tool), plain(result)
-    paused = bool(actions.requested_tool_confirmations or actions.requested_auth_configs)
+    paused = _is_paused(context)
+    if ran and not is_unfinished(tool, context):
+        turn.deeds.returned(tool.name, args, result)
     masked = await turn.masked(original)
     data_class = (rule and rule.data_class) or turn.policy.data_class or turn.data_class
     # An agent's reply is no source: what it read is among this turn's sources already.
     if not paused and not isinstance(tool, AgentTool) and (ran or (rule and rule.access != "prohibited")):
         found = sources.from_result(tool.name, plain(args), masked, data_class, turn.assessor.today())
-        turn.read(found)
+        unlisted, found = found, turn.read(found)
+        noted = await capabilities.note_result(turn, tool.name, stood_in=not ran, raised=found != unlisted)
+        if noted and not noted.evidence:
+            return denial(tool.name, noted), noted
         data_class = sources.strictest(data_class, *(source.data_class for source in found))
     if actions.skip_summarization and original and not paused:
         text = as_text(original)

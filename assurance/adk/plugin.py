@@ -11,6 +11,7 @@ from google.adk.events import Event
 
 from assurance.adk import shapes
 from assurance.adk.gate import Gate, Installer
+from assurance.adk.scope import Scope
 from assurance.adk.turn import Turn, logger
 from assurance.assessor import Assessor
 from assurance.checks.custom import UserCheck
@@ -32,6 +33,7 @@ class HardPolicyPlugin(Installer):
         *,
         mode: Mode | None = None,
         checks: Iterable[UserCheck] = (),
+        scope: Scope | None = None,
         name: str = "hard_policy",
     ) -> None:
         """
@@ -40,16 +42,20 @@ class HardPolicyPlugin(Installer):
             ledger: A path or a database URL; else `ASSURANCE_LEDGER`, else `.assurance/ledger.db`.
             mode: In place of the policy's. `shadow` stops only prohibited operations and sensitive data.
             checks: Your own checks, each required under its function's name.
+            scope: From a `Request` to the sources that its answer must have read; see docs/coverage.md.
             name: What ADK, the ledger and the spans call this plugin.
         """
         super().__init__(name)
+        if not (scope is None or callable(scope)):
+            raise PolicyError("`scope` must be a function; write `scope=lambda request: [...]`")
         self.arguments: dict[str, Any] = {"policy": policy, "ledger": ledger, "mode": mode, "checks": checks}
+        self.arguments["scope"] = scope
         if _ARMED.get():
             self.arm()
 
     def arm(self) -> None:
         """Load the policy and open the ledger."""
-        policy, ledger, mode, checks = self.arguments.values()
+        policy, ledger, mode, checks, _ = self.arguments.values()
         if mode not in (None, "enforce", "shadow"):
             raise PolicyError("the plugin's mode must be `enforce` or `shadow`")
         loaded = load_policy(policy)
@@ -63,7 +69,8 @@ class HardPolicyPlugin(Installer):
             logger.warning("Shadow mode: answers and calls that the policy would hold or deny go through.")
 
     def turn_for(self, invocation: InvocationContext) -> Turn:
-        return Turn(self.assessor, invocation, self.name, invocation.plugin_manager.plugins.index(self))
+        index = invocation.plugin_manager.plugins.index(self)
+        return Turn(self.assessor, invocation, self.name, index, self.arguments["scope"])
 
     async def close(self) -> None:
         """Connections open again on demand, since a server may hand the app to a new Runner."""

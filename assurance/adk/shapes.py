@@ -19,7 +19,7 @@ SECOND_PLUGIN = "the app has more than one HardPolicyPlugin; keep one, and let i
 _PLUMBING = ("transfer_to_agent", "exit_loop", "set_model_response", "finish_task")
 _SELF_CONTAINED = ("RemoteA2aAgent", "ManagedAgent", "LangGraphAgent", "AntigravityAgent")
 _OWN_CORPUS = ("vertex_ai_search", "vertex_rag_store", "file_search")
-_ALLOW = ToolRule(access="allow")
+_ALLOW = ToolRule(access="allow", capabilities=())
 
 
 def is_adks(tool: BaseTool) -> bool:
@@ -94,7 +94,7 @@ def defect_of(part: object, policy: Policy) -> str | None:
         )
     if isinstance(part, FunctionNode):
         rule = policy.tools.get(part.name)
-        if rule and (rule.restricts_calls or rule.external):
+        if rule and (rule.restricts_calls or rule.external or (policy.has_rule_of_two and rule.brings)):
             return f"the function node `{part.name}` runs past `tools.{part.name}`; wrap it in a FunctionTool"
     return defect_of_tool(part)
 

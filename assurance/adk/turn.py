@@ -11,6 +11,7 @@ import logging
 import re
 import secrets
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -22,11 +23,16 @@ from google.adk.agents.invocation_context import InvocationContext
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
+from assurance.adk import scope
+from assurance.adk.deeds import Deeds, listed_in, tools_claimed
+from assurance.adk.history import called
 from assurance.adk.masking import Masker, as_text, flatten, parsed, plain, strings
 from assurance.adk.memory import Memory, tool_of
 from assurance.adk.sources import not_superseded, strictest
 from assurance.assessor import Assessor
 from assurance.checklist import Examination
+from assurance.checks.action_claims.prose import is_claimable
+from assurance.checks.observed import Observed
 from assurance.entries.assessment import ControlEvidence, Subject
 from assurance.entries.base import Context
 from assurance.errors import AssuranceError
@@ -45,6 +51,8 @@ logger = logging.getLogger("assurance")
 
 # Not the loop's own pool, which a slow ledger would fill, and on which name look-ups wait.
 _THREADS = ThreadPoolExecutor(32, "assurance")
+_SLOW_THREADS = ThreadPoolExecutor(8, "assurance-world")
+"""For what waits on the world, so that it keeps no other session from its record."""
 _SCANNED_ON_THE_LOOP = 8192
 """Characters. A scan of fewer costs less than the hand-over to a thread."""
 _PLAIN_ID = re.compile(r"[\w.:/=+-]{1,128}", re.ASCII)
@@ -55,9 +63,9 @@ _FRESH, _UNDATED = "f", "u"
 _TOO_LARGE = ruling(Tier.R4, "FIN-AI-013", "the text or its evidence is over an item's limits")
 
 
-async def off_loop(work: Callable[[], T]) -> T:
+async def off_loop(work: Callable[[], T], threads: ThreadPoolExecutor = _THREADS) -> T:
     """In the caller's context, so that spans join ADK's trace."""
-    return await asyncio.get_running_loop().run_in_executor(_THREADS, contextvars.copy_context().run, work)
+    return await asyncio.get_running_loop().run_in_executor(threads, contextvars.copy_context().run, work)
 
 
 def _bounded(name: str, form: re.Pattern[str]) -> str:
@@ -85,7 +93,14 @@ class Decision:
 
 
 class Turn:
-    def __init__(self, assessor: Assessor, invocation: InvocationContext, plugin: str, index: int) -> None:
+    def __init__(
+        self,
+        assessor: Assessor,
+        invocation: InvocationContext,
+        plugin: str,
+        index: int,
+        ask_scope: scope.Scope | None = None,
+    ) -> None:
         self.assessor, self.policy = assessor, assessor.policy
         self.context = context = Context(
             door=plugin,
@@ -106,6 +121,9 @@ class Turn:
         self.usage: dict[str, int] = {}
         self._sources: dict[object, Source] = {}
         self._earlier: list[Source] = []
+        self.deeds = Deeds()
+        self._ask_scope = ask_scope and partial(ask_scope, scope.request_of(invocation))
+        self._scope: dict[str, Any] = scope.UNKNOWN if ask_scope else {}
 
         self.undecided: dict[str, Decision | None] = {}
         """Model texts that other hooks are reading, each with its decision if one was needed early."""
@@ -126,26 +144,37 @@ class Turn:
         except Exception as error:
             self.data_class = "SENSITIVE"
             return self.failure(error)
+        if self._ask_scope:
+            try:
+                self._scope = await scope.fields_of(await off_loop(self._ask_scope))
+            except Exception as error:
+                cause = error if isinstance(error, AssuranceError) else type(error).__name__
+                logger.error("The app's `scope` failed, so this turn's answers are held: %s", cause)
         return None
 
     def _recall(self) -> tuple[str, list[Source]]:
-        rises = strictest(self.data_class, *(rule.data_class for rule in self.policy.tools.values()))
+        rules = (rule.data_class for rule in self.policy.tools.values())
+        rises = strictest(self.data_class, *rules, *self.policy.sources.given)
         with self.assessor.ledger.read() as view:
             records, sources = self.memory.recall(view, 1 if rises == self.data_class else _OVERLAP)
         # A call's record precedes its result, so the result's class may be in no record yet.
         ran = [tool_of(record) for record in records if record.subject == "tool_call" and record.released]
-        classes = [rule.data_class for name in ran if (rule := self.policy.tools.get(name))]
+        classes: list[str | None] = [rule.data_class for name in ran if (rule := self.policy.tools.get(name))]
         if sources:
             # A source that has aged would hold every later answer, even one that does not rest on it.
             probe = Item(id="earlier", content="", sources=tuple(sources))
+            classes += self.policy.sources.classes(probe)
             ages = self.assessor.checklist.freshness(probe, self.assessor.today()) or _FRESH * len(sources)
             sources = [one for one, age in zip(sources, ages, strict=False) if age in (_FRESH, _UNDATED)]
         return strictest(self.data_class, *classes, *(record.data_class for record in records)), sources
 
-    def read(self, sources: Iterable[Source]) -> None:
-        for source in sources:
+    def read(self, sources: Iterable[Source]) -> list[Source]:
+        """Gives them back with the classes that the registry holds them to."""
+        classified = [self.policy.sources.classified(source, self.data_class) for source in sources]
+        for source in classified:
             self._sources.setdefault((source.text, source.id, source.uri, source.title), source)
             self.data_class = strictest(self.data_class, source.data_class)
+        return classified
 
     def evidence(self) -> list[Source]:
         """This turn's sources come first, so that a citation's number counts from them."""
@@ -180,7 +209,10 @@ class Turn:
             "provenance": dict(self.provenance) or None,
             "usage": dict(self.usage) or None,
         }
-        decision = await self._decide(fields, partial(self._examined, aside))
+        if not aside:
+            fields |= self._scope | {"actions": listed_in(content, self.assessor.checklist.claims)}
+        slow = not aside and bool(fields["actions"] or self.assessor.checklist.claims.tasks)
+        decision = await self._decide(fields, partial(self._examined, aside, self.deeds.copy()), slow=slow)
         if decision.released:
             self.show(text, decision, aside=aside)
             self.masker.release(text)
@@ -188,8 +220,22 @@ class Turn:
             self.masker.withhold(text, decision.notice, excerpts=not aside)
         return decision
 
-    def _examined(self, aside: bool, item: Item) -> Draft:
-        examination = self.assessor.checklist.examine(item, self.assessor.today())
+    def _observe(self, item: Item, deeds: Deeds) -> Observed | None:
+        checklist = self.assessor.checklist
+        claimed, allowed = tools_claimed(item, checklist.claims), Counter[str]()
+        if claimed:
+            with self.assessor.ledger.read() as view:
+                for tool, _, count in called(self.memory, view):
+                    allowed[tool] += count
+            allowed -= Counter(step.tool for step in item.steps)
+        tried = (tool for tool in deeds.tried if is_claimable(tool, checklist.claims))
+        return checklist.observe(item, deeds.calls({*claimed, *checklist.claimable_tools, *tried}, allowed))
+
+    def _examined(self, aside: bool, deeds: Deeds, item: Item) -> Draft:
+        # An aside ends no task, so it is not held to one's contract.
+        judged = item.model_copy(update={"operation": "aside"}) if aside else item
+        observed = self._observe(judged, deeds)
+        examination = self.assessor.checklist.examine(judged, self.assessor.today(), observed)
         if not aside:
             return self._draft(item, "answer", examination, None)
         ruled = route_item(item, examination.required, examination.advisory, self.policy)
@@ -230,7 +276,9 @@ class Turn:
         today = self.assessor.today()
         return Draft(item, today, self.context, examination, "observed", subject, rule, unique=True)
 
-    async def _decide(self, fields: dict[str, Any], prepare: Callable[[Item], Draft]) -> Decision:
+    async def _decide(
+        self, fields: dict[str, Any], prepare: Callable[[Item], Draft], *, slow: bool = False
+    ) -> Decision:
         def commit() -> ControlEvidence:
             try:
                 item = Item.model_validate(fields)
@@ -243,7 +291,7 @@ class Turn:
             return self.assessor.commit([draft])[0].evidence
 
         try:
-            evidence = await off_loop(commit)
+            evidence = await off_loop(commit, _SLOW_THREADS if slow else _THREADS)
         except Exception as error:
             return self.failure(error)
         notices = self.policy.notices

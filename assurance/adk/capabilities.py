@@ -1,0 +1,40 @@
+"""What a session has taken in and done so far, for the rule of two and for its class.
+
+It is read from the ledger under its lock, so parallel calls and other instances cannot each bring one part.
+"""
+
+from assurance.adk.history import called
+from assurance.adk.masking import as_text
+from assurance.adk.turn import Decision, Turn
+from assurance.ledger import View
+from assurance.policy.calls import ALLOWED
+from assurance.policy.tools import ALL_THREE
+from assurance.rulings import Tier, ruling
+
+_STOOD_IN = "answered for "
+_ANSWERED = ruling(Tier.R0, ALLOWED, "a callback answered for the tool, which counts under the rule of two")
+_RAISED = ruling(Tier.R1, ALLOWED, "`sources` gives a result a stricter class, which the session now has")
+
+
+def held_by(turn: Turn, view: View) -> frozenset[str]:
+    held = frozenset[str]()
+    for recorded, digest, _ in called(turn.memory, view):
+        name = recorded.removeprefix(_STOOD_IN)
+        if rule := turn.policy.tools.get(name):
+            held |= rule.brings
+        # Else it only passed control among agents, unless an earlier policy listed it.
+        elif digest != turn.assessor.policy_digest:
+            earlier = view.policy(digest)
+            if earlier is None or name in earlier.policy.get("tools", ()):
+                return ALL_THREE
+    return held
+
+
+async def note_result(turn: Turn, tool: str, *, stood_in: bool, raised: bool) -> Decision | None:
+    """Record what a result brings that its call's record does not show, before the result goes anywhere.
+
+    One from a cache is as untrusted as the tool's own, and the registry may have `raised` its class.
+    """
+    if stood_in and turn.policy.has_rule_of_two:
+        return await turn.record("model_call", _STOOD_IN + tool, as_text({"tool": tool}), _ANSWERED)
+    return await turn.record("model_call", "classified", as_text({"tool": tool}), _RAISED) if raised else None
