@@ -178,9 +178,11 @@ def _recheck(evidence: ControlEvidence, then: Case, library: Library, registry: 
         )
     if lost:
         return Rechecked(
-            evidence, State.UNCHECKABLE, "a source no longer says what the answer rests on", names
+            evidence, State.UNCHECKABLE, "a passage that the answer rests on is gone or reworded", names
         )
-    reason = "its sources have changed, and still support it" if changed else "its sources are unchanged"
+    reason = (
+        "its sources have changed, but not in what it rests on" if changed else "its sources are unchanged"
+    )
     return Rechecked(evidence, State.CURRENT, reason, names)
 
 
@@ -216,10 +218,10 @@ def _grounds(statement: Statement, then: Case) -> tuple[frozenset[str], list[Sou
 
 
 def _has_lost_grounds(then: Case, now: Case) -> bool:
-    """Whether a statement's closest passage has lost a word of it. The fitted model would forgive one."""
-    after = {one.terms for one in now.shared(passages)}
-    grounds = (_grounds(statement, then)[0] for statement in then.shared(statements))
-    return not all(any(shared <= terms for terms in after) for shared in grounds)
+    """Whether a statement's closest passage was reworded. "Was $5, and is now $7" would pass the checks."""
+    today = "\0".join("".join(source.text.split()) for source in now.item.sources)
+    closest = {_quote(then, one) for said in then.shared(statements) for one in _grounds(said, then)[1]}
+    return not closest or any("".join(quote.split()) not in today for quote in closest)
 
 
 def _contradiction(finding: Finding, then: Case, now: Case) -> tuple[str, str] | None:

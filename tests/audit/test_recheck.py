@@ -22,6 +22,8 @@ def states(*today, exit=1, options=()):
         (FACT, FACT, WRONG, "contradicted"),
         (FACT, FACT, FACT.replace("2.35", "2.36"), "contradicted"),
         (FACT, FACT, "Branches open at nine.", "uncheckable"),
+        ("The fee is $5.", "The fee is $5.", "The fee was $5, and is now $7.", "uncheckable"),
+        (FACT, f"{FACT} Cards come in 3 days.", f"{FACT} Cards come in 4 days.", "current"),
         (FACT, FACT, " ", "uncheckable"),
         (FREE, FREE, FREE.replace("are", "are not"), "contradicted"),
         (FREE, FREE, FREE.replace("account", "platinum"), "uncheckable"),
