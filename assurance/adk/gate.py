@@ -19,7 +19,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
-from assurance.adk import answers, calls, events, models, shapes
+from assurance.adk import answers, calls, delivery, events, models, shapes
 from assurance.adk.artifacts import GuardedArtifacts
 from assurance.adk.callbacks import answers as is_final
 from assurance.adk.callbacks import stand_behind
@@ -218,6 +218,13 @@ class Gate(PluginManager):
             edited = await super().run_on_event_callback(invocation_context=invocation_context, event=event)
         shown = event if edited is None else events.merged(event, edited)
         await self.screen_event(shown)
+        # A nested run's events go to the agent that called it, not to the asker.
+        if (
+            not self._nested
+            and delivery.is_answer(shown)
+            and (laden := await delivery.with_deliveries(self.turn, shown))
+        ):
+            return laden
         return None if edited is None else shown
 
     async def screen_event(self, event: Event) -> None:

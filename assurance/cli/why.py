@@ -139,17 +139,14 @@ def _event(event: dict[str, Any]) -> str:
 
 
 def _choices(packet: Packet, ledger: str | None) -> Iterator[str]:
+    evidence = packet.evidence
+    own = (event for event in packet.history if event["assessment_id"] == evidence.assessment_id)
     if packet.status == "BLOCKED":
         yield "No one can release this. Correct it, and assess it as a new version."
-    elif packet.status == "PENDING":
-        for verdict in ("approve", "reject"):
-            words = [
-                "review",
-                verdict,
-                packet.evidence.assessment_id,
-                "--reviewer",
-                "NAME",
-                "--reason",
-                "TEXT",
-            ]
-            yield command_line(words, ledger)
+    elif evidence.opens and not any(event.get("closes") for event in own):
+        signed = [evidence.assessment_id, "--reviewer", "NAME", "--reason", "TEXT"]
+        if evidence.opens == "audit":
+            yield "It has gone out, and is a sample: approve it if it was good, or reject it if it was bad."
+        yield from (command_line(["review", verdict, *signed], ledger) for verdict in ("approve", "reject"))
+        if (evidence.opens, evidence.subject) == ("review", "answer"):
+            yield command_line(["review", "edit", *signed, "--content", "TEXT"], ledger)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from assurance.testing import assert_decided_by
@@ -75,3 +77,13 @@ def test_a_bad_sample_leads_to_its_recall_list():
     }
     assert found == {"answer": ["A-1"], "source 1": ["A-2", "A-1"]}
     assert "The same source 1: 2 went out" in assure("review", "recall", "A-1").stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "choices"), [(WRONG, ["approve", "reject", "edit"]), (FACT, ["approve", "reject"])]
+)
+def test_the_packet_offers_choices_until_there_is_a_verdict(content, choices):
+    assure("batch", write_queue(row(content=content)), "--policy", write_policy(audit_rate=1.0))
+    assert re.findall(r"assure review (\w+)", assure("why", "A-1").stdout) == choices
+    verdict("approve")
+    assert "assure review" not in assure("why", "A-1").stdout

@@ -250,3 +250,9 @@ def test_a_held_tool_call_is_approved_in_the_console_and_then_runs(page):
         press(page, "Enter")
         apart.submit(chat.ask).result()
     assert bank.ran == [("pay", 5)]
+
+
+def test_the_packet_names_an_expected_source_that_is_missing(page, assessor):
+    assessor.assess(item(expected_sources=["1", "fee-schedule"]))
+    page.goto("/items/A-1")
+    expect(page.locator(".evidence")).to_contain_text("fee-schedule")

@@ -1,0 +1,53 @@
+"""Answers that a reviewer has approved since the asker's last turn go out with this turn's first answer."""
+
+from google.adk.events import Event
+from google.genai import types
+
+from assurance.adk.answers import spoken
+from assurance.adk.masking import parsed
+from assurance.adk.turn import KEY, Turn, logger, off_loop
+from assurance.errors import AssuranceError
+from assurance.review.delivery import Asker, Parcel, collect_all
+
+
+def is_answer(event: Event) -> bool:
+    """Whether the event ends an agent's reply with an answer, or with the notice in its place."""
+    decided = KEY in (event.custom_metadata or {})
+    return decided and event.is_final_response() and not event.get_function_calls()
+
+
+async def with_deliveries(turn: Turn, event: Event) -> Event | None:
+    """A copy that carries them, if there are any. ADK goes on with the original, such as to a next node."""
+    # A client may read one part only, and grounding points into the text, so they go at the end of the last.
+    parts = list((event.content and event.content.parts) or ())
+    texts = [at for at, part in enumerate(parts) if part.text and not part.thought]
+    in_prose = bool(texts) and not _is_json(spoken(event.content))
+    # What a tool or an API call declared in this session was never withheld from the chat.
+    asker = Asker(turn.context, turn.requester, "observed")
+    try:
+        parcels = await off_loop(
+            lambda: collect_all(turn.assessor.ledger, asker, lambda text: in_prose or _is_json(text))
+        )
+    except AssuranceError as error:
+        logger.error("Approved answers wait for a later turn: %s", error)
+        return None
+    if not parcels:
+        return None
+    metadata = dict(event.custom_metadata or {})
+    metadata[KEY] = metadata[KEY] | {"delivered": [parcel.model_dump(mode="json") for parcel in parcels]}
+    changes: dict[str, object] = {"custom_metadata": metadata}
+    if in_prose and event.content:
+        last = parts[texts[-1]]
+        text = "\n\n".join([last.text or "", *(_worded(turn, parcel) for parcel in parcels)])
+        parts[texts[-1]] = last.model_copy(update={"text": text})
+        changes["content"] = types.Content(role=event.content.role, parts=parts)
+    return event.model_copy(update=changes)
+
+
+def _is_json(text: str) -> bool:
+    return isinstance(parsed(text), dict | list)
+
+
+def _worded(turn: Turn, parcel: Parcel) -> str:
+    notice = turn.policy.review.delivery_notice.replace("{assessment_id}", parcel.reference)
+    return "\n".join(filter(None, [notice, parcel.content, *parcel.conditions]))

@@ -1,0 +1,99 @@
+"""Delivery on the asker's next turn, through ADK's Runner."""
+
+import json
+
+import pytest
+from google.adk.tools.agent_tool import AgentTool
+from pydantic import BaseModel
+
+from assurance.adk import delivery
+from assurance.entries.review import Delivery
+from assurance.errors import LedgerError
+from tests.support.adk import ALLOW, HELLO, Chat, agent, call, lookup
+from tests.support.cli import assure
+from tests.support.items import FACT, WRONG
+
+
+def held(*later, answer=WRONG, tools=(), policy=None, **fields):
+    """A chat whose first answer is held, and that answer's reference."""
+    chat = Chat(agent(call("lookup"), answer, *later, tools=[lookup, *tools], **fields), **policy or {}).ask()
+    assert chat.decisions[-1]["route"] == "HUMAN_REVIEW"
+    return chat, chat.decisions[-1]["assessment_id"]
+
+
+def review(action, reference, *options):
+    assure("review", action, reference, "--reviewer", "r-1", "--reason", "checked", *options)
+
+
+def test_an_approved_answer_follows_the_next_answer_once():
+    chat, reference = held(HELLO, HELLO, HELLO)
+    assert chat.ask("Any news?").text == HELLO
+    review("approve", reference, "--conditions", "Until March.")
+    notice = f"The reviewed answer to your earlier question (reference {reference}):"
+    assert chat.ask("And now?").text == f"{HELLO}\n\n{notice}\n{WRONG}\nUntil March."
+    assert [one["content"] for one in chat.decisions[-1]["delivered"]] == [WRONG]
+    assert WRONG in chat.session().events[-1].content.parts[0].text
+    assert chat.ask("Again?").text == HELLO
+    with chat.plugin.assessor.ledger.read() as view:
+        assert [(one.assessment_id, one.context.session) for one in view.every(Delivery)] == [
+            (reference, "s1")
+        ]
+
+
+@pytest.mark.parametrize("other", [{"user": "bob"}, {"session": "s2"}, {"app": "other"}])
+def test_no_other_user_session_or_app_gets_it(other):
+    chat, reference = held(HELLO)
+    review("approve", reference)
+    stranger = Chat(agent(HELLO), app={"name": other.get("app", "bank")})
+    assert stranger.ask("Hi", user=other.get("user", "ann"), session=other.get("session", "s1")).text == HELLO
+    assert chat.ask("Hi").text.endswith(WRONG)
+
+
+def test_an_edit_arrives_under_the_first_reference_and_the_held_text_never_does():
+    chat, reference = held(HELLO, policy={"review": {"delivery_notice": "已覆核 {assessment_id}"}})
+    review("edit", reference, "--content", FACT)
+    assert chat.ask("Hi").text == f"{HELLO}\n\n已覆核 {reference}\n{FACT}"
+    assert "3.25" not in chat.exposed()
+
+
+def test_a_rejected_answer_never_arrives():
+    chat, reference = held(HELLO)
+    review("reject", reference)
+    assert "3.25" not in chat.ask("Hi").exposed()
+
+
+def test_it_waits_out_the_stop_switch_and_a_ledger_that_fails(monkeypatch):
+    chat, reference = held(HELLO, HELLO, HELLO)
+    review("approve", reference)
+    assure("stop", "--author", "ops")
+    chat.ask("Hi")
+    assure("resume", "--author", "ops")
+    with monkeypatch.context() as patch:
+
+        def fail(*_):
+            raise LedgerError("it is unreachable")
+
+        patch.setattr(delivery, "collect_all", fail)
+        assert "3.25" not in chat.ask("Hi").exposed()
+    assert chat.ask("Hi").text.endswith(WRONG)
+
+
+def test_it_is_not_spent_inside_an_agent_that_is_a_tool():
+    inner = AgentTool(agent("Hello there!", name="inner"))
+    script = call("inner", request="Hi"), HELLO
+    chat, reference = held(*script, tools=[inner], policy={"tools": {"inner": ALLOW}})
+    review("approve", reference)
+    assert chat.ask("Hi").text.endswith(WRONG)
+    assert "3.25" not in json.dumps(chat.results)
+
+
+class Reply(BaseModel):
+    answer: str
+
+
+def test_a_json_answer_stays_valid():
+    first, second = (json.dumps({"answer": text}) for text in (WRONG, HELLO))
+    chat, reference = held(second, answer=first, output_schema=Reply)
+    review("approve", reference)
+    assert json.loads(chat.ask("Hi").text) == {"answer": HELLO}
+    assert json.loads(chat.decisions[-1]["delivered"][0]["content"]) == {"answer": WRONG}
