@@ -17,6 +17,7 @@ _SECTIONS = {
     "Check answers": {
         "demo": ("demo", "See it work on synthetic bank answers."),
         "batch": ("batch", "Decide on each answer in a queue file."),
+        "beam": ("beam", "Run a batch on Apache Beam, such as on Dataflow."),
         "actions": ("actions", "Hold what an agent says it did against the world."),
         "calibrate": ("calibrate", "Choose a threshold from labels or reviewers' verdicts."),
         "policy": ("policy", "Check a policy file, or list the policy ids."),
@@ -41,6 +42,7 @@ _SECTIONS = {
     "Audit": {
         "why": ("why", "Show the grounds of one decision."),
         "search": ("search", "Find decisions by text, date, requester or source."),
+        "traces": ("traces", "Find decisions in Cloud Trace."),
         "export": ("export", "Write decisions with proofs that verify offline."),
         "report": ("report", "Reconcile the totals of a period."),
         "replay": ("replay", "Decide recorded items again, or under another policy."),

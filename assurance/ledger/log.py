@@ -24,13 +24,12 @@ from assurance.ledger.database import Database, Location
 from assurance.ledger.merkle import Frontier
 from assurance.ledger.schema import REVISION, UNSAMPLED, head
 from assurance.ledger.succession import hand_over
-from assurance.ledger.transaction import Transaction
+from assurance.ledger.transaction import Known, Transaction
 from assurance.ledger.view import View
 from assurance.ledger.witness import Witness
 
 T = TypeVar("T")
 
-_SET_HEAD = head.update()
 
 
 class EmptyDatabaseError(LedgerError):
@@ -49,10 +48,11 @@ class _Head(NamedTuple):
     origin: str
     key: Ed25519PrivateKey
     frontier: Frontier
+    known: Known | None = None
 
-    def edge(self) -> Frontier:
-        """A copy to extend, since the commit may fail."""
-        return Frontier(self.frontier.size, self.frontier.hashes)
+    def extend(self, connection: Connection) -> Transaction:
+        """On a copy of the edge, since the commit may fail."""
+        return Transaction(connection, Frontier(self.frontier.size, self.frontier.hashes), self.known)
 
 
 class Ledger:
@@ -105,7 +105,7 @@ class Ledger:
         new = new or Ed25519PrivateKey.generate()
         with self._database.writing() as connection:
             signed = self._signed_head(connection)
-            transaction = Transaction(connection, signed.edge())
+            transaction = signed.extend(connection)
             successor = VerifierKey.of(signed.origin, new)
             if any(entry.verifier_key == str(successor) for entry in transaction.every(KeyEntry)):
                 raise InputError("this ledger has had that key; make a new one")
@@ -160,7 +160,7 @@ class Ledger:
         try:
             with self._database.writing() as connection:
                 signed = found = self._signed_head(connection)
-                transaction = Transaction(connection, signed.edge())
+                transaction = signed.extend(connection)
                 for job in jobs:
                     try:
                         results.append(job.work(transaction))
@@ -243,5 +243,4 @@ class Ledger:
 def _sign(transaction: Transaction, origin: str, key: Ed25519PrivateKey) -> _Head:
     frontier = transaction.frontier
     note = Checkpoint(origin, frontier.size, frontier.root()).sign(key)
-    transaction.execute(_SET_HEAD, {"checkpoint": note})
-    return _Head(note, origin, key, frontier)
+    return _Head(note, origin, key, frontier, transaction.seal(note))

@@ -4,20 +4,23 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Loopback:
-    """An HTTP server on 127.0.0.1. A subclass's `handle(path, body)` gives a POST's status and body."""
+    """An HTTP server on 127.0.0.1. A subclass's `handle(path, body)` gives a reply's status and body."""
 
     def __enter__(self):
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                status, body = owner.handle(self.path, self.rfile.read(int(self.headers["Content-Length"])))
+                owner.headers, length = self.headers, int(self.headers["Content-Length"] or 0)
+                status, body = owner.handle(self.path, self.rfile.read(length))
                 with suppress(ConnectionError):
                     self.send_response(status)
                     self.send_header("Content-Type", "application/json")
                     self.send_header("Content-Length", str(len(body)))
                     self.end_headers()
                     self.wfile.write(body)
+
+            do_GET = do_POST
 
             def log_message(self, *_):
                 pass

@@ -1,40 +1,50 @@
-"""Spans. They carry ids, statuses and scores, and never any text of an item or of an exception."""
+"""Spans and metrics. They carry ids, statuses and scores, and never any text of an item or an exception."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 from openinference.semconv.trace import OpenInferenceSpanKindValues as Kind
 from openinference.semconv.trace import SpanAttributes
 from opentelemetry import trace
+from opentelemetry.metrics import get_meter_provider, set_meter_provider
 from opentelemetry.trace import Span
 
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Context
-from assurance.errors import InputError
 from assurance.rulings import Ruling
+from assurance.telemetry.metrics import Metrics
+from assurance.telemetry.settings import Signal, is_asked_for
 from assurance.version import __version__
 
 if TYPE_CHECKING:
-    from opentelemetry.sdk.trace import TracerProvider
+    from assurance.ledger import Ledger
+    from assurance.telemetry.export import Exports
 
 Attributes = Mapping[str, str | bool | int | float | tuple[str, ...] | None]
 
-# A batch makes a dozen spans an item, and the SDK's queue of 2,048 would drop most of them.
-_QUEUED_SPANS = 100_000
-
 
 class Telemetry:
-    """Uses the host's tracer provider; where there is none, exports by OTLP if the OTEL variables ask."""
+    """Uses the host's providers; where there are none, exports by OTLP if the OTEL variables ask."""
 
-    def __init__(self) -> None:
+    def __init__(self, ledger: "Ledger | None" = None) -> None:
+        """The backlog of `ledger` is measured until `close`."""
         self._host = trace.get_tracer("assurance", __version__)
-        self._provider = _otlp_provider() if _no_host_provider() and _otlp_is_asked_for() else None
-        self._own = self._provider.get_tracer("assurance", __version__) if self._provider else None
+        self._exports = exports = _exports()
+        self._own = (
+            exports.traces.get_tracer("assurance", __version__) if exports and exports.traces else None
+        )
+        self._metrics = Metrics(exports.metrics) if exports and exports.metrics else _host_metrics()
+        self._ledger = ledger
+        if ledger:
+            self._metrics.ledgers.add(ledger)
 
     def close(self) -> None:
-        if self._provider:
-            self._provider.shutdown()
+        if self._exports:
+            self._exports.close()
+        if self._ledger:
+            self._metrics.ledgers.discard(self._ledger)
 
     def _start(
         self, name: str, kind: Kind, parent: Span | None, start: int | None, attributes: Attributes
@@ -54,8 +64,17 @@ class Telemetry:
             return trace.INVALID_SPAN
         return self._start("release_assessment", Kind.CHAIN, None, start, {})
 
-    def finish(self, root: Span, evidence: ControlEvidence, times: Mapping[str, tuple[int, int]]) -> None:
+    def finish(
+        self,
+        root: Span,
+        evidence: ControlEvidence,
+        times: Mapping[str, tuple[int, int]],
+        *,
+        reused: bool = False,
+    ) -> None:
         """Add a span for each step that `times` shows to have run, then the ruling's, and end the root."""
+        if not reused:
+            self._metrics.count(evidence)
         if root.is_recording():
             results = evidence.required | evidence.advisory
             for name, (start, end) in times.items():
@@ -74,7 +93,7 @@ class Telemetry:
                 }
                 began, ended = times.get("planner.plan", (None, None))
                 self._start("planner.plan", Kind.CHAIN, root, began, chosen).end(ended)
-            self.guardrail(evidence.subject, evidence, evidence.context, parent=root)
+            self.guardrail(evidence.subject, evidence, evidence.context, evidence.assessment_id, parent=root)
             root.set_attributes(
                 {
                     "assurance.assessment_id": evidence.assessment_id,
@@ -89,9 +108,18 @@ class Telemetry:
         root.set_status(trace.StatusCode.ERROR, type(error).__name__)
         root.end()
 
-    def guardrail(self, name: str, ruled: Ruling, context: Context, *, parent: Span | None = None) -> None:
+    def guardrail(
+        self,
+        name: str,
+        ruled: Ruling,
+        context: Context,
+        assessment_id: str | None = None,
+        *,
+        parent: Span | None = None,
+    ) -> None:
         """The span `policy.<name>`; the name `override` marks a rejected attempt to release an R4."""
         attributes: Attributes = {
+            "assessment_id": assessment_id,
             "policy_id": ruled.policy_id,
             "risk_tier": ruled.tier.value,
             "decision": "OVERRIDE_REJECTED" if name == "override" else ruled.route.value,
@@ -108,34 +136,36 @@ def trace_id(span: Span) -> str | None:
     return trace.format_trace_id(context.trace_id) if context.is_valid else None
 
 
+@contextmanager
+def exporting() -> Iterator[None]:
+    """For a server of ours: export as the process's own providers, so that ADK's spans join each trace."""
+    if (exports := _exports()) is None:
+        yield
+        return
+    if exports.traces:
+        trace.set_tracer_provider(exports.traces)
+    if exports.metrics:
+        set_meter_provider(exports.metrics)
+    with closing(exports):
+        yield
+
+
 def _no_host_provider() -> bool:
     return isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
 
 
-def _otlp_setting(name: str) -> str | None:
-    return os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}")
+@cache
+def _host_metrics() -> Metrics:
+    """Until the host sets a provider, this is a stand-in that will hand over to it."""
+    return Metrics(get_meter_provider())
 
 
-def _otlp_is_asked_for() -> bool:
-    exporters = os.environ.get("OTEL_TRACES_EXPORTER")
-    return "otlp" in exporters if exporters else bool(_otlp_setting("ENDPOINT"))
+def _exports() -> "Exports | None":
+    # The API does not export the class of its stand-in.
+    no_meters = type(get_meter_provider()).__name__ == "_ProxyMeterProvider"
+    vacant: dict[Signal, bool] = {"TRACES": _no_host_provider(), "METRICS": no_meters}
+    if not (signals := [signal for signal in vacant if vacant[signal] and is_asked_for(signal)]):
+        return None
+    from assurance.telemetry.export import Exports
 
-
-def _otlp_provider() -> "TracerProvider":
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-    from opentelemetry.sdk.resources import Resource
-    from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
-
-    if _otlp_setting("PROTOCOL") == "grpc":
-        raise InputError(
-            "spans are exported over HTTP; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf and the "
-            "collector's HTTP port, or install your own tracer provider"
-        )
-    named = "OTEL_SERVICE_NAME" in os.environ or "service.name" in os.environ.get(
-        "OTEL_RESOURCE_ATTRIBUTES", ""
-    )
-    provider = TracerProvider(resource=Resource.create({} if named else {"service.name": "adk-assurance"}))
-    queued = None if "OTEL_BSP_MAX_QUEUE_SIZE" in os.environ else _QUEUED_SPANS
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(), max_queue_size=queued))
-    return provider
+    return Exports(signals)

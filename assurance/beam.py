@@ -1,0 +1,120 @@
+"""`assure batch` on Apache Beam, for a backlog beyond one machine.
+
+Each worker runs the batch itself, against one PostgreSQL ledger. A retried bundle finds its decisions on
+record and appends nothing, since the policy and the date are fixed when the pipeline is built.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, date, datetime
+from itertools import chain
+from typing import Any, Unpack
+
+import apache_beam as beam
+from apache_beam.io import fileio
+from apache_beam.io.filesystem import CompressionTypes
+from apache_beam.options.pipeline_options import PipelineOptions
+from pydantic_core import to_json, to_jsonable_python
+
+from assurance.assessor import Assessor
+from assurance.batch import run_batch
+from assurance.cloud.secrets import read_secret, version_of
+from assurance.errors import LedgerError
+from assurance.intake import Options, Row, read_queue, require_class
+from assurance.ledger.database import locate
+from assurance.policy.file import PolicyLike, load_policy
+from assurance.policy.model import Policy
+
+_IDS_AT_A_TIME = 128
+
+Placed = tuple[str, int, Row]
+"""A file, and the position in it of a row."""
+
+
+class AssessQueues(beam.PTransform):  # type: ignore[misc]
+    """From patterns of queue files, to what `assure batch --json` prints for each row, with its `file`."""
+
+    def __init__(
+        self,
+        policy: PolicyLike = None,
+        *,
+        data_class: str | None = None,
+        as_of: date | None = None,
+        secrets: Mapping[str, str] | None = None,
+        **reading: Unpack[Options],
+    ) -> None:
+        """The ledger is never an argument, since a job's graph is there for many to read.
+
+        Workers take ASSURANCE_LEDGER and the signing key from their environment, or from the secrets of
+        Secret Manager that `secrets` names for those variables.
+        """
+        super().__init__()
+        self._policy, self._data_class, self._reading = load_policy(policy), data_class, reading
+        versions = {variable: version_of(name) for variable, name in (secrets or {}).items()}
+        self._decide = _Decide(self._policy, data_class, as_of or datetime.now(UTC).date(), versions)
+        if "ASSURANCE_LEDGER" not in versions:
+            _require_shared_ledger()
+
+    def expand(self, patterns: Any) -> Any:
+        stated = (self._data_class, self._policy.data_class)
+        return (
+            patterns
+            | "Match" >> fileio.MatchAll(empty_match_treatment=fileio.EmptyMatchTreatment.DISALLOW)
+            | "Spread" >> beam.Reshuffle()
+            | "Open" >> fileio.ReadMatches()
+            | "Read" >> beam.FlatMap(_read, stated, self._reading)
+            # An item's versions stay together, so that its last row is its latest version.
+            | "Gather" >> beam.GroupByKey()
+            | "Order" >> beam.MapTuple(_in_order)
+            | "Chunk" >> beam.BatchElements(_IDS_AT_A_TIME, _IDS_AT_A_TIME)
+            | "Decide" >> beam.ParDo(self._decide)
+        )
+
+
+def _require_shared_ledger() -> None:
+    if locate(None).get_backend_name() != "postgresql":
+        raise LedgerError("workers share one ledger; set ASSURANCE_LEDGER to a postgresql:// URL")
+
+
+def _read(file: Any, stated: Sequence[str | None], reading: Options) -> Iterator[tuple[str, Any]]:
+    with file.open(compression_type=CompressionTypes.UNCOMPRESSED) as opened:
+        for position, row in enumerate(require_class(read_queue(opened, **reading), *stated)):
+            yield row.item.id, (file.metadata.path, position, row)
+
+
+def _in_order(_: str, versions: Iterable[Any]) -> list[Any]:
+    return sorted(versions, key=lambda placed: placed[:2])
+
+
+class _Decide(beam.DoFn):  # type: ignore[misc]
+    def __init__(
+        self, policy: Policy, data_class: str | None, as_of: date, secrets: Mapping[str, str]
+    ) -> None:
+        self._policy, self._data_class, self._as_of, self._secrets = policy, data_class, as_of, secrets
+
+    def setup(self) -> None:
+        os.environ.update({variable: read_secret(name) for variable, name in self._secrets.items()})
+        _require_shared_ledger()
+        self._assessor = Assessor(self._policy, as_of=self._as_of)
+
+    def process(self, groups: Any) -> Iterator[dict[str, Any]]:
+        placed: list[Placed] = list(chain.from_iterable(groups))
+        commits = run_batch((row for _, _, row in placed), self._assessor, data_class=self._data_class)
+        for (file, _, _), decided in zip(placed, chain.from_iterable(commits), strict=True):
+            yield to_jsonable_python(decided.as_json()) | {"file": file}
+
+    def teardown(self) -> None:
+        if assessor := getattr(self, "_assessor", None):
+            assessor.close()
+
+
+def run(assess: AssessQueues, pattern: str, out: str, options: Sequence[str]) -> None:
+    """Wait for a pipeline that writes the decisions as JSON lines."""
+    # A later option wins. Beam's own default would first download a runner.
+    with beam.Pipeline(options=PipelineOptions(["--runner=FnApiRunner", *options])) as pipeline:
+        lines = pipeline | beam.Create([pattern]) | assess | "Format" >> beam.Map(_as_line)
+        lines | beam.io.WriteToText(out, file_name_suffix=".jsonl")
+
+
+def _as_line(decision: dict[str, Any]) -> str:
+    return to_json(decision).decode()

@@ -1,0 +1,54 @@
+"""`assure beam`."""
+
+from datetime import date
+
+import click
+
+from assurance.cli.options import as_of_option, data_class_option, policy_option, reading_options
+from assurance.cli.output import say
+from assurance.errors import AssuranceError, InputError
+from assurance.intake import Options
+from assurance.ledger import keys
+
+
+@click.command()
+@click.argument("pattern")
+@click.argument("beam_options", nargs=-1, metavar="[-- BEAM OPTIONS]")
+@click.option("--out", required=True, metavar="PREFIX", help="Write the decisions to PREFIX-*.jsonl.")
+@policy_option
+@data_class_option
+@as_of_option
+@reading_options
+@click.option("--ledger-secret", metavar="projects/P/secrets/S", help="Workers read the ledger's URL here.")
+@click.option("--key-secret", metavar="projects/P/secrets/S", help="Workers read the signing key here.")
+def beam(
+    pattern: str,
+    beam_options: tuple[str, ...],
+    out: str,
+    policy: str | None,
+    data_class: str | None,
+    as_of: date | None,
+    reading: Options,
+    ledger_secret: str | None,
+    key_secret: str | None,
+) -> None:
+    """Decide on the queue files that PATTERN matches, on Apache Beam, against a PostgreSQL ledger.
+
+    The ledger and its key come from ASSURANCE_LEDGER and ASSURANCE_SIGNING_KEY, or from Secret Manager.
+    Run it again to resume.
+    """
+    try:
+        from assurance.beam import AssessQueues, run
+    except ModuleNotFoundError:
+        raise InputError("this needs Apache Beam; install adk-assurance[beam]") from None
+    named = {"ASSURANCE_LEDGER": ledger_secret, keys.SECRET: key_secret}
+    secrets = {variable: name for variable, name in named.items() if name}
+    assess = AssessQueues(policy, data_class=data_class, as_of=as_of, secrets=secrets, **reading)
+    try:
+        run(assess, pattern, out, beam_options)
+    except AssuranceError:
+        raise
+    except Exception as error:
+        # A runner wraps a worker's error in its own, as text.
+        raise AssuranceError(f"the pipeline failed, and the same command resumes it: {error}") from None
+    say(f"The decisions are on the ledger, and in {out}-*.jsonl.")

@@ -1,0 +1,72 @@
+"""Metrics. Every label comes from a closed set or from the policy, never from an item."""
+
+import logging
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING
+from weakref import WeakSet
+
+from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
+
+from assurance.entries.assessment import ControlEvidence
+from assurance.errors import AssuranceError
+from assurance.results import Status
+from assurance.version import __version__
+
+if TYPE_CHECKING:
+    from assurance.ledger import Ledger, View
+
+_QUEUES = ("review", "audit")
+
+_log = logging.getLogger("assurance")
+
+
+class Metrics:
+    """One for each provider, which keeps only the first gauge of a name."""
+
+    def __init__(self, provider: MeterProvider) -> None:
+        meter = provider.get_meter("assurance", __version__)
+        self.ledgers: WeakSet[Ledger] = WeakSet()
+        self._decisions = meter.create_counter("assurance.decisions", "{decision}", "Decisions committed.")
+        self._errors = meter.create_counter("assurance.check_errors", "{error}", "Checks that could not run.")
+        meter.create_observable_gauge(
+            "assurance.backlog.size", [partial(self._observe, _size)], "{item}", "How many wait for a person."
+        )
+        meter.create_observable_gauge(
+            "assurance.backlog.age", [partial(self._observe, _age)], "s", "How long the oldest has waited."
+        )
+
+    def count(self, evidence: ControlEvidence) -> None:
+        labels = {
+            "route": evidence.route.value,
+            "policy_id": evidence.policy_id,
+            "subject": evidence.subject,
+            "mode": evidence.mode,
+        }
+        self._decisions.add(1, labels)
+        for results in (evidence.required, evidence.advisory):
+            for name, result in results.items():
+                if result.status is Status.ERROR:
+                    self._errors.add(1, {"check": name})
+
+    def _observe(self, measure: "Callable[[View, str], float]", _: CallbackOptions) -> Iterator[Observation]:
+        """The worst of this process's ledgers. One that cannot be read gives no point, and never a zero."""
+        found: dict[str, float] = {}
+        try:
+            for ledger in list(self.ledgers):
+                with ledger.read() as view:
+                    found = {queue: max(measure(view, queue), found.get(queue, 0)) for queue in _QUEUES}
+        except AssuranceError as error:
+            _log.warning("The backlog was not measured: %s", error)
+            return
+        yield from (Observation(value, {"queue": queue}) for queue, value in found.items())
+
+
+def _size(view: "View", queue: str) -> float:
+    return view.count_waiting(queue)
+
+
+def _age(view: "View", queue: str) -> float:
+    times = (datetime.fromisoformat(oldest.time) for oldest in view.waiting(queue, 1))
+    return max(0.0, next(((datetime.now(UTC) - time).total_seconds() for time in times), 0.0))

@@ -1,0 +1,17 @@
+"""The standard OTEL variables, read without loading the SDK."""
+
+import os
+from typing import Literal
+
+Signal = Literal["TRACES", "METRICS"]
+
+
+def otlp_setting(signal: Signal, name: str) -> str | None:
+    return os.environ.get(f"OTEL_EXPORTER_OTLP_{signal}_{name}") or os.environ.get(
+        f"OTEL_EXPORTER_OTLP_{name}"
+    )
+
+
+def is_asked_for(signal: Signal) -> bool:
+    exporters = os.environ.get(f"OTEL_{signal}_EXPORTER")
+    return "otlp" in exporters if exporters else bool(otlp_setting(signal, "ENDPOINT"))
