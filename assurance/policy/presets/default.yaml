@@ -89,3 +89,14 @@ notices:
 retention:
   days: 184                       # at least six months
   classes: {}                     # in place of `days`, such as {SENSITIVE: 30}
+
+# Who may review, and how. docs/review.md gives each key.
+review:
+  # Names, addresses or "*@domain". With none, the command line and the start-up token may review.
+  roles: {submitter: [], reviewer: [], auditor: [], admin: []}
+  self_asserted: true             # false: only people whom IAP or OIDC verifies may sign
+  two_person: false               # true, or {classes: [...], audiences: [...], operations: [...]}
+  deadline_hours: 24              # then it escalates, and stays held
+  escalate_to: []
+  claim_minutes: 15
+  delivery_notice: "The reviewed answer to your earlier question (reference {assessment_id}):"
