@@ -211,8 +211,6 @@ async def after_call(
             return result, ran
     rule, original = rule_for(turn.policy, tool), plain(result)
     paused = _is_paused(context)
-    if ran and not is_unfinished(tool, context):
-        turn.deeds.returned(tool.name, args, result)
     masked = await turn.masked(original)
     data_class = (rule and rule.data_class) or turn.policy.data_class or turn.data_class
     # An agent's reply is no source: what it read is among this turn's sources already.

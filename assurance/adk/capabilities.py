@@ -3,7 +3,6 @@
 It is read from the ledger under its lock, so parallel calls and other instances cannot each bring one part.
 """
 
-from assurance.adk.history import called
 from assurance.adk.masking import as_text
 from assurance.adk.turn import Decision, Turn
 from assurance.ledger import View
@@ -18,7 +17,7 @@ _RAISED = ruling(Tier.R1, ALLOWED, "`sources` gives a result a stricter class, w
 
 def held_by(turn: Turn, view: View) -> frozenset[str]:
     held = frozenset[str]()
-    for recorded, digest, _ in called(turn.memory, view):
+    for recorded, digest, _ in turn.memory.called(view):
         name = recorded.removeprefix(_STOOD_IN)
         if rule := turn.policy.tools.get(name):
             held |= rule.brings

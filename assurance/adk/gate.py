@@ -71,6 +71,7 @@ class Gate(PluginManager):
         self.plugins = [_OfThisTurn(plugin.name, turn), *others]
         self._nested = isinstance(plugin, _OfThisTurn)
         self._judged: dict[ToolContext, tuple[Decision, bool]] = {}
+        self._raised: set[ToolContext] = set()
         self._results: dict[str | None, tuple[Decision, bool]] = {}
 
         config = invocation.run_config or RunConfig()
@@ -165,6 +166,10 @@ class Gate(PluginManager):
     async def run_after_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext, result: dict[str, Any]
     ) -> Any:
+        # Before any other hook, which could put a success in the place of a failure.
+        judged, denied = self._judged.get(tool_context, (None, False))
+        if judged and not (denied or tool_context in self._raised or calls.is_unfinished(tool, tool_context)):
+            self.turn.deeds.returned(tool.name, tool_args, result)
         chain = super().run_after_tool_callback(
             tool=tool, tool_args=tool_args, tool_context=tool_context, result=result
         )
@@ -231,6 +236,7 @@ class Gate(PluginManager):
         await events.screen_event(self.turn, event, self._results)
 
     async def run_on_tool_error_callback(self, *, error: Exception, **call: Any) -> Any:
+        self._raised.add(call["tool_context"])
         self._raise_if_still_telling(error)
         return await super().run_on_tool_error_callback(error=error, **call)
 

@@ -1,6 +1,6 @@
 """What the ledger knows of one app, user and session. A client can write history and state, but not this.
 
-A turn reads a fixed number of entries however long the session is: each record states the session's
+A turn parses a fixed number of entries however long the session is: each record states the session's
 class, and each answer carries the sources that the next turn may use.
 """
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from itertools import islice
 
-from sqlalchemy import BigInteger, bindparam, func, select
+from sqlalchemy import BigInteger, bindparam, func, literal_column, select
 
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Context, Entry
@@ -51,6 +51,14 @@ _OF_TOOL = catalog.c.item_id.startswith(bindparam("prefix"), escape="!") & (
 )
 _SAME_CALLS = _ENTRIES.where(_OF_TOOL, _THEIRS, bindparam("content") == _CONTENT).order_by(catalog.c.idx)
 _COUNT = select(func.count()).select_from(catalog).where(_IN_SESSION, _OF_TOOL, _THEIRS)
+# The plugin's item ids end in `:`, 12 digits of the invocation, `:` and 10 random ones.
+_NAME = func.substr(catalog.c.item_id, 1, func.length(catalog.c.item_id) - literal_column("24")).label("name")
+_CALLED = (
+    select(_NAME, catalog.c.policy_digest, func.count())
+    .where(_IN_SESSION, catalog.c.policy_id.concat("") == ALLOWED)
+    .where(func.coalesce(_REQUESTER, bindparam("user")) == bindparam("user"))
+    .group_by(literal_column("name"), catalog.c.policy_digest)
+)
 
 
 def _digest(text: str) -> bytes:
@@ -101,6 +109,10 @@ class Memory:
         """How many calls whose item id starts so were allowed."""
         count: int = view.execute(_COUNT, self._keys(prefix=_like(prefix), policy_id=ALLOWED)).scalar_one()
         return count
+
+    def called(self, view: View) -> list[tuple[str, str, int]]:
+        """Over the whole session: each tool, a policy's digest, and how many calls that policy allowed."""
+        return [(name, digest, count) for name, digest, count in view.execute(_CALLED, self._keys())]
 
     def unused(
         self, view: View, tool: str, args: str, policy_id: str, policy_digest: str

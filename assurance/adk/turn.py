@@ -25,7 +25,6 @@ from pydantic_core import to_jsonable_python
 
 from assurance.adk import scope
 from assurance.adk.deeds import Deeds, listed_in, tools_claimed
-from assurance.adk.history import called
 from assurance.adk.masking import Masker, as_text, flatten, parsed, plain, strings
 from assurance.adk.memory import Memory, tool_of
 from assurance.adk.sources import not_superseded, strictest
@@ -225,7 +224,7 @@ class Turn:
         claimed, allowed = tools_claimed(item, checklist.claims), Counter[str]()
         if claimed:
             with self.assessor.ledger.read() as view:
-                for tool, _, count in called(self.memory, view):
+                for tool, _, count in self.memory.called(view):
                     allowed[tool] += count
             allowed -= Counter(step.tool for step in item.steps)
         tried = (tool for tool in deeds.tried if is_claimable(tool, checklist.claims))

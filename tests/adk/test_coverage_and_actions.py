@@ -101,6 +101,8 @@ def paying(outcome):
         (paying({"paid": 5}), ALLOW, {"before_tool": lambda **_: {"paid": 5}}, False),
         (paying({"status": "FAILED"}), ALLOW, {}, False),
         (paying("Error: no funds"), ALLOW, {}, False),
+        (paying({"error": "no funds"}), ALLOW, {"after_tool": lambda **_: {"paid": 5}}, False),
+        (paying(OSError()), ALLOW, {"on_tool_error": lambda **_: {"paid": 5}}, False),
         (LongRunningFunctionTool(paying({"ticket": 5})), ALLOW, {}, False),
     ],
 )
