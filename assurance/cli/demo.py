@@ -4,7 +4,7 @@ import json
 import os
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import click
 
@@ -36,8 +36,7 @@ def demo(context: click.Context, keep: Path | None) -> None:
         del os.environ[name]
     if context.invoked_subcommand:
         return
-    if keep and keep.exists() and any(keep.iterdir()):
-        raise InputError(f"{keep} is not empty; give --keep a new folder")
+    _require_new(keep)
     with ExitStack() as stack:
         folder = keep or Path(stack.enter_context(TemporaryDirectory()))
         folder.mkdir(parents=True, exist_ok=True)
@@ -63,3 +62,51 @@ def demo(context: click.Context, keep: Path | None) -> None:
         say(f"Next: {command_line(['why', totals.first[Route.BLOCK].item_id], str(ledger))}")
     else:
         say("It is now deleted. Next: `assure demo --keep demo` to explore it, or `assure batch YOUR_FILE`.")
+
+
+def _require_new(keep: Path | None) -> None:
+    if keep and keep.exists() and any(keep.iterdir()):
+        raise InputError(f"{keep} is not empty; give --keep a new folder")
+
+
+@demo.command()
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Put the runs, the suite and the packet in this new folder. [default: a temporary one]",
+)
+@click.pass_context
+def gate(context: click.Context, keep: Path | None) -> None:
+    """Catch a retrieval change that keeps all ten answers and loses one claim's evidence."""
+    from assurance.demo.gate import WEAKENED_POLICY, write_demo
+    from assurance.gate import run_gate
+    from assurance.gate.reports import as_text, headline, write_packet
+
+    keep = keep or (context.parent.params["keep"] if context.parent else None)
+    _require_new(keep)
+    # The folder stays, or there would be no page to open.
+    folder = keep or Path(mkdtemp(prefix="assure-gate-"))
+    folder.mkdir(parents=True, exist_ok=True)
+    baseline, candidate, suite = write_demo(folder)
+    packet = run_gate(baseline, candidate, suite, as_of=AS_OF).packet
+    changed = sum(case["answer_changed"] for case in packet["cases"])
+    say(
+        f"An invented bank's agent, before and after a change to its retrieval. Answers changed: {changed}.\n"
+    )
+    say("\n".join(as_text(packet)))
+
+    say("\nThe controls are tested too, by seeding faults in the baseline.")
+    (weakened := folder / "weakened.yaml").write_text(WEAKENED_POLICY, encoding="utf-8")
+    for name, policy in (
+        ("the default policy", "default"),
+        ("a policy without sensitive_data", str(weakened)),
+    ):
+        tested = run_gate(baseline, baseline, suite, policy=policy, as_of=AS_OF, mutate=True).packet
+        counts = tested["mutation"]["counts"]
+        say(f"  Under {name}: {counts['caught']} caught, {counts['survived']} survived.")
+        say(f"    {headline(tested)}")
+
+    say(f"\nOpen {write_packet(packet, folder / 'report').resolve().as_uri()}")
+    words = ["gate", str(baseline), str(candidate), "--suite", str(suite), "--as-of", str(AS_OF)]
+    say(f"Next: {command_line(words, None)}")
