@@ -1,5 +1,6 @@
 """Find decisions, newest first. Every character is literal, and a page always says how many there are."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -22,6 +23,11 @@ from assurance.ledger.wording import fragment, name_key
 _EXCERPT_CHARS = 160
 _LEAD_CHARS = 40
 _BY_FREQUENCY = "etaoinsrhldcumfpgwyb,.vk0123456789xjqz"
+# Where a screen cuts a text short, or shows its citation marks and list numbers otherwise than written.
+_BREAKS = re.compile(
+    r"…|⋯|\.\.\.|[.,;:!?](?!\S)|[。，、；：！？]|\[\d{1,3}\]|[¹²³⁰⁴-⁹]|^ {0,8}\d{1,3}[.)] ", re.M
+)
+_MOST_PARTS = 64
 
 
 @dataclass(frozen=True)
@@ -73,28 +79,49 @@ class Search:
         self._view, self._query = view, query
         self.source_is_text = False
         """Whether `source` was no source's name, and so was looked for in the sources' texts."""
-        on_index, on_catalog = self._on_index(), self._on_catalog()
+        self.in_parts = False
+        """Whether no decision has `text` whole, so that those with all of its clauses are given."""
+        self._prepare([fragment(query.text or "")])
+
+    def _prepare(self, sought: list[str]) -> None:
+        self._sought = sought[0]
+        on_index, on_catalog = self._on_index(sought), self._on_catalog()
         # A join doubles the time of a scan, so there is one only if both tables have a say.
         self._index = search.c.idx if on_index else catalog.c.idx
         if on_index and on_catalog:
             on_catalog.append(catalog.c.idx == search.c.idx)
         self._where = [*(on_index or [IS_DECISION]), *on_catalog, *self._on_texts()]
 
+    def _loosen(self) -> bool:
+        """After nothing was found, go on to the text's clauses, if that is another search."""
+        parts = [folded for part in _BREAKS.split(self._query.text or "") if (folded := fragment(part))]
+        if self.in_parts or parts == [self._sought] or not 0 < len(parts) <= _MOST_PARTS:
+            return False
+        self.in_parts = True
+        self._prepare(sorted(parts, key=len, reverse=True))
+        return True
+
     def __iter__(self) -> Iterator[Hit]:
         matching = select(self._index).where(*self._where).order_by(self._index.desc())
-        return self._hits(index for (index,) in self._view.stream(matching))
+        hit = None
+        for hit in self._hits(index for (index,) in self._view.stream(matching)):
+            yield hit
+        if hit is None and self._loosen():
+            yield from self
 
     def page(self, limit: int, before: int | None = None) -> Page:
         where = self._where if before is None else [*self._where, self._index < before]
         newest = select(self._index).where(*where).order_by(self._index.desc()).limit(limit)
         indexes, more = list(self._view.execute(newest).scalars()), 0
+        if not indexes and self._loosen():
+            return self.page(limit, before)
         if indexes and len(indexes) == limit:
             more = self._view.execute(
                 select(func.count()).where(*where, self._index < indexes[-1])
             ).scalar_one()
         return Page(list(self._hits(indexes)), more)
 
-    def _on_index(self) -> list[ColumnElement[bool]]:
+    def _on_index(self, sought: list[str]) -> list[ColumnElement[bool]]:
         query, where = self._query, []
         if query.requester:
             where.append(search.c.requester == name_key(query.requester))
@@ -102,9 +129,7 @@ class Search:
             named = self._contains(search.c.source_names, f"\n{name_key(query.source)}\n")
             self.source_is_text = not self._view.execute(select(literal(1)).where(named).limit(1)).first()
             where += [] if self.source_is_text else [named]
-        if folded := fragment(query.text or ""):
-            where.append(self._contains(search.c.wording, folded))
-        return where
+        return where + [self._contains(search.c.wording, folded) for folded in sought if folded]
 
     def _on_catalog(self) -> list[ColumnElement[bool]]:
         query = self._query
@@ -159,11 +184,10 @@ class Search:
         return column.like(f"%{piece}%", escape="\\") & found
 
     def _hits(self, indexes: Iterable[int]) -> Iterator[Hit]:
-        sought = fragment(self._query.text or "")
         for dossiers in read_dossiers(self._view, indexes):
             stored = self._view.salted_texts([dossier.evidence for dossier in dossiers])
             for dossier, own in zip(dossiers, map(decoded, stored), strict=True):
-                excerpt = _excerpt([own["content"], own.get("question", "")], sought) if own else None
+                excerpt = _excerpt([own["content"], own.get("question", "")], self._sought) if own else None
                 yield Hit(dossier.evidence, dossier.status, own.get("requester"), excerpt)
 
 

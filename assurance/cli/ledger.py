@@ -1,8 +1,10 @@
 """`assure ledger`."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,9 @@ from assurance.cli.output import print_json, say
 from assurance.errors import InputError, TamperError
 from assurance.ledger import Ledger, keys, witness
 from assurance.ledger.checkpoint import VerifierKey
-from assurance.ledger.log import EmptyDatabaseError
+from assurance.ledger.database import NoLedgerError
+from assurance.ledger.log import left_its_key
+from assurance.ledger.migrate import UnknownFormatError
 from assurance.ledger.verify import verify as verify_ledger
 
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -69,15 +73,23 @@ def _read(path: Path) -> str:
         return file.read(_MOST_CHARS)
 
 
+def _note(path: Path) -> str:
+    """As `checkpoint` printed it, with or without --json."""
+    text = _read(path)
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        return str(json.loads(text)["checkpoint"])
+    return text
+
+
 def _notes(path: Path) -> Iterator[str]:
     if not path.is_dir():
-        return iter([_read(path)])
+        return iter([_note(path)])
     # Every one, whatever log it names: a ledger that was replaced whole has another name. An empty file
     # is one that a crash cut short.
     files = [file for file in sorted(path.glob(f"*{witness.SUFFIX}")) if file.stat().st_size]
     if not files:
         raise InputError(f"{path} has no {witness.SUFFIX} file; name the folder that {witness.VARIABLE} did")
-    return map(_read, files)
+    return map(_note, files)
 
 
 def _ledger(
@@ -86,10 +98,12 @@ def _ledger(
     try:
         with Ledger(location) as opened:
             verified = verify_ledger(opened, earlier=_notes(earlier) if earlier else (), key=key)
-    except EmptyDatabaseError:
-        if earlier or key:
-            raise TamperError("the ledger was emptied, or --ledger names another database") from None
+    except NoLedgerError:
+        if earlier or key or left_its_key(location):
+            raise TamperError("the ledger was emptied or destroyed, or --ledger names another") from None
         raise
+    except UnknownFormatError as error:
+        raise TamperError(str(error)) from None
     size, before = verified.checkpoint.size, verified.earlier
     lines = [f"Verified {size:,} entries, their texts and the search index, signed by {verified.key}"]
     if before:
@@ -143,7 +157,7 @@ def key(ledger: str | None) -> None:
 @click.option(
     "--new-key",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The next key, as Ed25519 in PEM. [default: a new one, kept beside a SQLite ledger]",
+    help="The next key, as Ed25519 in PEM. [default: a new one, kept where the ledger made its own]",
 )
 @author_option
 @ledger_option

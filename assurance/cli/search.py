@@ -61,6 +61,8 @@ def search(
     tell, shown = complain if as_json else say, statuses.total()
     if found.source_is_text:
         tell("No source has that id, URI or title, so it was looked for in the sources' texts.")
+    if found.in_parts and shown:
+        tell("No decision has that text whole. These have each of its clauses.")
     if more:
         tell(f"These are the newest {shown:,} of {shown + more:,} found; --limit 0 shows all.")
     elif shown:

@@ -40,7 +40,9 @@ class Checkpoint:
         return f"{self.origin}\n{self.size}\n{_base64(self.root)}\n"
 
     def sign(self, key: Ed25519PrivateKey) -> str:
-        signature = VerifierKey.of(self.origin, key).id + key.sign(self.body().encode())
+        return self.note(VerifierKey.of(self.origin, key).id + key.sign(self.body().encode()))
+
+    def note(self, signature: bytes) -> str:
         return f"{self.body()}\n— {self.origin} {_base64(signature)}\n"
 
 
@@ -83,8 +85,11 @@ class VerifierKey:
             return False
         return True
 
-    def open(self, note: str) -> Checkpoint:
-        """The checkpoint in `note`, if this key signed it. Witnesses' signatures are skipped."""
+    def open(self, note: str, *, as_written: bool = False) -> Checkpoint:
+        """The checkpoint in `note`, if this key signed it. Witnesses' signatures are skipped.
+
+        The ledger's own copy has none, and must be `as_written` to the byte.
+        """
         checkpoint, prefix = Checkpoint.claimed(note), f"— {self.origin} "
         if checkpoint.origin != self.origin:
             raise TamperError(f"the checkpoint is of another log than {self.origin}")
@@ -92,5 +97,7 @@ class VerifierKey:
             with suppress(ValueError):
                 signature = b64decode(line.removeprefix(prefix), validate=True)
                 if signature[:4] == self.id and self.signed(checkpoint.body().encode(), signature[4:]):
+                    if as_written and note != checkpoint.note(signature):
+                        raise TamperError("the checkpoint was changed after it was signed")
                     return checkpoint
         raise TamperError(f"the checkpoint has no valid signature by the key {self.id.hex()}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
+from assurance.cloud.run import loses_files
 from assurance.errors import LedgerError, TamperError
 
 DEFAULT_PATH = ".assurance/ledger.db"
@@ -34,6 +35,10 @@ POSTGRESQL_DEFAULTS = {
 Location = str | os.PathLike[str] | None
 
 
+class NoLedgerError(LedgerError):
+    """There is no ledger at that place. To one who has a checkpoint or a key of it, that is tampering."""
+
+
 def locate(location: Location) -> URL:
     """`location`, else `ASSURANCE_LEDGER`, else the default; each a path or a database URL."""
     text = os.fspath(location or os.environ.get("ASSURANCE_LEDGER") or DEFAULT_PATH)
@@ -48,12 +53,22 @@ def locate(location: Location) -> URL:
     return URL.create("sqlite", database=str(Path(url.database or "").expanduser().absolute()))
 
 
+def file_of(url: URL) -> Path | None:
+    return Path(url.database or "") if url.drivername == "sqlite" else None
+
+
 class Database:
     def __init__(self, location: Location, *, create: bool) -> None:
         url = locate(location)
-        self.path = Path(url.database or "") if url.drivername == "sqlite" else None
+        self.path = file_of(url)
+        if self.path and create and loses_files(chosen=bool(location or os.environ.get("ASSURANCE_LEDGER"))):
+            raise LedgerError(
+                "on Cloud Run a SQLite ledger, and a signing key made beside it, are lost with the instance; "
+                "set ASSURANCE_LEDGER to a postgresql:// URL, and ASSURANCE_SIGNING_KEY from a secret"
+            )
         # The query can hold a password too.
         self.name = str(self.path or url.set(drivername="postgresql", query={}))
+        self.is_local = _is_local(url)
         with self.failing_closed():
             self._engine = _sqlite(url, self.path, create) if self.path else _postgresql(url)
             self._file = self.path.stat() if self.path else None
@@ -67,9 +82,10 @@ class Database:
             original = error.orig if isinstance(error, DBAPIError) else error
             # What follows the first line, or these words, can quote a row.
             cause = str(original).partition("\n")[0].partition(" with text ")[0]
-            if getattr(original, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
+            code = getattr(original, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_CORRUPT:
                 raise TamperError(f"the file {self.name} is damaged; restore it from a backup") from None
-            raise LedgerError(
+            raise (NoLedgerError if code == sqlite3.SQLITE_NOTADB else LedgerError)(
                 f"cannot use the ledger {self.name}: {cause}. Nothing is released without a record: "
                 "check its address, permissions and free space, or name another with --ledger"
             ) from None
@@ -109,18 +125,25 @@ class Database:
         self._engine.dispose()
 
 
+def _is_local(url: URL) -> bool:
+    """Whether the address is of this machine. A host that starts with a slash is a socket's folder."""
+    host = str(url.query.get("hostaddr") or url.query.get("host") or url.host or os.environ.get("PGHOST", ""))
+    return host in ("", "localhost", "127.0.0.1", "::1") or host.startswith("/")
+
+
 def _sqlite(url: URL, path: Path, create: bool) -> Engine:
     if create:
         with suppress(FileExistsError):
             path.parent.mkdir(mode=0o700, parents=True)
             if path.parent.name == ".assurance":
                 # It holds texts and the signing key, and may lie in a tree that an agent claims is clean.
-                (path.parent / ".gitignore").write_text("*\n")
+                (ignore := path.parent / ".gitignore").touch(mode=0o600)
+                ignore.write_text("*\n")
         # SQLite gives its journal files the same mode.
         with suppress(FileExistsError):
             path.touch(mode=0o600, exist_ok=False)
     elif not path.exists():
-        raise LedgerError(
+        raise NoLedgerError(
             f"there is no ledger at {path}; name one with --ledger, or run `assure batch` first"
         )
     options = {"timeout": LOCK_SECONDS, "isolation_level": None}

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -19,25 +20,39 @@ from assurance.errors import LedgerError
 
 SECRET = "ASSURANCE_SIGNING_KEY"
 FILE = "ASSURANCE_SIGNING_KEY_FILE"
+_IN_A_CLOUD = ("K_SERVICE", "CLOUD_RUN_JOB", "CLOUD_RUN_WORKER_POOL", "KUBERNETES_SERVICE_HOST")
 
 
 def from_environment() -> bool:
     return bool(os.environ.get(SECRET) or os.environ.get(FILE))
 
 
-def find_keys(beside: Path | None) -> list[Ed25519PrivateKey]:
-    """Those that the environment gives, else those in the file `beside` the ledger, else none."""
+def disk_lasts() -> bool:
+    """A cloud container's disk goes with it, and its database only seems local, through a proxy."""
+    return not any(map(os.environ.get, _IN_A_CLOUD))
+
+
+def users_file(origin: str) -> Path:
+    """Where this user keeps the key of a ledger that has no file to lie beside."""
+    data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")  # noqa: PTH111
+    # The origin is read from the database, so it must not choose the path.
+    return Path(data, "adk-assurance", f"{sha256(origin.encode()).hexdigest()[:16]}.key")
+
+
+def find_keys(own: Path | None) -> list[Ed25519PrivateKey]:
+    """Those that the environment gives, else those in the ledger's `own` file, else none."""
     if secret := os.environ.get(SECRET):
         return parse_keys(secret.encode(), SECRET)
     if named := os.environ.get(FILE):
         return parse_keys(Path(named).read_bytes(), named)
-    if beside and beside.exists():
-        return parse_keys(beside.read_bytes(), str(beside))
+    if own and os.path.exists(own):  # noqa: PTH110
+        return parse_keys(own.read_bytes(), str(own))
     return []
 
 
 def store_keys(path: Path, keys: Iterable[Ed25519PrivateKey]) -> None:
     """Replace the file, whole and durably, with one that only its owner can read."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with NamedTemporaryFile(dir=path.parent, prefix=path.name, delete=False) as file:
         try:
             for key in keys:

@@ -4,12 +4,14 @@
 its own key, so it cannot be made to sign over someone else's edit.
 """
 
+import logging
 import secrets
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -20,7 +22,7 @@ from assurance.entries.operation import KeyEntry
 from assurance.errors import InputError, LedgerError, TamperError
 from assurance.ledger import keys, migrate
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
-from assurance.ledger.database import Database, Location
+from assurance.ledger.database import Database, Location, NoLedgerError, file_of, locate
 from assurance.ledger.merkle import Frontier
 from assurance.ledger.schema import REVISION, UNSAMPLED, head
 from assurance.ledger.succession import hand_over
@@ -30,10 +32,7 @@ from assurance.ledger.witness import Witness
 
 T = TypeVar("T")
 
-
-
-class EmptyDatabaseError(LedgerError):
-    """The database holds no ledger. To one who has a checkpoint or a key of it, that is tampering."""
+_log = logging.getLogger(__name__)
 
 
 class _Job(NamedTuple):
@@ -55,13 +54,22 @@ class _Head(NamedTuple):
         return Transaction(connection, Frontier(self.frontier.size, self.frontier.hashes), self.known)
 
 
+def _beside(file: Path | None) -> Path | None:
+    return file and file.with_name(f"{file.name}.key")
+
+
+def left_its_key(location: Location) -> bool:
+    """A key beside the file's place shows that a ledger once was there."""
+    key = _beside(file_of(locate(location)))
+    return key is not None and key.exists()
+
+
 class Ledger:
     def __init__(self, location: Location = None, *, create: bool = False) -> None:
         """Open the ledger at a path or a database URL; with `create`, start one if there is none."""
         self._witness = Witness.from_environment()
         self._database = Database(location, create=create)
-        self.name, path = self._database.name, self._database.path
-        self._key_file = path.with_name(f"{path.name}.key") if path else None
+        self.name, self._beside = self._database.name, _beside(self._database.path)
         self._head: _Head | None = None
         self._jobs: deque[_Job] = deque()
         self._writer = threading.Lock()
@@ -82,30 +90,34 @@ class Ledger:
         if self._witness:
             self._witness.close()
 
-    def signing_keys(self) -> list[Ed25519PrivateKey]:
+    def _key_file(self, origin: str) -> Path:
+        """Where the key is unless the environment gives one."""
+        return self._beside or keys.users_file(origin)
+
+    def signing_keys(self, origin: str) -> list[Ed25519PrivateKey]:
         """Those at hand. Readers need none."""
         with self._database.failing_closed():
-            return keys.find_keys(self._key_file)
+            return keys.find_keys(self._key_file(origin))
 
     def signing_key(self, verifier: VerifierKey) -> Ed25519PrivateKey:
         """The private half of `verifier`."""
-        for key in self.signing_keys():
+        for key in self.signing_keys(verifier.origin):
             if VerifierKey.of(verifier.origin, key) == verifier:
                 return key
-        where = f"restore {self._key_file} or " if self._key_file and not keys.from_environment() else ""
+        where = "" if keys.from_environment() else f"restore {self._key_file(verifier.origin)} or "
         raise LedgerError(
             f"this ledger is signed by the key {verifier.id.hex()}; {where}set {keys.FILE} to it"
         )
 
     def rotate_key(self, author: str, new: Ed25519PrivateKey | None = None) -> VerifierKey:
-        """Hand the ledger over to a new key. A key file beside the ledger is kept up to date."""
-        own_file = None if keys.from_environment() else self._key_file
-        if new is None and own_file is None:
+        """Hand the ledger over to a new key. A key file that the ledger made is kept up to date."""
+        if new is None and keys.from_environment():
             raise InputError("the key comes from the environment, so give the next one with --new-key")
         new = new or Ed25519PrivateKey.generate()
         with self._database.writing() as connection:
             signed = self._signed_head(connection)
             transaction = signed.extend(connection)
+            own_file = None if keys.from_environment() else self._key_file(signed.origin)
             successor = VerifierKey.of(signed.origin, new)
             if any(entry.verifier_key == str(successor) for entry in transaction.every(KeyEntry)):
                 raise InputError("this ledger has had that key; make a new one")
@@ -206,10 +218,9 @@ class Ledger:
         if revision == REVISION:
             return
         if revision is None and not create:
-            # A key beside the file shows that it once held a ledger.
-            if self._key_file and self._key_file.exists():
+            if self._database.path and left_its_key(self._database.path):
                 raise TamperError(f"the ledger {self.name} was emptied; restore it from a backup")
-            raise EmptyDatabaseError(
+            raise NoLedgerError(
                 f"{self.name} holds no ledger; name one with --ledger, or run `assure batch` first"
             )
         with self._database.writing() as connection:
@@ -225,19 +236,26 @@ class Ledger:
 
     def _begin(self, connection: Connection) -> None:
         """A new ledger is born signed and with one entry, so an emptied one can never pass for new."""
-        if not self.signing_keys() and self._key_file:
-            keys.store_keys(self._key_file, [Ed25519PrivateKey.generate()])
-        key = next(iter(self.signing_keys()), None)
-        if key is None:
-            raise LedgerError(
-                f"a shared ledger needs one signing key for all; set {keys.FILE} or {keys.SECRET}"
-            )
+        origin = f"adk-assurance/{secrets.token_hex(8)}"
+        key = next(iter(self.signing_keys(origin)), None) or self._make_key(self._key_file(origin))
         migrate.create(connection)
         connection.execute(head.insert().values(id=1, checkpoint=""))
-        origin = f"adk-assurance/{secrets.token_hex(8)}"
         transaction = Transaction(connection, Frontier())
         transaction.append(KeyEntry(verifier_key=str(VerifierKey.of(origin, key))))
         _sign(transaction, origin, key)
+
+    def _make_key(self, file: Path) -> Ed25519PrivateKey:
+        """Only on the database's own machine: a lost key cannot be replaced, and others could not write."""
+        if not (self._beside or (self._database.is_local and keys.disk_lasts())):
+            raise LedgerError(
+                "a shared ledger needs one signing key for all; make one with "
+                f"`openssl genpkey -algorithm ed25519 -out signing.pem`, and set {keys.FILE} to that file "
+                f"or {keys.SECRET} to its text"
+            )
+        keys.store_keys(file, [key := Ed25519PrivateKey.generate()])
+        if not self._beside:
+            _log.warning("Made the signing key %s. Back it up; other writers need it in %s.", file, keys.FILE)
+        return key
 
 
 def _sign(transaction: Transaction, origin: str, key: Ed25519PrivateKey) -> _Head:

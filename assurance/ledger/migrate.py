@@ -18,6 +18,10 @@ _version = Table(
 )
 
 
+class UnknownFormatError(LedgerError):
+    """Nothing signs the format version, so a later release's ledger and an edited one look alike."""
+
+
 def revision_of(connection: Connection) -> str | None:
     """None if no ledger was ever made in this database; empty if one was and its revision is gone."""
     tables = set(inspect(connection).get_table_names())
@@ -37,11 +41,15 @@ def create(connection: Connection) -> None:
 def upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
-    from alembic.util import CommandError
+    from alembic.script import ScriptDirectory
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    try:
-        command.upgrade(config, REVISION)
-    except CommandError:
-        raise LedgerError("the ledger was written by a later release; upgrade adk-assurance") from None
+    # Alembic itself would take any prefix of a revision for that revision.
+    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+    if revision_of(connection) not in (None, *known):
+        raise UnknownFormatError(
+            "the ledger's format version was changed, or a later release wrote it; "
+            "upgrade adk-assurance, or restore the ledger from a backup"
+        )
+    command.upgrade(config, REVISION)

@@ -3,44 +3,54 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Executable, Result, Table, bindparam, exists, func, select
+from sqlalchemy import ClauseElement, Connection, Executable, Result, Table, bindparam, exists, func, select
 
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import canonical, timestamp
-from assurance.entries.operation import Erasure
+from assurance.entries.operation import Erasure, SwitchEntry
 from assurance.ledger.derived import SOURCE_ROLE, catalog_row, search_row
 from assurance.ledger.merkle import Frontier
-from assurance.ledger.schema import catalog, entries, mentions, search, source_search, texts, waiting
+from assurance.ledger.schema import catalog, entries, head, mentions, search, source_search, texts, waiting
 from assurance.ledger.texts import Text, batches
 from assurance.ledger.view import E, View
 from assurance.ledger.wording import wording
 
 _LAST_TEXT = select(func.coalesce(func.max(texts.c.id), 0))
+_SET_HEAD = head.update().values(checkpoint=bindparam("note"))
 _CLOSE = waiting.delete().where(
     waiting.c.idx.in_(select(catalog.c.idx).where(catalog.c.assessment_id == bindparam("assessment_id")))
 )
 _MARK_ERASED = catalog.update().where(catalog.c.idx == bindparam("entry")).values(erased_by=bindparam("by"))
 
 
-@cache
-def _insert(table: Table, paramstyle: str) -> str:
-    """As the driver takes it. Binding each row through SQLAlchemy would cost more than storing it."""
-    marks = ["?" if paramstyle == "qmark" else "%s"] * len(table.c)
-    return f"INSERT INTO {table.name} ({', '.join(table.c.keys())}) VALUES ({', '.join(marks)})"
+class Known(NamedTuple):
+    """What a writer has looked up. Only an entry changes these, so they hold while the checkpoint does."""
+
+    stopped: bool | None = None
+    last_text: int | None = None
 
 
 class Transaction(View):
     """The ledger as its only writer sees it, with what that writer has appended."""
 
-    def __init__(self, connection: Connection, frontier: Frontier) -> None:
+    def __init__(self, connection: Connection, frontier: Frontier, known: Known | None = None) -> None:
         super().__init__(connection)
         self.frontier = frontier
         self.time = timestamp(datetime.now(UTC))
         self._rows: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
-        self._last_text: int | None = None
+        self._stopped, self._last_text = known or Known()
+
+    def stopped(self) -> bool:
+        if self._stopped is None:
+            self._stopped = super().stopped()
+        return self._stopped
+
+    def seal(self, note: str) -> Known:
+        """Store the checkpoint over all that was appended. Returns what holds as of that checkpoint."""
+        self._run(_SET_HEAD, note=note)
+        return Known(self._stopped, self._last_text)
 
     def append(self, entry: E, **own_texts: str) -> E:
         """Add the entry, with any texts of its own by role, and return it with its index and time."""
@@ -59,16 +69,18 @@ class Transaction(View):
             bodies[role] = text.body
         if isinstance(entry, ControlEvidence):
             rows[search].append(search_row(index, bodies))
+        elif isinstance(entry, SwitchEntry):
+            self._stopped = entry.stopped
         if entry.opens:
             rows[waiting].append((index, entry.opens))
         if entry.closes:
-            self.execute(_CLOSE, {"assessment_id": entry.assessment_id})
+            self._run(_CLOSE, assessment_id=entry.assessment_id)
         return entry
 
     def _store(self, text: Text, *, as_source: bool) -> None:
         if text.id is None:
             if self._last_text is None:
-                self._last_text = self._connection.execute(_LAST_TEXT).scalar_one()
+                self._last_text = int(self._driver.run(_LAST_TEXT)[0][0])
             text.id = self._last_text = self._last_text + 1
             self._rows[texts].append((text.id, text.digest, text.salt, text.body))
         if as_source and not text.indexed:
@@ -110,8 +122,12 @@ class Transaction(View):
         self.flush()
         return super().execute(statement, parameters)
 
+    def _run(self, statement: ClauseElement, keys: Sequence[Any] = (), **values: Any) -> list[Any]:
+        self.flush()
+        return super()._run(statement, keys, **values)
+
     def flush(self) -> None:
         """Rows wait here so that a table gets them in one statement."""
         for table, rows in self._rows.items():
-            self._connection.exec_driver_sql(_insert(table, self._connection.dialect.paramstyle), rows)
+            self._driver.insert(table, rows)
         self._rows.clear()

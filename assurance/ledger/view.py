@@ -5,7 +5,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Executable, Result, Row, Select, bindparam, func, select
+from sqlalchemy import ClauseElement, Connection, Executable, Result, Row, Select, bindparam, func, select
 
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Entry, parse_entry
@@ -15,6 +15,7 @@ from assurance.item import Item
 from assurance.ledger import merkle
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
 from assurance.ledger.derived import lookup_key
+from assurance.ledger.driver import Driver
 from assurance.ledger.schema import catalog, entries, head, mentions, source_search, texts, waiting
 from assurance.ledger.texts import Salted, Text, batches, decoded, join_item, names_of, text_name
 
@@ -60,11 +61,31 @@ def _by(column: str, erased: bool) -> Select[*tuple[Any, ...]]:
     return found if erased else found.where(catalog.c.erased_by.is_(None) | catalog.c.subject.is_(None))
 
 
+def _checked(rows: Iterable[Any]) -> Iterator[tuple[int, bytes]]:
+    for index, hashes, body in rows:
+        if merkle.leaf_hash(body) != hashes[: merkle.HASH_SIZE]:
+            raise TamperError(f"entry {index} was changed after it was written; {_VERIFY}")
+        yield index, body
+
+
+def _parsed(kind: type[E], rows: Iterable[Any]) -> list[E]:
+    found = []
+    for index, body in _checked(rows):
+        entry = parse_entry(body)
+        # Else a forged row could claim a true one's index, and pass on that one's proof.
+        if entry.index != index:
+            raise TamperError(f"entry {entry.index} was moved to position {index}; {_VERIFY}")
+        if isinstance(entry, kind):
+            found.append(entry)
+    return found
+
+
 class View:
     """The ledger as one transaction sees it."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._driver = Driver(connection)
         self.dialect = connection.dialect.name
         self._texts: dict[str, Text] = {}
         """By name, each text that `name_texts` has named."""
@@ -75,6 +96,9 @@ class View:
         self, statement: Executable, parameters: Mapping[str, Any] | None = None
     ) -> Result[*tuple[Any, ...]]:
         return self._connection.execute(statement, parameters)
+
+    def _run(self, statement: ClauseElement, keys: Sequence[Any] = (), **values: Any) -> list[Any]:
+        return self._driver.run(statement, keys, **values)
 
     def stream(self, statement: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
         """The rows, in constant memory."""
@@ -91,27 +115,10 @@ class View:
         self, kind: type[E], statement: Executable, parameters: Mapping[str, Any] | None = None
     ) -> list[E]:
         """The entries of this kind among those that a query of the entries table gives."""
-        found = []
-        for index, body in self._checked(statement, parameters):
-            entry = parse_entry(body)
-            # Else a forged row could claim a true one's index, and pass on that one's proof.
-            if entry.index != index:
-                raise TamperError(f"entry {entry.index} was moved to position {index}; {_VERIFY}")
-            if isinstance(entry, kind):
-                found.append(entry)
-        return found
+        return _parsed(kind, self.execute(statement, parameters).all())
 
-    def _checked(
-        self, statement: Executable, parameters: Mapping[str, Any] | None
-    ) -> list[tuple[int, bytes]]:
-        rows = self.execute(statement, parameters).all()
-        for index, hashes, body in rows:
-            if merkle.leaf_hash(body) != hashes[: merkle.HASH_SIZE]:
-                raise TamperError(f"entry {index} was changed after it was written; {_VERIFY}")
-        return [(index, body) for index, _, body in rows]
-
-    def _among(self, kind: type[E], statement: Executable, keys: Sequence[Any]) -> list[E]:
-        found = [entry for some in batches(keys) for entry in self.entries(kind, statement, {"keys": some})]
+    def _among(self, kind: type[E], statement: ClauseElement, keys: Sequence[Any]) -> list[E]:
+        found = [entry for some in batches(keys) for entry in _parsed(kind, self._run(statement, some))]
         return sorted(found, key=lambda entry: entry.index or 0)
 
     def find(self, kind: type[E], column: str, keys: Sequence[str], *, erased: bool = False) -> list[E]:
@@ -131,10 +138,10 @@ class View:
 
     def every(self, kind: type[E]) -> list[E]:
         """Oldest first. For kinds that are rare, such as keys, policies and holds."""
-        return self.at(kind, self.execute(_EVERY, {"kind": kind.kind}).scalars().all())
+        return self.at(kind, [index for (index,) in self._run(_EVERY, kind=kind.kind)])
 
     def latest(self, kind: type[E]) -> E | None:
-        return next(iter(self.entries(kind, _LATEST, {"kind": kind.kind})), None)
+        return next(iter(_parsed(kind, self._run(_LATEST, kind=kind.kind))), None)
 
     def assessment(self, identifier: str) -> ControlEvidence:
         """By its own id, or the latest version of the item with that id."""
@@ -154,7 +161,7 @@ class View:
 
     def policy(self, digest: str) -> PolicyEntry | None:
         return next(
-            iter(self.entries(PolicyEntry, _POLICY, {"kind": PolicyEntry.kind, "digest": digest})), None
+            iter(_parsed(PolicyEntry, self._run(_POLICY, kind=PolicyEntry.kind, digest=digest))), None
         )
 
     def stopped(self) -> bool:
@@ -165,7 +172,7 @@ class View:
         """Each entry's texts by role; none where an erasure is on record."""
         found: dict[int | None, dict[str, Salted]] = {entry.index: {} for entry in shown}
         for some in batches([entry.index for entry in shown if entry.texts]):
-            for index, role, salt, body in self.execute(_TEXTS, {"keys": some}):
+            for index, role, salt, body in self._run(_TEXTS, some):
                 found[index][role] = Salted(salt, body)
         differing = [entry.index for entry in shown if names_of(found[entry.index]) != entry.texts]
         erased = {index for one in self._among(Erasure, _ERASURES, differing) for index in one.erased}
@@ -191,7 +198,7 @@ class View:
         rows = {text: Text.new(text) for text in unnamed}
         by_digest = {row.digest: row for row in rows.values()}
         for digests in batches(list(by_digest)):
-            for digest, salt, text_id, indexed in self.execute(_SALTS, {"keys": digests}):
+            for digest, salt, text_id, indexed in self._run(_SALTS, digests):
                 row = by_digest[digest]
                 row.salt, row.id, row.indexed = salt, text_id, indexed is not None
         for text, unsalted in rows.items():
@@ -202,7 +209,7 @@ class View:
 
     def note(self) -> str:
         """The latest checkpoint, as signed."""
-        note: str | None = self.execute(_HEAD).scalar()
+        note = next((note for (note,) in self._run(_HEAD)), None)
         if not isinstance(note, str):
             raise TamperError("the ledger's checkpoint is gone; restore the ledger from a backup")
         return note
@@ -219,9 +226,7 @@ class View:
     def hashes(self, subtrees: Iterable[merkle.Subtree]) -> dict[merkle.Subtree, bytes]:
         wanted = set(subtrees)
         leaves = list({subtree.last_leaf for subtree in wanted})
-        stored = {
-            row.idx: row.hashes for some in batches(leaves) for row in self.execute(_HASHES, {"keys": some})
-        }
+        stored = dict(row for some in batches(leaves) for row in self._run(_HASHES, some))
         return {subtree: subtree.pick(stored.get(subtree.last_leaf, b"")) for subtree in wanted}
 
     def frontier_at(self, size: int) -> merkle.Frontier:
@@ -246,7 +251,7 @@ class View:
         checkpoint, wanted = self.checkpoint(), {entry.index for entry in shown}
         proven: dict[int | None, tuple[bytes, list[bytes]]] = {}
         for indexes in batches(list(wanted)):
-            bodies = dict(self._checked(_STORED, {"keys": indexes}))
+            bodies = dict(_checked(self._run(_STORED, indexes)))
             for index, proof in self.proofs(bodies, checkpoint.size).items():
                 body = bodies[index]
                 if merkle.proves_inclusion(body, index, checkpoint.size, proof, checkpoint.root):

@@ -51,6 +51,27 @@ def test_a_fragment_is_found_as_a_screenshot_shows_it_and_every_character_is_lit
     assert {text: found("--", text) for text in SCREENSHOTS} == SCREENSHOTS
 
 
+def test_a_screenshot_that_is_cut_short_or_hides_citation_marks_is_found_by_its_clauses(location):
+    decide(
+        item("cited", "The saver pays 2.35% a year [1]. There is no fee.[2] Ask us."),
+        item("plain", "The saver pays 2.35% a year. Terms apply."),
+        item("chinese", "年利率為1.2%【1】，免收手續費。"),
+    )
+    expected = {
+        "pays 2.35% a year. There is no fee. Ask us.": ["cited"],
+        "a year¹. There is no fee": ["cited"],
+        "…saver pays 2.35%... Terms app…": ["plain"],
+        "年利率為1.2%，免收手續費": ["chinese"],
+        "pays 2.35% a year.": ["plain"],
+        "pays 2.35% a year. There is a fee.": [],
+        "pays 2.1": [],
+    }
+    for limit in ("0", "5"):
+        assert {text: found("--limit", limit, text) for text in expected} == expected
+    assert "each of its clauses" in assure("search", "a year. There is no fee").stdout
+    assert "each of its clauses" not in assure("search", "There is no fee.").stdout
+
+
 @given(st.text(max_size=40), st.data())
 def test_any_part_of_any_text_is_in_its_index(text, data):
     start, end = sorted(data.draw(st.tuples(*[st.integers(0, len(text))] * 2)))

@@ -8,9 +8,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from assurance import Assessor
 from assurance.errors import LedgerError
 from assurance.ledger import Ledger, Transaction, keys, log
-from assurance.ledger.database import Database
+from assurance.ledger.database import Database, _is_local, locate
 from assurance.ledger.succession import hand_over
-from tests.support.cli import assure
+from tests.support.cli import assure, assure_json
 from tests.support.items import item
 from tests.support.ledgers import decide, save_checkpoint, sql, use_new_key, verifier_key
 from tests.support.postgres import new_schema, server_url
@@ -36,9 +36,43 @@ def test_another_key_cannot_write(location, monkeypatch):
         decide(item("B"))
 
 
-def test_a_shared_ledger_is_not_started_on_a_throwaway_key():
+@pytest.fixture
+def workstation(monkeypatch, tmp_path):
+    """The folder in which this user's keys are kept."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    for name in keys._IN_A_CLOUD:
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "adk-assurance"
+
+
+def test_a_server_on_this_machine_needs_only_its_url(workstation, monkeypatch, caplog):
+    with new_schema(server_url()) as url, new_schema(server_url()) as other:
+        monkeypatch.setenv("ASSURANCE_LEDGER", url)
+        decide(item())
+        (file,) = workstation.iterdir()
+        assert str(file) in caplog.text and file.stat().st_mode & 0o777 == 0o600
+        Ledger(other, create=True).close()
+        assure(*ROTATE, "--ledger", other)
+        decide(item("B"))
+        assert assure_json("ledger", "verify")[0]["key_trusted"]
+        file.unlink()
+        with pytest.raises(LedgerError, match=f"restore .*{file.name}"):
+            decide(item("C"))
+
+
+@pytest.mark.parametrize("cloud", ["K_SERVICE", "KUBERNETES_SERVICE_HOST"])
+def test_a_shared_ledger_is_not_started_on_a_throwaway_key(workstation, monkeypatch, cloud):
+    monkeypatch.setenv(cloud, "test")
     with new_schema(server_url()) as url, pytest.raises(LedgerError, match="needs one signing key"):
         Ledger(url, create=True)
+    assert not workstation.exists()
+
+
+def test_a_server_elsewhere_is_not_taken_for_a_local_one(monkeypatch):
+    monkeypatch.setenv("PGHOST", "db.example")
+    remote = ["//db.example/d", "///d", "//localhost/d?host=db.example", "//localhost/d?hostaddr=192.0.2.1"]
+    local = ["//localhost/d", "//[::1]:5433/d", "///d?host=/run/postgresql"]
+    assert [one for one in remote + local if _is_local(locate(f"postgresql:{one}"))] == local
 
 
 @pytest.mark.parametrize(

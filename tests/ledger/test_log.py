@@ -1,5 +1,6 @@
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Context, parse_entry
 from assurance.entries.operation import SwitchEntry
 from assurance.errors import LedgerError
-from assurance.ledger import Ledger, migrate
+from assurance.ledger import Ledger, Transaction, migrate
 from assurance.ledger.database import locate
 from assurance.ledger.schema import REVISION, VERSION_TABLE, metadata
 from tests.support.cli import assure
@@ -42,6 +43,37 @@ def test_many_openers_make_one_ledger(location):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: Ledger(create=True).close(), range(6)))
     assert sql("SELECT count(*) FROM ledger_entries") == [(1,)]
+
+
+def test_what_a_writer_remembers_yields_to_other_writers_and_to_a_failed_commit(location):
+    def fail(transaction):
+        transaction.append(SwitchEntry(stopped=True, author="operator"), reason="never committed")
+        assert transaction.stopped()
+        raise KeyError
+
+    with Assessor() as running, Ledger() as other:
+        assert not running.assess(item("A")).stopped
+        with pytest.raises(KeyError):
+            running.ledger.write(fail)
+        assert not running.assess(item("B")).stopped
+        for number, (writer, on) in enumerate(
+            [(other, True), (running.ledger, False), (running.ledger, True)]
+        ):
+            switch = SwitchEntry(stopped=on, author="operator")
+            writer.write(partial(Transaction.append, entry=switch, reason=f"reason {number}"))
+            assert running.assess(item(f"C-{number}")).stopped is on
+    assure("ledger", "verify")
+
+
+def test_a_statement_that_fails_is_our_error_and_the_writer_goes_on_after_it(location):
+    with Assessor() as running:
+        sql("ALTER TABLE ledger_search RENAME TO aside")
+        with pytest.raises(LedgerError, match="Nothing is released") as refusal:
+            running.assess(item())
+        assert FACT not in str(refusal.value)
+        sql("ALTER TABLE aside RENAME TO ledger_search")
+        running.assess(item())
+    assure("ledger", "verify")
 
 
 def test_a_reader_keeps_its_snapshot(location):
@@ -105,7 +137,7 @@ def test_the_migrations_and_the_schema_agree(location):
 def test_a_later_releases_ledger_is_refused(location):
     Ledger(create=True).close()
     sql("UPDATE ledger_version SET version_num = '9999'")
-    assert "later release" in assure("ledger", "verify", exit=2).stderr
+    assert "later release" in assure("search", "anything", exit=2).stderr
 
 
 @pytest.mark.parametrize("kind", [b'"new"', b'"switch","stopped":true,"author":"a","new":1'])

@@ -45,6 +45,12 @@ TAMPERINGS = {
     "all emptied": ([f"DELETE FROM {name}" for name in metadata.tables], "entry 0"),
     "table dropped": (["DROP TABLE ledger_search"], "a table or column of the ledger is gone"),
     "version deleted": (["DELETE FROM ledger_version"], "lost its format version"),
+    "version edited": (["UPDATE ledger_version SET version_num = '0002'"], "format version was changed"),
+    "version cut short": (["UPDATE ledger_version SET version_num = '000'"], "format version was changed"),
+    "checkpoint added to": (
+        ["UPDATE ledger_head SET checkpoint = checkpoint || 'x'"],
+        "checkpoint was changed",
+    ),
     "checkpoint deleted": (["DELETE FROM ledger_head"], "checkpoint is gone"),
     "checkpoint edited": (
         ["UPDATE ledger_head SET checkpoint = replace(checkpoint, '\n8\n', '\n6\n')", *without("idx > 5")],
@@ -213,6 +219,26 @@ def test_a_ledger_made_anew_is_not_the_one_that_was_trusted(location, monkeypatc
     a_day()
     assert "another log" in problem("--checkpoint", earlier)
     assert "not by the trusted one" in problem("--key", key)
+
+
+@pytest.mark.parametrize("left", [None, b"", b"no database" * 100])
+def test_a_destroyed_file_is_tampering_to_whoever_has_a_key_or_a_checkpoint_of_it(left):
+    a_day()
+    file, earlier = Path(".assurance/ledger.db"), save_checkpoint()
+    file.unlink()
+    if left is not None:
+        file.write_bytes(left)
+    assert "emptied" in problem()
+    Path(f"{file}.key").unlink()
+    assert "emptied" in problem("--checkpoint", earlier)
+    assure("ledger", "verify", exit=2)
+
+
+def test_a_checkpoint_that_was_saved_as_json_serves_too():
+    size = len(a_day())
+    Path("earlier.json").write_text(assure("ledger", "checkpoint", "--json").stdout)
+    (result,) = assure_json("ledger", "verify", "--checkpoint", "earlier.json")
+    assert result["extends"] == result["entries"] > size
 
 
 def test_an_erasure_that_was_undone_is_found(location):
