@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint evidence constraints
+.PHONY: demo test lint constraints
 
 demo: $(VENV)/.base
 	$(BIN)/assure demo
@@ -30,5 +30,5 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev,postgres]'
+	$(INSTALL) '.[dev,postgres,mcp]'
 	touch $@ $(VENV)/.base

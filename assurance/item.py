@@ -110,7 +110,7 @@ def _nearest_field(model: type[BaseModel], key: str) -> str | None:
 
 
 class Part(BaseModel):
-    """Unknown fields are kept and never read, unless they look like a misspelling of one that is."""
+    """Other fields are kept, for contracts to read, unless they look like a misspelling of one here."""
 
     model_config = ConfigDict(
         frozen=True, extra="allow", coerce_numbers_to_str=True, hide_input_in_errors=True

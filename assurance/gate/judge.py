@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from assurance.checklist import Checklist
 from assurance.checks import run_contract
 from assurance.checks.base import Case
+from assurance.checks.observed import Observed
 from assurance.gate.difference import comparable
 from assurance.gate.suite import OUTCOMES, Expectation
 from assurance.item import Item
@@ -94,11 +95,12 @@ class Judgment:
 class Judge(Checklist):
     """For one thread: each judgment puts its own contract in the list."""
 
-    def __init__(self, policy: Policy, as_of: date) -> None:
+    def __init__(self, policy: Policy, as_of: date, *, observing: bool = True) -> None:
         # No policy can switch off what a suite expects, and the audit draw says nothing about a run.
         checks = policy.checks | {CONTRACT: run_contract.Settings()}
         super().__init__(policy.model_copy(update={"checks": checks, "audit_rate": 0}), {})
-        self._stated, self.as_of = policy, as_of
+        self._stated, self.as_of, self._observing = policy, as_of, observing
+        self._seen: dict[str, Observed | None] = {}
         for name in _OF_THE_TEXT & self._checks.keys():
             self._checks[name] = _remembering(self._checks[name])
 
@@ -112,7 +114,7 @@ class Judge(Checklist):
             self.contracts(expectation) if CONTRACT in self._stated.checks_for(item)[0] else [expectation]
         )
         self._checks[CONTRACT] = partial(run_contract.check_contracts, contracts=binding)
-        examination = self.examine(item, as_of or self.as_of)
+        examination = self.examine(item, as_of or self.as_of, self._observed(item))
         required, advisory = examination.required, examination.advisory
         if "sensitive_data" in required:
             required["sensitive_data"] = _before_redaction(item, required["sensitive_data"])
@@ -128,6 +130,14 @@ class Judge(Checklist):
             message = _STOPS.get(str(stopped), "The run ended in an error.")
             faults.append(Fault(GATE, "RUN_INCOMPLETE", Status.ERROR, message))
         return Judgment(item, ruled, faults)
+
+    def _observed(self, item: Item) -> Observed | None:
+        """Each list of claims is observed once, however many runs, mutants and reductions make it."""
+        if not (self._observing and self.has_claims(item)):
+            return None
+        if (claims := json.dumps([item.operation, item.actions], sort_keys=True)) not in self._seen:
+            self._seen[claims] = self.observe(item)
+        return self._seen[claims]
 
     def _faults(self, item: Item, results: Results, expectation: Expectation | None) -> Iterator[Fault]:
         """Advisory results come with no expectation."""

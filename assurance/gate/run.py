@@ -15,12 +15,14 @@ from assurance.intake import Options
 from assurance.policy.file import PolicyLike, load_policy
 
 
-def judge_for(policy: PolicyLike, as_of: date | None = None, data_class: str | None = None) -> Judge:
+def judge_for(
+    policy: PolicyLike, as_of: date | None = None, data_class: str | None = None, *, observe: bool = True
+) -> Judge:
     """`data_class` is for runs that state none, and never lowers what the policy gives them."""
     loaded = load_policy(policy)
     if data_class:
         loaded = loaded.changed(data_class=loaded.gap_class(data_class))
-    return Judge(loaded, as_of or datetime.now(UTC).date())
+    return Judge(loaded, as_of or datetime.now(UTC).date(), observing=observe)
 
 
 def run_gate(
@@ -33,6 +35,7 @@ def run_gate(
     data_class: str | None = None,
     mutate: bool = False,
     seed: int = 0,
+    observe: bool = True,
     **reading: Unpack[Options],
 ) -> GateResult:
     """Raises an `AssuranceError` if a file, the suite or the policy cannot be used. It writes nothing.
@@ -45,10 +48,11 @@ def run_gate(
         data_class: For runs that state none.
         mutate: Require that every seeded fault is caught, even if the suite does not.
         seed: Chooses the faults.
+        observe: Hold claimed actions against the world, as far as the policy allows. Else they escalate.
         reading: The options of the file reader, such as `mapping`.
     """
     loaded, policy = load_suite(suite), load_policy(policy)
-    judge = judge_for(policy, as_of, data_class)
+    judge = judge_for(policy, as_of, data_class, observe=observe)
     before, after = read_runs(baseline, "baseline", **reading), read_runs(candidate, "candidate", **reading)
     ids = dict.fromkeys([*loaded.by_id, *after.ids(), *before.ids()])
     cases = {case_id: compare(loaded.case(case_id), before, after, loaded, judge) for case_id in ids}

@@ -12,7 +12,7 @@ from assurance.checks.action_claims.kinds import Http, Port, same
 from assurance.checks.action_claims.settings import Settings
 from assurance.observe.bounds import Deadline, Facts, Obstacle
 from assurance.observe.formats import readings
-from assurance.policy.hosts import all_allowed
+from assurance.text.hosts import all_allowed
 
 MAX_RESPONSE_BYTES = 10_000_000
 

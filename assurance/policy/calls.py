@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from assurance.policy.hosts import all_allowed
 from assurance.policy.model import Policy
 from assurance.policy.tools import ALL_THREE, ModelRule, ToolRule
 from assurance.rulings import STOPPED, Ruling, Tier, ruling
 from assurance.settings import label
+from assurance.text.hosts import all_allowed
 
 ALLOWED, REVIEW, CONFIRM = "FIN-AI-000", "FIN-AI-017", "FIN-AI-018"
 
@@ -160,7 +160,7 @@ def _omitted(
 
 
 def _broken(call: Call, schema: Mapping[str, Any]) -> str | None:
-    from assurance.policy.arguments import broken_keyword
+    from assurance.schemas import broken_keyword
 
     if not call.finite:
         return "type"

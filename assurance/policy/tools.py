@@ -42,7 +42,7 @@ class ToolRule(Section):
     @classmethod
     def _is_a_schema(cls, schema: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
         if schema is not None:
-            from assurance.policy.arguments import vet_schema
+            from assurance.schemas import vet_schema
 
             vet_schema(schema)
         return schema

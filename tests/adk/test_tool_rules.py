@@ -3,9 +3,9 @@
 import pytest
 
 from assurance.errors import PolicyError
-from assurance.policy.arguments import broken_keyword
 from assurance.policy.file import load_policy
-from assurance.policy.hosts import all_allowed
+from assurance.schemas import broken_keyword
+from assurance.text.hosts import all_allowed
 from tests.support.items import write_policy
 
 HOSTS = ["bank.example", "*.api.example"]

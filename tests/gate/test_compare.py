@@ -227,3 +227,12 @@ def test_one_waiver_does_not_clear_two_warnings():
 def test_a_suite_that_would_check_less_than_it_says_is_refused(keys, named):
     with pytest.raises(InputError, match=named):
         gate(run(), run(), keys)
+
+
+def test_claimed_actions_are_held_against_the_world_unless_the_caller_forbids_it():
+    Path("app.py").write_text("def main(): ...")
+    policy = write_policy(checks={"action_claims": {"folders": ["."]}})
+    true, false = (run(actions=[{"action": "file", "path": name}]) for name in ("app.py", "gone.py"))
+    assert verdict(gate(true, true, policy=policy)) == ("unchanged", True)
+    assert verdict(gate(true, false, policy=policy)) == ("new_failure", False)
+    assert not gate(true, true, policy=policy, observe=False)["passed"]

@@ -9,7 +9,7 @@ from assurance.settings import Label, Section, label
 
 
 def _vetted(schema: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    from assurance.policy.arguments import vet_schema
+    from assurance.schemas import vet_schema
 
     vet_schema(schema)
     return schema

@@ -53,7 +53,7 @@ def _breach(code: str, message: str) -> Finding:
 
 
 def _broken_keyword(schema: Mapping[str, Any], value: Any) -> str | None:
-    from assurance.policy.arguments import broken_keyword
+    from assurance.schemas import broken_keyword
 
     return broken_keyword(schema, value)
 
@@ -197,7 +197,7 @@ def _citations(case: Case, contract: Contract) -> Iterator[Finding]:
             message = f"`min_citations` is {contract.min_citations}, and the answer cites {count}."
             yield _breach("TOO_FEW_CITATIONS", message)
     if contract.citation_domains is not None:
-        from assurance.policy.hosts import all_allowed
+        from assurance.text.hosts import all_allowed
 
         for address in case.shared(cited).values():
             if all_allowed({"url": address}, ()):

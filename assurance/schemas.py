@@ -1,4 +1,4 @@
-"""Hold a call's arguments against a JSON Schema. Nothing is fetched, and no argument is quoted."""
+"""Hold a value, such as a call's arguments, against a JSON Schema. Nothing is fetched or quoted."""
 
 from collections.abc import Mapping
 from typing import Any
