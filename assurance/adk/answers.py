@@ -80,7 +80,7 @@ async def screen_content(
         parts = _without(parts, thought=True)
     media = [part for part in parts if (part.inline_data or part.file_data) and not said_in(part)]
     if media and (anew or turn.policy.mode == "enforce"):
-        dropped = await turn.record("model_call", "media", f"{len(media)} parts that are not text", _MEDIA)
+        dropped = await turn.record("aside", "media", f"{len(media)} parts that are not text", _MEDIA)
         if not dropped.released:
             parts = [part for part in parts if part not in media]
             if not parts:

@@ -232,7 +232,7 @@ async def after_call(
         return result, ran
     ruled = ruling(Tier.R4, "FIN-AI-003", "a tool's result held sensitive data, so it goes on only masked")
     content = as_text(masked)[:MAX_ANSWER_CHARS]
-    return masked, await turn.record("model_call", "masked", content, ruled, sensitive=True)
+    return masked, await turn.record("masking", "masked", content, ruled, sensitive=True)
 
 
 def may_be_shown(turn: Turn, data_class: str) -> bool:

@@ -35,5 +35,7 @@ async def note_result(turn: Turn, tool: str, *, stood_in: bool, raised: bool) ->
     One from a cache is as untrusted as the tool's own, and the registry may have `raised` its class.
     """
     if stood_in and turn.policy.has_rule_of_two:
-        return await turn.record("model_call", _STOOD_IN + tool, as_text({"tool": tool}), _ANSWERED)
-    return await turn.record("model_call", "classified", as_text({"tool": tool}), _RAISED) if raised else None
+        return await turn.record("tool_result", _STOOD_IN + tool, as_text({"tool": tool}), _ANSWERED)
+    return (
+        await turn.record("tool_result", "classified", as_text({"tool": tool}), _RAISED) if raised else None
+    )

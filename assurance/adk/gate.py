@@ -114,7 +114,7 @@ class Gate(PluginManager):
         return None
 
     async def _refuse(self, why: str, policy_id: str = "FIN-AI-019") -> types.Content | None:
-        decision = await self.turn.record("model_call", "run", "", ruling(Tier.R4, policy_id, why))
+        decision = await self.turn.record("run", "run", "", ruling(Tier.R4, policy_id, why))
         if decision.released:
             return None
         logger.error("The run was refused: %s", why)

@@ -240,7 +240,7 @@ class Turn:
         ruled = route_item(item, examination.required, examination.advisory, self.policy)
         if ruled.route is Route.HUMAN_REVIEW:
             ruled = ruling(Tier.R4, "FIN-AI-021", f"no person is asked to judge an aside ({ruled.reason})")
-        return self._draft(item, "model_call", examination, lambda _: ruled)
+        return self._draft(item, "aside", examination, lambda _: ruled)
 
     async def record(
         self,
@@ -329,8 +329,6 @@ class Turn:
         masked: T = await self.masked(unquoted)
         if masked is not unquoted:
             ruled = ruling(Tier.R4, "FIN-AI-020", f"sensitive data was masked in {place}")
-            await self.record(
-                "tool_call", "masked", as_text(masked)[:MAX_ANSWER_CHARS], ruled, sensitive=True
-            )
+            await self.record("masking", "masked", as_text(masked)[:MAX_ANSWER_CHARS], ruled, sensitive=True)
             return masked
         return value if unquoted is original or as_text(unquoted) == as_text(original) else masked

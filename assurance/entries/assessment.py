@@ -7,7 +7,10 @@ from assurance.entries.base import Context, Entry
 from assurance.results import CheckResult, Finding, Record, Status
 from assurance.rulings import Ruling
 
-Subject = Literal["answer", "tool_call", "model_call", "unreadable_row"]
+Subject = Literal[
+    "answer", "aside", "tool_call", "tool_result", "model_call", "masking", "run", "unreadable_row"
+]
+"""An `aside` is a thought, text beside a call, or media. A `run` is on record only if it was refused."""
 Origin = Literal["declared", "observed", "verified"]
 Mode = Literal["enforce", "shadow"]
 
@@ -71,6 +74,11 @@ class ControlEvidence(Entry, Ruling):
         """Those of required checks first, in the same order whether or not read back from the ledger."""
         groups = (self.required, self.advisory)
         return [finding for group in groups for name in sorted(group) for finding in group[name].findings]
+
+    @property
+    def rated(self) -> bool:
+        """Whether `risk` means anything: nothing else is held against sources."""
+        return self.subject in ("answer", "aside")
 
     @property
     def drawn(self) -> bool:
