@@ -64,6 +64,10 @@ class ReviewSettings(Section):
     claim_minutes: float = Field(15.0, gt=0, le=24 * 60)
     delivery_notice: str = "The reviewed answer to your earlier question (reference {assessment_id}):"
     """What the requester of an ADK app reads above an approved answer."""
+    rejection_notice: str = Field(
+        "It was not approved, and will not be sent. Please ask again.", min_length=1
+    )
+    """What they read in its place, if it is rejected or can no longer go out."""
 
     def approvals_for(self, data_class: str | None, audience: str, operation: str) -> int:
         scope = self.two_person

@@ -8,7 +8,7 @@ from assurance.entries.review import Escalation, ReviewClaim
 from assurance.ledger import Ledger, Transaction
 from assurance.ledger.texts import batches
 from assurance.review.backlog import Backlog, Waiting
-from assurance.review.docket import Docket, Objection, later, now
+from assurance.review.docket import Objection, later, now
 from assurance.review.people import Reviewer
 from assurance.review.verdicts import Desk, Reply, refusal, reply
 
@@ -17,7 +17,7 @@ def claim(desk: Desk, identifier: str, reviewer: Reviewer, *, take: bool = True)
     """Take an item for a while, or hand it back. An admin may do either over a colleague's claim."""
 
     def work(transaction: Transaction) -> Reply:
-        docket = Docket.read(transaction, identifier, desk.policy)
+        docket = desk.docket(transaction, identifier, "claim")
         evidence, held, rules = docket.evidence, docket.claim, docket.rules[-1]
         if objection := docket.objection(reviewer, "claim"):
             return refusal(docket, objection)

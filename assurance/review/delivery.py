@@ -1,9 +1,10 @@
 """Hand an approved answer to the one who asked: once, to the same app, user and session, and on record.
 
-The commit comes first, so a reply that is lost on its way is not sent again.
+The commit comes first, so a reply that is lost on its way is not sent again. An asker who cannot poll
+is told, once, that no answer will come: that delivery has the text `notice`, and nothing of the answer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,10 +16,12 @@ from assurance.entries.review import Delivery
 from assurance.ledger import Ledger, Transaction, View
 from assurance.ledger.derived import lookup_key
 from assurance.ledger.schema import catalog, waiting
+from assurance.policy.model import Policy
 from assurance.results import Record
 from assurance.review.docket import Docket
 
 _MOST_PER_TURN = 64
+_NEVER_COMING = ("REJECTED", "BLOCKED", "LAPSED")
 
 _later = catalog.alias()
 # The concatenations keep a planner from walking the index of kinds, which spans the whole ledger.
@@ -34,7 +37,7 @@ _UNCOLLECTED = (
 
 
 class Parcel(Record):
-    """The answer to a request for delivery. Only with `DELIVERED` does it hold any text."""
+    """The answer to a request for delivery. Only with `DELIVERED` does it hold the answer."""
 
     id: str
     assessment_id: str
@@ -42,9 +45,18 @@ class Parcel(Record):
     reference: str
     """The assessment that the asker was told of."""
     status: Literal[
-        "DELIVERED", "PENDING", "STOPPED", "ALREADY_DELIVERED", "REJECTED", "BLOCKED", "ERASED", "NOT_HELD"
+        "DELIVERED",
+        "PENDING",
+        "STOPPED",
+        "ALREADY_DELIVERED",
+        "REJECTED",
+        "BLOCKED",
+        "LAPSED",
+        "ERASED",
+        "NOT_HELD",
     ]
     content: str | None = None
+    """In a chat, for an answer that will never come, the policy's `review.rejection_notice`."""
     conditions: tuple[str, ...] = ()
 
 
@@ -54,6 +66,8 @@ class Asker:
     requester: str | None
     origin: Origin | None = None
     """If given, only answers whose evidence has this origin are theirs."""
+    policy: Policy | None = None
+    """That of the door, which may have withdrawn a source."""
 
     def asked(self, docket: Docket) -> bool:
         """Whether the request behind this version, or behind the one that was edited into it, is theirs."""
@@ -75,14 +89,38 @@ def collect(ledger: Ledger, identifier: str, asker: Asker) -> Parcel | None:
 
 
 def collect_all(ledger: Ledger, asker: Asker, fits: Callable[[str], bool] = lambda _: True) -> list[Parcel]:
-    """What has been approved in the asker's session, oldest first. An answer that `fits` refuses waits."""
+    """What has been decided in the asker's session, oldest first.
+
+    An answer that `fits` refuses waits. A notice that it refuses goes as a status, with no words.
+    """
     with ledger.read() as view:
         held = view.execute(_UNCOLLECTED, {"session": lookup_key(asker.context.session or "")}).all()
         seen = [_parcel(view, identifier, asker) for (identifier,) in reversed(held)]
-    if not (ready := [one for one in seen if one and one.content is not None and fits(one.content)]):
-        return []
-    parcels = ledger.write(lambda transaction: [_hand_over(transaction, one, asker) for one in ready])
-    return [parcel for parcel in parcels if parcel and parcel.content is not None]
+    ready = [
+        one
+        for one in seen
+        if one and (one.status in _NEVER_COMING or (one.content is not None and fits(one.content)))
+    ]
+
+    def work(transaction: Transaction) -> Iterator[Parcel]:
+        for one in ready:
+            if one.status in _NEVER_COMING:
+                yield from _tell(transaction, one, asker, fits)
+            elif (parcel := _hand_over(transaction, one, asker)) and parcel.content is not None:
+                yield parcel
+
+    return ledger.write(lambda transaction: list(work(transaction))) if ready else []
+
+
+def _tell(
+    transaction: Transaction, seen: Parcel, asker: Asker, fits: Callable[[str], bool]
+) -> Iterator[Parcel]:
+    docket = Docket.read(transaction, seen.assessment_id, asker.policy)
+    if not docket.about(Delivery) and _standing(docket) == seen.status:
+        notice = docket.rules[-1].rejection_notice
+        told = Delivery(assessment_id=seen.assessment_id, item_id=seen.id, context=asker.context)
+        transaction.append(told, notice=notice)
+        yield seen.model_copy(update={"content": notice if fits(notice) else None})
 
 
 def _hand_over(transaction: Transaction, seen: Parcel, asker: Asker) -> Parcel | None:
@@ -96,14 +134,12 @@ def _hand_over(transaction: Transaction, seen: Parcel, asker: Asker) -> Parcel |
 
 def _parcel(view: View, identifier: str, asker: Asker) -> Parcel | None:
     """What a delivery would give now."""
-    docket = Docket.read(view, identifier)
+    docket = Docket.read(view, identifier, asker.policy)
     if docket.evidence.subject != "answer" or not asker.asked(docket):
         return None
-    # An item's latest version may be an edit that was blocked, which leaves the one before it standing.
-    if docket.edits and docket.status == "BLOCKED":
-        docket = Docket.read(view, docket.edits[0].edited)
+    docket = docket.standing(view)
     while (final := docket.final) and final.replaced_by:
-        docket = Docket.read(view, final.replaced_by)
+        docket = Docket.read(view, final.replaced_by, asker.policy)
     evidence, reference = docket.evidence, docket.unedited.assessment_id
     ids = {"id": evidence.item_id, "assessment_id": evidence.assessment_id, "reference": reference}
     if (status := _standing(docket)) != "DELIVERED" or docket.item is None:
@@ -115,7 +151,7 @@ def _parcel(view: View, identifier: str, asker: Asker) -> Parcel | None:
 
 def _standing(docket: Docket) -> str:
     status = docket.status
-    if docket.about(Delivery):
+    if docket.deliveries:
         return "ALREADY_DELIVERED"
     if docket.item is None:
         return "ERASED"
@@ -128,4 +164,6 @@ def _standing(docket: Docket) -> str:
     # An edit that was sampled, and found bad before it was collected.
     if (final := docket.final) and final.decision == "REJECTED":
         return "REJECTED"
+    if docket.lapse:
+        return "LAPSED"
     return "STOPPED" if docket.stopped else "DELIVERED"

@@ -2,11 +2,12 @@
 
 Every door asks `Docket.objection`, both to offer a choice and, under the ledger's lock, to carry it out.
 The rules are those of the policy that the assessment was made under; a door's own policy can only add.
+The one exception is a verified person's role, which is the door's to give, since staff change.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
@@ -15,13 +16,15 @@ from pydantic import ValidationError
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Entry, timestamp
 from assurance.entries.operation import PolicyEntry
-from assurance.entries.review import Edit, Escalation, ReviewClaim, Verdict
+from assurance.entries.review import Delivery, Edit, Escalation, ReviewClaim, Verdict
 from assurance.errors import PolicyError, describe
 from assurance.item import Item
 from assurance.ledger import View
 from assurance.ledger.texts import join_item
 from assurance.policy.model import Policy
 from assurance.policy.review import ReviewSettings, Role
+from assurance.results import Finding
+from assurance.review.lapses import lapse_of
 from assurance.review.packet import policy_on_record, status_of
 from assurance.review.people import Reviewer
 from assurance.rulings import Tier
@@ -76,6 +79,12 @@ class Docket:
         texts = view.texts(evidence)
         return cls(evidence, join_item(texts) if texts else None, entries, policy, view.stopped(), in_force)
 
+    def standing(self, view: View) -> "Docket":
+        """This version; or, if it is an edit that was blocked, the one before it, which that left open."""
+        if self.edits and self.status == "BLOCKED":
+            return Docket.read(view, self.edits[0].edited, self.in_force)
+        return self
+
     def about(self, kind: type[E]) -> list[E]:
         own = self.evidence.assessment_id
         return [one for one in self.entries if isinstance(one, kind) and one.assessment_id == own]
@@ -100,6 +109,11 @@ class Docket:
     @property
     def approvals(self) -> list[Verdict]:
         return [verdict for verdict in self.about(Verdict) if verdict.decision == "APPROVED"]
+
+    @property
+    def deliveries(self) -> list[Delivery]:
+        """Of the answer itself. A notice that it will not come is none."""
+        return [one for one in self.about(Delivery) if "notice" not in one.texts]
 
     @property
     def approvals_needed(self) -> int:
@@ -150,6 +164,20 @@ class Docket:
         same = [one for one in self.newer if one.texts.get("content") == self.evidence.texts.get("content")]
         return same[-1] if same and same[-1].tier is Tier.R4 else None
 
+    @property
+    def today(self) -> date:
+        """Sources have aged by the time that it waited, also where it was assessed as of another day."""
+        return self.evidence.as_of + (
+            date.fromisoformat(now()[:10]) - date.fromisoformat(self.evidence.time[:10])
+        )
+
+    @cached_property
+    def lapse(self) -> Finding | None:
+        """A source that has expired or been withdrawn by today."""
+        if self.item is None or self.evidence.subject != "answer":
+            return None
+        return lapse_of(self.evidence, self.item, self.today, self.policy, self.in_force)
+
     def objection(self, reviewer: Reviewer, action: Action) -> Objection | None:
         return next(self._objections(reviewer, action), None)
 
@@ -162,13 +190,14 @@ class Docket:
             yield Objection(
                 "UNVERIFIED", "The policy refuses a self-asserted name.", "Sign in through IAP or OIDC."
             )
-        # A policy of record that names no one has no say, but a signed-in person must be named somewhere.
-        judges = [rules for rules in self.rules[:-1] if rules.roles.configured] + self.rules[-1:]
-        if not all(reviewer.has(rules, *roles) for rules in judges):
+        # Only a server verifies a name, and no caller chooses its policy. Anyone can pass `--policy`.
+        if not all(reviewer.has(rules, *roles) for rules in self.rules[-1 if reviewer.verified else 0 :]):
             yield Objection(
                 "NO_ROLE",
                 f"This needs the role {' or '.join(roles)}, which the policy does not give this name.",
-                "`review.roles` counts both as it is now and as it was when the item was assessed.",
+                "Ask to be named in `review.roles`."
+                if reviewer.verified
+                else "Unless you sign in, `review.roles` must name you now and as it was at the assessment.",
             )
         if self.queue is None or self.item is None:
             state = "audited" if sample and self.final else self.status.lower()
@@ -196,4 +225,10 @@ class Docket:
                 "SUPERSEDED",
                 f"This text was assessed again as {blocked.assessment_id}, and blocked.",
                 "Reject this version.",
+            )
+        if lapse := self.lapse:
+            yield Objection(
+                lapse.code,
+                f"This has changed since it was assessed. {lapse.message}",
+                "Reject it; it needs an answer from current sources.",
             )

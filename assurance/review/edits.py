@@ -4,8 +4,6 @@ Only the wording can change. It is checked under the policy of record and never 
 edit is no way to a milder class, other sources or laxer rules. An R4 cannot be edited.
 """
 
-from datetime import UTC, date, datetime
-
 from pydantic import ValidationError
 
 from assurance.checklist import Checklist
@@ -37,7 +35,7 @@ _NOTES = {
 def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, reason: str) -> Reply:
     """Unless it is a refusal, the reply is about the new version."""
     with desk.ledger.read() as view:
-        seen = Docket.read(view, identifier, desk.policy)
+        seen = desk.docket(view, identifier, "edit")
         # What was seen of the world then: an edit changes no action, and runs none of the policy's commands.
         observed = Observed.from_texts(view.texts(seen.evidence))
     identifier, objection = seen.evidence.assessment_id, seen.objection(reviewer, "edit")
@@ -108,9 +106,7 @@ def _reworded(item: Item, content: str) -> Item:
 def _examined(
     docket: Docket, item: Item, observed: Observed | None, checklist: Checklist, desk: Desk
 ) -> Draft:
-    # Sources have aged by the time that it waited, also where it was assessed as of another day.
-    waited = datetime.now(UTC).date() - date.fromisoformat(docket.evidence.time[:10])
-    as_of = docket.evidence.as_of + waited
+    as_of = docket.today
     found = checklist.examine(item, as_of, observed)
     # The context is the desk's: in the asker's session, this would pass for the latest turn.
     draft = Draft(item, as_of, desk.context, found, docket.evidence.evidence_origin)

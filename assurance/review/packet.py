@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from assurance.cloud.trace import trace_link
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Entry
 from assurance.entries.operation import Erasure, PolicyEntry
@@ -86,6 +87,8 @@ class Packet:
             "evidence_origin": evidence.evidence_origin,
             **self.grounds.as_json(),
             "trajectory": evidence.trajectory,
+            "trace_id": evidence.trace_id,
+            "trace_url": trace_link(evidence.trace_id, evidence.time),
             "history": self.history,
             "evidence": evidence.as_json(),
         }
@@ -150,6 +153,8 @@ def describe_event(event: Mapping[str, Any]) -> str:
         changed = f"; changed: {', '.join(event['changed'])}" if event["changed"] else ""
         return f"{event['tier']} {event['route']} under {event['policy_id']}{changed}"
     line: str = event.get("decision", event["kind"].upper())
+    if "notice" in event:
+        line = "NOT DELIVERED, and the asker was told so"
     if event.get("audit"):
         line = f"AUDITED, and found {'good' if line == 'APPROVED' else 'bad'}"
     if who := event.get("reviewer") or event.get("author"):

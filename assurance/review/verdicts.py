@@ -9,7 +9,7 @@ from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Context
 from assurance.entries.review import OverrideRejected, Verdict
 from assurance.errors import InputError
-from assurance.ledger import Ledger, Transaction
+from assurance.ledger import Ledger, Transaction, View
 from assurance.policy.model import Policy
 from assurance.results import Record
 from assurance.review.docket import Action, Docket, Objection
@@ -61,6 +61,12 @@ class Desk:
     policy: Policy | None = None
     """Its rules are added to those on record."""
 
+    def docket(self, view: View, identifier: str, action: Action) -> Docket:
+        """After a blocked edit, an item's id reaches the version that waits, but never to approve it."""
+        docket = Docket.read(view, identifier, self.policy)
+        exact = action == "approve" or identifier == docket.evidence.assessment_id
+        return docket if exact else docket.standing(view)
+
     def act(
         self,
         identifier: str,
@@ -74,7 +80,7 @@ class Desk:
             raise InputError(f"a verdict needs a reason, of at most {MAX_REASON_CHARS:,} characters")
 
         def work(transaction: Transaction) -> Reply:
-            docket = Docket.read(transaction, identifier, self.policy)
+            docket = self.docket(transaction, identifier, action)
             if docket.evidence.tier is Tier.R4:
                 return reject_override(transaction, docket.evidence, reviewer, reason, self.context)
             if objection := docket.objection(reviewer, action):
@@ -83,7 +89,7 @@ class Desk:
 
         outcome = self.ledger.write(work)
         if outcome.decision == "OVERRIDE_REJECTED":
-            self.telemetry.guardrail("override", _NO_OVERRIDE, self.context)
+            self.telemetry.guardrail("override", _NO_OVERRIDE, self.context, outcome.assessment_id)
         return outcome
 
     def verdict(

@@ -11,7 +11,6 @@ from pydantic_core import from_json
 
 from assurance.entries.assessment import ControlEvidence, Mode
 from assurance.entries.base import Context
-from assurance.entries.review import Delivery
 from assurance.item import Item
 from assurance.results import Finding, Record, Status
 from assurance.review import claims
@@ -134,7 +133,7 @@ def assess(
     item: Item, service: Shared, caller: Submitter, app: Place = None, session: Place = None
 ) -> Decision:
     """Decide on an answer. The decision is committed before it is returned; a retry gets the same one."""
-    asker = _asker(caller, item.requester, app, session)
+    asker = _asker(service, caller, item.requester, app, session)
     if caller.person.verified:
         item = item.model_copy(update={"requester": asker.requester})
         _require_own_id(service, item, asker.context)
@@ -168,7 +167,7 @@ def get_decision(id: Id, service: Shared, caller: Anyone) -> Decision:
     return Decision(
         **docket.evidence.summary(),
         status=docket.status,
-        delivered=bool(docket.about(Delivery)),
+        delivered=bool(docket.deliveries),
         replaced_by=docket.final.replaced_by if docket.final else None,
     )
 
@@ -192,7 +191,7 @@ def deliver(
 ) -> Parcel:
     """Poll for a held answer. Once approved it is given once, to the same app, requester and session."""
     identifier = service.docket(id, caller).evidence.assessment_id
-    parcel = collect(service.assessor.ledger, identifier, _asker(caller, requester, app, session))
+    parcel = collect(service.assessor.ledger, identifier, _asker(service, caller, requester, app, session))
     if parcel is None:
         raise HTTPException(
             404, f"{NOT_FOUND} Give the app, session and requester that it was assessed with."
@@ -264,11 +263,14 @@ def me(caller: Anyone) -> dict[str, Any]:
     return {"name": caller.person.name, "identity": caller.person.identity, "roles": sorted(caller.roles)}
 
 
-def _asker(caller: Caller, requester: str | None, app: str | None, session: str | None) -> Asker:
+def _asker(
+    service: Service, caller: Caller, requester: str | None, app: str | None, session: str | None
+) -> Asker:
     person = caller.person
     if person.verified and requester not in (None, person.name):
         raise HTTPException(403, "The requester is the caller; leave `requester` out.")
-    return Asker(Context(door="api", app=app, session=session), person.name if person.verified else requester)
+    name = person.name if person.verified else requester
+    return Asker(Context(door="api", app=app, session=session), name, policy=service.assessor.policy)
 
 
 def _signing(identifier: str, body: Signed | None, service: Service, caller: Caller) -> tuple[str, Reviewer]:
@@ -277,7 +279,9 @@ def _signing(identifier: str, body: Signed | None, service: Service, caller: Cal
         raise HTTPException(403, "The reviewer is the caller; leave `reviewer` out.")
     if named is not None and not person.verified:
         person = StartupToken.named(named)
-    return service.docket(identifier, caller).evidence.assessment_id, person
+    evidence = service.docket(identifier, caller).evidence
+    # A reader may act on any version, so the desk can choose it. A submitter's must be their own.
+    return identifier if caller.reads else evidence.assessment_id, person
 
 
 def _answered(reply: Reply, response: Response) -> Reply:

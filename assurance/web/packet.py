@@ -6,7 +6,6 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
-from assurance.entries.review import Delivery
 from assurance.errors import InputError, PolicyError
 from assurance.review.backlog import Filter
 from assurance.review.causes import cause_of
@@ -120,7 +119,7 @@ def _page(
         origin=ORIGINS[evidence.evidence_origin],
         objections={action: docket.objection(caller.person, action) for action in get_args(Action)},
         history=[(event, describe_event(event)) for event in packet.history],
-        deliveries=docket.about(Delivery),
+        deliveries=docket.deliveries,
         queue=queue,
         left=service.backlog.causes()[queue].total(),
         query=in_query(wanted if queue == wanted.queue else Filter(queue)),

@@ -90,3 +90,14 @@ def test_nothing_but_an_approval_gives_text(held):
         ("BLOCKED", None),
         ("NOT_HELD", None),
     ]
+
+
+def test_racing_turns_tell_of_a_rejection_once_and_it_stays_undelivered(held):
+    _, desk, id = held
+    desk.verdict(id, "REJECTED", REVIEWER, "wrong")
+    with ThreadPoolExecutor(8) as pool:
+        turns = list(pool.map(lambda _: collect_all(desk.ledger, ASKER), range(8)))
+    assert [one.status for parcels in turns for one in parcels] == ["REJECTED"]
+    assert collect(desk.ledger, id, ASKER).status == "REJECTED"
+    assure("erase", id, "--by", "officer", "--reason", "asked")
+    assure("ledger", "verify")

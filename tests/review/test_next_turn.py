@@ -56,10 +56,15 @@ def test_an_edit_arrives_under_the_first_reference_and_the_held_text_never_does(
     assert "3.25" not in chat.exposed()
 
 
-def test_a_rejected_answer_never_arrives():
-    chat, reference = held(HELLO)
+def test_a_rejection_is_told_once_with_neither_the_answer_nor_the_reason():
+    chat, reference = held(HELLO, HELLO, policy={"review": {"rejection_notice": "未獲核准。"}})
     review("reject", reference)
-    assert "3.25" not in chat.ask("Hi").exposed()
+    assert chat.ask("Hi").text.endswith(f"{reference}):\n未獲核准。")
+    assert [one["status"] for one in chat.decisions[-1]["delivered"]] == ["REJECTED"]
+    assert "3.25" not in chat.exposed()
+    assert '"reason": "checked"' not in json.dumps(chat.decisions)
+    assert chat.ask("Again?").text == HELLO
+    assert "NOT DELIVERED" in assure("why", reference).stdout
 
 
 def test_it_waits_out_the_stop_switch_and_a_ledger_that_fails(monkeypatch):
@@ -97,3 +102,13 @@ def test_a_json_answer_stays_valid():
     review("approve", reference)
     assert json.loads(chat.ask("Hi").text) == {"answer": HELLO}
     assert json.loads(chat.decisions[-1]["delivered"][0]["content"]) == {"answer": WRONG}
+
+
+def test_a_json_client_finds_a_rejection_in_the_metadata():
+    first, second = (json.dumps({"answer": text}) for text in (WRONG, HELLO))
+    chat, reference = held(second, answer=first, output_schema=Reply)
+    review("reject", reference)
+    assert json.loads(chat.ask("Hi").text) == {"answer": HELLO}
+    assert [(one["status"], one["content"]) for one in chat.decisions[-1]["delivered"]] == [
+        ("REJECTED", None)
+    ]

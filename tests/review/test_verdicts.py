@@ -199,3 +199,15 @@ def test_audit_verdicts_feed_the_error_bound_and_an_auditor_releases_nothing(off
     with desk.ledger.read() as view:
         (sample,) = report(view, Period())["audit_samples"]
     assert (sample["reviewed"], sample["errors"]) == (2, 1)
+
+
+def test_a_signed_in_newcomer_judges_the_backlog_and_a_leaver_does_not(office):
+    assessor, desk = office(review={"roles": {"reviewer": ["old@bank.example"]}, "two_person": True})
+    assessor.assess(item(content=WRONG))
+    desk = replace(
+        desk, policy=load_policy(write_policy(review={"roles": {"reviewer": ["new@bank.example"]}}))
+    )
+    assert approve(desk, Reviewer("old@bank.example", "iap", "1")).code == "NO_ROLE"
+    assert approve(desk, Reviewer("new@bank.example")).code == "NO_ROLE"
+    first = approve(desk, Reviewer("new@bank.example", "iap", "2"))
+    assert (first.decision, first.status) == ("APPROVED", "PENDING")

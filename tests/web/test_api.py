@@ -148,3 +148,13 @@ def test_the_document_and_the_probes_need_no_identity(console, tmp_path):
     unready = anyone.get("/ready")
     assert (unready.status_code, anyone.get("/health").status_code) == (503, 200)
     assert "ledger.db" not in unready.text
+
+
+def test_after_a_blocked_edit_the_items_id_reaches_what_waits_but_cannot_approve_it(console):
+    held = console.api.post("/api/v1/assessments", json=row(content=WRONG)).json()["assessment_id"]
+    assert console.post("A-1/edit", content=CARD, reason="a slip").json()["status"] == "BLOCKED"
+    assert console.post("A-1/approve", reason="fine").json()["decision"] == "OVERRIDE_REJECTED"
+    assert console.post("A-1/claim").json()["assessment_id"] == held
+    assert console.post("A-1/edit", content="", reason="a slip").json()["decision"] == "EDITED"
+    rejected = console.post("A-1/reject", reason="wrong").json()
+    assert (rejected["assessment_id"], rejected["status"]) == (held, "REJECTED")

@@ -1,0 +1,39 @@
+"""What has become of an answer's sources while it waited. A fault that would block it now keeps it in."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from pydantic import TypeAdapter
+
+from assurance.checks import source_admission, source_ttl
+from assurance.checks.base import Case
+from assurance.checks.registry import Registry
+from assurance.entries.assessment import ControlEvidence
+from assurance.entries.operation import PolicyEntry
+from assurance.item import Item
+from assurance.policy.model import Policy
+from assurance.results import CheckResult, Finding
+
+_BLOCKING = ("SOURCE_EXPIRED", "SOURCE_WITHDRAWN")
+_REGISTRY = TypeAdapter(Registry)
+
+
+def lapse_of(
+    evidence: ControlEvidence, item: Item, day: date, recorded: PolicyEntry, in_force: Policy | None
+) -> Finding | None:
+    """Lifetimes are those on record. A withdrawal counts there or in the door's policy."""
+    results = _rechecked(evidence, item, day, recorded, in_force)
+    return next((one for result in results for one in result.findings if one.code in _BLOCKING), None)
+
+
+def _rechecked(
+    evidence: ControlEvidence, item: Item, day: date, recorded: PolicyEntry, in_force: Policy | None
+) -> Iterator[CheckResult]:
+    case = Case(item, day, registry=_REGISTRY.validate_python(recorded.policy.get("sources", {})))
+    if "source_ttl" in evidence.required:
+        settings = source_ttl.Settings.model_validate(recorded.policy["checks"]["source_ttl"])
+        yield source_ttl.check(case, settings)
+    if "source_admission" in evidence.required:
+        yield source_admission.check(case, source_admission.Settings())
+    if in_force and "source_admission" in in_force.checks_for(item)[0]:
+        yield source_admission.check(Case(item, day, registry=in_force.sources), source_admission.Settings())
