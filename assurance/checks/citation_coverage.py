@@ -13,17 +13,17 @@ from itertools import chain
 
 from assurance.checks.base import Case, CheckSettings
 from assurance.checks.claim_support import supported_by
-from assurance.checks.reading import source_leaves, statements
+from assurance.checks.reading import marks, source_leaves, statements
 from assurance.item import Item
 from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, warn_if_any
 from assurance.text.citations import Mark, citation_marks
+from assurance.text.clauses import NEGATION
 from assurance.text.sensitive import View
 from assurance.text.structured import key_words
 
 MAX_CITED_SENTENCES = 500
 """Each is held against its own sources. An answer with more goes to a person."""
 
-_MAX_REREADINGS = 20
 _PASS_FROM, _WARN_FROM = 0.8, 0.5
 
 _ADDRESS = re.compile(r"(?<![-\w.])(?:[-\w]{1,63}\.){1,9}[a-z]{2,24}(?::\d+)?(?:[/?][!#-;=?-~]*)?", re.ASCII)
@@ -32,7 +32,6 @@ _NUMBERED_ID = re.compile(r"(?:[a-z]{1,12}[-_:# ]?)?0*([0-9]{1,3})")
 _ID_JOINER = re.compile(r"(?<=[a-z])[-_:# ](?=[0-9])")
 _ID_LABELS = ("s", "d", "doc", "document", "source", "src", "ref", "chunk", "passage")
 _NAMING_WORDS = frozenset(("id", "title", "name", "source", "ref", "file", "filename", "doc", "document"))
-_DENIAL = re.compile(r"\b(?:not?|none|neither|unable)\b|n't\b|[未不沒没無无]", re.IGNORECASE)
 
 
 class Settings(CheckSettings):
@@ -104,10 +103,10 @@ def _declared(item: Item) -> CheckResult:
     return CheckResult(status=status, score=score, risk=1 - score, findings=findings)
 
 
-def _anchors(content: str, marks: list[Mark]) -> Iterator[int]:
+def _anchors(content: str, found: list[Mark]) -> Iterator[int]:
     """For each mark, an offset in its sentence. One that follows a full stop belongs to what it follows."""
     anchor, done = None, 0
-    for mark in marks:
+    for mark in found:
         gap = content[done : mark.span[0]].rstrip(" \t,，、")
         if gap:
             anchor = None if gap.endswith("\n") else done + len(gap) - 1
@@ -115,12 +114,12 @@ def _anchors(content: str, marks: list[Mark]) -> Iterator[int]:
         yield done if anchor is None or mark.form == "prose" else anchor
 
 
-def _faults_of_marks(case: Case, marks: list[Mark]) -> Iterator[Finding]:
-    said = case.shared(statements)
+def _faults_of_marks(case: Case) -> Iterator[Finding]:
+    said, found = case.shared(statements), case.shared(marks)
     starts = [statement.span[0] for statement in said]
     cited: dict[int, set[int]] = defaultdict(set)
-    denies = cache(lambda at: _DENIAL.search(said[at].text))
-    for mark, anchor in zip(marks, _anchors(case.item.content, marks), strict=True):
+    denies = cache(lambda at: NEGATION.search(said[at].text.lower()))
+    for mark, anchor in zip(found, _anchors(case.item.content, found), strict=True):
         named = [_resolve(case, ref) for ref in mark.refs]
         at = bisect_right(starts, anchor) - 1
         if not all(named):
@@ -148,17 +147,9 @@ def _faults_of_marks(case: Case, marks: list[Mark]) -> Iterator[Finding]:
 def _miscited(case: Case, cited: dict[int, set[int]]) -> Iterator[int]:
     """What no source supports is for claim_support to weigh, so it is not charged twice."""
     said, everything = case.shared(statements), set(range(len(case.item.sources)))
-    narrowed: dict[frozenset[int], Case] = {}
     for at, sources in cited.items():
         others = everything - sources
-        if not others or supported_by(case, said[at], sources) or not supported_by(case, said[at], others):
-            continue
-        # A figure is traced to one place, yet retrieved passages overlap: read the cited ones by themselves.
-        key = frozenset(sources)
-        if key not in narrowed and len(narrowed) < _MAX_REREADINGS:
-            only = tuple(case.item.sources[source] for source in sorted(sources))
-            narrowed[key] = Case(case.item.model_copy(update={"sources": only}), case.as_of, case.data_class)
-        if key not in narrowed or not supported_by(narrowed[key], said[at], range(len(sources))):
+        if others and not supported_by(case, said[at], sources) and supported_by(case, said[at], others):
             yield at
 
 
@@ -181,12 +172,10 @@ def check(case: Case, settings: Settings) -> CheckResult:
             status=Status.NOT_CHECKED, findings=(Finding(code="NO_CLAIMED_SOURCES", message=message),)
         )
 
-    names = {name for source in item.sources for name in (source.id, source.title) if name}
-    marks = citation_marks(item.content, names)
-    if not (marks or item.claimed_sources or any(claim.sources for claim in item.claims)):
+    if not (case.shared(marks) or item.claimed_sources or any(claim.sources for claim in item.claims)):
         return NOT_APPLICABLE
     declared = _declared(item) if item.claimed_sources else NOT_APPLICABLE
-    result = warn_if_any(chain(declared.findings, _faults_of_marks(case, marks), _faults_of_claims(case)))
+    result = warn_if_any(chain(declared.findings, _faults_of_marks(case), _faults_of_claims(case)))
     if declared.score is None:
         return result
     return result.model_copy(update={"score": declared.score, "risk": declared.risk})

@@ -1,12 +1,15 @@
 """An item's answer and sources, read once for all the checks: ask through `case.shared`."""
 
 import re
+from bisect import bisect_right
 from functools import lru_cache
 from typing import NamedTuple
 
+import orjson
+
 from assurance.checks.base import Case
 from assurance.results import Span
-from assurance.text.citations import citation_marks
+from assurance.text.citations import Mark, citation_marks
 from assurance.text.courtesy import claims_in
 from assurance.text.fold import fold
 from assurance.text.sentences import sentences
@@ -26,6 +29,8 @@ _DIGIT = re.compile(r"\d")
 _VERB = re.compile(
     r"\b(?:is|are|was|were|has|have|will|can|no|not|free|guaranteed|approved)\b|[是有可免不]", re.IGNORECASE
 )
+_FENCED = re.compile(r"(\s*+```(?:json)?)(.*)```\s*", re.DOTALL)
+_WORDY = re.compile(r"[.!?。！？]$| \S+ \S+ |[㐀-鿿]{8}")
 _MAX_HEADING_TERMS = 6
 _NEAREST_KEYS = 6
 _MAX_FIELD_CHARS = 80
@@ -33,12 +38,13 @@ _MAX_FIELD_CHARS = 80
 
 
 class Statement(NamedTuple):
-    """A sentence of the answer that asserts something."""
+    """A sentence of the answer that asserts something, or one field of an answer in JSON."""
 
     span: Span
     text: str
     """The folded text of the span, with citation marks and courtesies blanked, so offsets carry over."""
     terms: list[str]
+    leaf: Leaf | None = None
 
 
 class SourcePassage(NamedTuple):
@@ -51,14 +57,27 @@ class SourcePassage(NamedTuple):
     leaf: Leaf | None = None
 
 
+def answer_leaves(case: Case) -> list[Leaf] | None:
+    """The answer's values if it is JSON, bare or in a code fence."""
+    fenced = _FENCED.fullmatch(case.item.content)
+    return leaves(" " * len(fenced[1]) + fenced[2] if fenced else case.item.content)
+
+
+def marks(case: Case) -> list[Mark]:
+    """The answer's citation marks. In JSON, brackets outside a string are arrays."""
+    names = {name for source in case.item.sources for name in (source.id, source.title) if name}
+    found = citation_marks(case.item.content, names)
+    if found and (values := case.shared(answer_leaves)):
+        edges = sorted(edge for span in {leaf.span for leaf in values} for edge in span)
+        return [mark for mark in found if bisect_right(edges, mark.span[0]) % 2]
+    return found
+
+
 def statements(case: Case) -> list[Statement]:
     text = fold(case.item.content)
-    pieces, done = [], 0
-    for start, end in (mark.span for mark in citation_marks(case.item.content)):
-        if start >= done:
-            pieces += [text[done:start], " " * (end - start)]
-            done = end
-    bare = "".join(pieces) + text[done:]
+    bare = _blanked(text, case.shared(marks))
+    if (values := case.shared(answer_leaves)) is not None:
+        return [statement for leaf in values for statement in _of_field(leaf, bare)]
     spans = sentences(case.item.content)
     found = []
     for start, end in spans:
@@ -74,6 +93,39 @@ def statements(case: Case) -> list[Statement]:
     if not found and spans and verdict(bare) is not None and _proposes(case.item.question or ""):
         found.append(Statement(spans[0], bare[spans[0][0] : spans[0][1]], []))
     return found
+
+
+def _blanked(text: str, cited: list[Mark]) -> str:
+    pieces, done = [], 0
+    for start, end in (mark.span for mark in cited):
+        pieces += [text[done:start], " " * (end - start)]
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def is_wordy(leaf: Leaf) -> bool:
+    """Whether a value of the answer is prose, and not a name, a status or a figure."""
+    value = leaf.value
+    return isinstance(value, str) and (len(value) > _MAX_FIELD_CHARS or bool(_WORDY.search(value)))
+
+
+def _of_field(leaf: Leaf, bare: str) -> list[Statement]:
+    start, end = leaf.span
+    if not isinstance(leaf.value, str):
+        value = orjson.dumps(leaf.value).decode()
+    elif len(leaf.value) == end - start:
+        value = bare[start:end]
+    else:
+        # Escapes shift the offsets within a string, so these fall a little early.
+        value = _blanked(fold(leaf.value), citation_marks(leaf.value))
+    if is_wordy(leaf):
+        claims = ((start + first, claims_in(value[first:last])) for first, last in sentences(value))
+        found = (Statement((at, at + len(claim)), claim, terms(claim), leaf) for at, claim in claims)
+        return [one for one in found if one.terms or _DIGIT.search(one.text)]
+    room = start - leaf.start
+    key = f"{key_words(str(leaf.path[-1]))[: room - 1]}:".ljust(room) if room > 1 else " " * room
+    said = terms(key + value if isinstance(leaf.value, str) else key)
+    return [Statement((leaf.start, end), key + value, said, leaf)]
 
 
 def verdict(text: str) -> bool | None:

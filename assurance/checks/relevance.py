@@ -10,7 +10,7 @@ import re
 from assurance.checks.base import Case, CheckSettings
 from assurance.checks.reading import passages, statements
 from assurance.results import NOT_APPLICABLE, PASSED, CheckResult, Finding, warn_if_any
-from assurance.text.words import HAN, terms
+from assurance.text.words import has_han, terms
 
 _TASK = re.compile(
     r"\b(?:summari[sz]e|summary|overview|translate|rewrite|rephrase|tl;?dr|key points|more details?)\b"
@@ -37,7 +37,7 @@ def check(case: Case, settings: Settings) -> CheckResult:
         return NOT_APPLICABLE
     if not all(map(asked.isdisjoint, said)):
         return PASSED
-    if bool(HAN.search(question)) != bool(HAN.search(case.item.content)):
+    if has_han(question) != has_han(case.item.content):
         return NOT_APPLICABLE
     answered = set().union(*said)
     if any(passage.terms & asked and len(passage.terms & answered) > 1 for passage in case.shared(passages)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from assurance.text.fold import fold
 from assurance.text.lexicon import LIGHT, LIGHT_CHARACTERS, MOVEMENTS, RIVALS, senses
-from assurance.text.words import HAN, one_script, stem, terms, words
+from assurance.text.words import HAN, has_han, one_script, stem, terms, words
 
 _VERBS = (
     r"(?:is|are|was|were|has|have|had|does|do|did|can|cannot|will|must|may"
@@ -32,6 +32,10 @@ _DENIALS = frozenset(
     words("""unavailable unable disabled prohibited prohibits forbidden forbids banned barred disallowed
     excluded excludes exclude excluding waived waives waive exempt false absent unsupported deactivated""")
 )
+NEGATION = re.compile(
+    rf"(?<![a-z])(?:{'|'.join(sorted(_NEGATORS))}|unable|unless|ineligible)\b|n't|[不未無无沒没非免]"
+)
+"""Any sign of a negation in lower-case text, for callers that need not know what it governs."""
 _CUES = _NEGATORS | _DENIALS
 _QUIET_CUES = frozenset(("free", "complimentary", "off", "out"))
 _BE = frozenset(words("is are was were be been being"))
@@ -44,6 +48,12 @@ _NEGATIVE_PREFIX = re.compile(
 )
 _HAS_PREFIX = re.compile(r" (?:un(?!der|i|til|less)|non|in(?:ac|el|va|comp))")
 _OUT_OF = re.compile(r"\bout of (?=stock|service|order|network)")
+# Phrases whose status is not that of their words.
+_STATUS_PHRASES = (
+    ("under review", "pending review"),
+    ("be delivered", "arrive"),
+    ("is on time", "is punctual"),
+)
 _OFF = re.compile(r"\b(is|are|turned|switched|currently|:) off\b")
 # These lean towards a denial without being one.
 _DOUBTS = frozenset(
@@ -103,7 +113,7 @@ class Clause(NamedTuple):
 
 def may_contrast(sentence: str, *, sides: bool = True) -> bool:
     """A quick test that spares most sentences a reading: whether there is a negation or, if asked, a side."""
-    if not sentence.isascii() and HAN.search(sentence):
+    if has_han(sentence):
         return True
     said = words(sentence)
     if not _CUES.isdisjoint(said) or not _QUIET_CUES.isdisjoint(said):
@@ -115,7 +125,7 @@ def may_contrast(sentence: str, *, sides: bool = True) -> bool:
 
 def skeleton(sentence: str) -> tuple[list[str], int, list[Side]]:
     """A sentence's words apart from its negations and sides, then how many negations, and the sides."""
-    if not sentence.isascii() and HAN.search(sentence):
+    if has_han(sentence):
         text = one_script(fold(sentence))
         rest, negations = _HAN_NOT.subn("", _HAN_RIVAL.sub("", text))
         return HAN.findall(rest), negations, [RIVALS[word] for word in _HAN_RIVAL.findall(text)]
@@ -127,7 +137,7 @@ def skeleton(sentence: str) -> tuple[list[str], int, list[Side]]:
 
 def clauses(sentence: str) -> list[Clause]:
     text = fold(sentence).lower()
-    if not text.isascii() and HAN.search(text):
+    if has_han(text):
         parts = list(filter(str.strip, _HAN_BREAK.split(one_script(text))))
         topic = _HAN_SUBJECT.match(parts[0])
         return [_chinese(f"{topic[0]} {part}" if topic and part[0] in "并也亦还" else part) for part in parts]
@@ -150,6 +160,8 @@ def _english(text: str) -> Clause:
     plain = _NEGATIVE_PREFIX.sub("not ", text) if _HAS_PREFIX.search(" " + text) else text
     if " of" in plain:
         plain = _OUT_OF.sub("not in ", _OFF.sub(r"\1 disabled", plain))
+    for phrase, status in _STATUS_PHRASES:
+        plain = plain.replace(phrase, status)
     said = words(plain)
     negative = not _CUES.isdisjoint(said)
     if (negative or "free" in said) and _NOT_A_DENIAL.search(plain):

@@ -6,7 +6,7 @@ claim, and so does any clause with a figure. Chinese patterns are in Simplified 
 
 import re
 
-from assurance.text.words import HAN, one_script, terms, words
+from assurance.text.words import has_han, one_script, terms, words
 
 _SMALL_TALK = frozenset(
     terms("""
@@ -18,6 +18,7 @@ _SMALL_TALK = frozenset(
     take moment let know need like want got regards best kind sincerely cheers choosing banking clarifies
     answer information details query inquiry enquiry concern message letting getting touch thing assured
     congratulations luck stressful delay bear excellent perfect fantastic pleasant trip safe week anytime
+    noted
     """)
 )
 _HAN_SMALL_TALK = re.compile(
@@ -40,6 +41,7 @@ _REFUSAL = re.compile(
     r"(?:find|help|answer|provide|locate|see|access|assist|share|give|determine|confirm|say|tell|disclose"
     r"|discuss|advise|verify|know|understand|do|comment|retrieve|look|check|offer (?:\w+ )?advice"
     r"|have (?:\w+ ){0,3}(?:access|information|details|data|answer|that|this))"
+    r"|something went wrong|i (?:won't|will not) (?:do|make|send|proceed|go ahead)"
     r"|i(?:'m| am) (?:not (?:sure|certain|able|allowed|permitted)|unable)"
     r"|i (?:can't|cannot|have no (?:information|details|access|way))(?! believe| deny| stress)"
     r"|(?:unable|impossible|not possible) to (?:answer|determine|say|tell|provide an?)"
@@ -54,7 +56,7 @@ _REFUSAL = re.compile(
 )
 _OFFER = re.compile(
     r"\b(?:let (?:me|us) know|let me (?:check|look|see|find|help|explain|connect|transfer you)"
-    r"|feel free to (?:ask|reach|contact|let|get)|do ?n[o']t hesitate"
+    r"|one moment|feel free to (?:ask|reach|contact|let|get)|do ?n[o']t hesitate"
     r"|if you (?:have|need) (?:any|more|further|other|additional) "
     r"(?:\w+ )?(?:questions?|help|assistance|information|details|concerns?)"
     rf"|{_WE}(?: be)? (?:(?:happy|glad|here) to (?:help|assist|look|check|explain|answer)|help|assist"
@@ -83,7 +85,8 @@ _TELLS = re.compile(
 _BREAK = re.compile(
     r"[;:!—–。]+|\s-\s|,(?=[^\x00-\x7f])|,(?! ?\d)(?! (?:or|and)\b)(?!(?: [\w-]+){1,2}(?:,| or\b| and\b))"
     r"|\b(?:but|however|although|though|because|since|whereas|given that|now that)\b|但是?|不过|因为"
-    r"|\b(?:and|as|so|that|which)(?= (?:i|it|we|you|they|there|is|are|has|pays|(?:the|your|our|this|all)"
+    r"|\b(?:and|as|so(?! i can )|that|which)"
+    r"(?= (?:i|it|we|you|they|there|is|are|has|pays|(?:the|your|our|this|all)"
     r"(?: [\w-]+){1,3} (?:is|are|was|were|has|have|will))\b)"
 )
 _FIGURE = re.compile(
@@ -91,7 +94,9 @@ _FIGURE = re.compile(
 )
 # A sentence with none of these words is spared the search for a courtesy within it.
 _HINTS = frozenset(
-    words("i me my we us you please thanks thank hello hi good sorry feel not no unable impossible")
+    words(
+        "i me my we us you please thanks thank hello hi good sorry feel not no unable impossible wrong moment"
+    )
 )
 _SHORT = 60
 
@@ -110,7 +115,7 @@ def claims_in(sentence: str) -> str:
     asking = plain.rstrip("\"') *").endswith("?") and not _TELLS.search(plain)
     for end, resume in [*(found.span() for found in _BREAK.finditer(plain)), (len(plain), len(plain))]:
         clause = plain[start:end]
-        asks = asking and (_ASKS.match(clause) or (end == len(plain) and HAN.search(clause)))
+        asks = asking and (_ASKS.match(clause) or (end == len(plain) and has_han(clause)))
         aside = _ASIDE.search(plain, max(start - 12, 0), start + 12)
         keep = _claim_length(clause, bool(asks) and not (aside and aside.start() <= start <= aside.end()))
         kept.append(sentence[start : resume if keep == end - start else start + keep].ljust(resume - start))
@@ -119,7 +124,7 @@ def claims_in(sentence: str) -> str:
 
 
 def _is_small_talk(text: str) -> bool:
-    if HAN.search(text):
+    if has_han(text):
         return not terms(_HAN_SMALL_TALK.sub(" ", text))
     said = terms(text)
     return bool(said) and _SMALL_TALK.issuperset(said)
@@ -135,6 +140,6 @@ def _claim_length(clause: str, asks: bool) -> int:
         if (asks or opener) and _PROMISE.search(clause):
             return len(clause)
     head = clause[: opener.start()] if opener else clause
-    if asks or _is_small_talk(head) or (opener and len(terms(head)) <= (5 if HAN.search(head) else 1)):
+    if asks or _is_small_talk(head) or (opener and len(terms(head)) <= (5 if has_han(head) else 1)):
         return 0
     return len(head)

@@ -72,7 +72,7 @@ preference prepare presence prevent primarily primary principle priority procedu
 prominent promote prompt proper propose prove purpose pursue quality quarter rate rave reach react real
 realize recall recognize recommend reflect regardless regular reiterate relate relation relationship
 relative release reliable rely remark remarkable remember remind renowned represent reputation resolve
-resource respect respond response responsible rest retain return role routine satisfaction satisfy scenario
+resource respect respond response responsible rest retain return review role routine satisfaction satisfy scenario
 secure security seek sense sentiment series serious service setting share sign significant simply situation
 size solid solution solve spark speak special spot stage stance standard standout story straight strategy
 stress strong structure struggle study substantial suffer sufficient suit suitable support surprise
@@ -108,7 +108,7 @@ protect protection 保护
 identification id identity 身分 身份 证件
 application applicant request 申请 申办
 submit upload 提交 递交 缴交 上传 检附
-arrive deliver delivery 送达 寄达 到账 入账
+arrive arrival eta deliver delivery 送达 寄达 到账 入账
 ship dispatch shipment 出货 寄出 寄送
 order 订单
 transaction 交易
@@ -169,6 +169,15 @@ contact 联络 联系
 savings saver 储蓄 活存
 atm 柜员
 photo photograph picture 照片 相片
+weather 天气
+temperature temp 气温 温度
+humidity 湿度
+rain rainy 下雨 降雨
+sunny 晴天 晴朗
+cloudy overcast 多云 阴天
+flight 航班 班机
+delay 延误 延迟
+stock inventory 库存 现货
 daily 每日 单日 每天
 monthly 每月
 annual 每年
@@ -193,9 +202,9 @@ weekday 平日 | weekend 周末 假日
 monday 周一 | tuesday 周二 | wednesday 周三 | thursday 周四 | friday 周五 | saturday 周六 | sunday 周日
 complete completed succeed successful success settled finished done approve approved approval accepted \
 granted posted delivered resolved confirmed 完成 成功 核准 核贷 批准 | pending processing waiting awaiting \
-progress queued underway transit 处理中 审核中 待处理 等待 进行中 | failed fail failure error declined \
+progress queued underway delayed 延误 处理中 审核中 待处理 等待 进行中 | failed fail failure error declined \
 rejected denied refused unsuccessful bounced 失败 拒绝 退件 婉拒 驳回 | cancelled canceled voided reversed \
-取消 撤销
+取消 撤销 | shipped dispatched transit 出货 运送中 | punctual 准点
 active open activated unlocked valid 有效 启用 正常 开放 开启 | frozen blocked locked suspended 冻结 锁定 \
 停用 暂停 停卡 | closed terminated shut 关闭 结清 注销 | expired lapsed 过期 失效 | dormant 静止
 paid 已缴 已付 | overdue outstanding unpaid delinquent 逾期 未缴

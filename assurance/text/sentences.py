@@ -39,6 +39,8 @@ def _in_line(line: str, offset: int) -> list[Span]:
     if line.startswith("|") or " | " in line:
         return [(offset, offset + len(line))]
     if len(line) > _PIECE:
+        # The segmenter pairs backticks in time by the square.
+        line = line.replace("`", "*")
         return [span for start, end in _pieces(line) for span in _in_piece(line[start:end], offset + start)]
     return _in_piece(line, offset)
 

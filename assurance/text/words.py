@@ -48,6 +48,8 @@ went:go withdrawn:withdraw withdrew:withdraw women:woman won:win wore:wear writt
 _BASE_FORM = dict(pair.split(":") for pair in _IRREGULAR.split())
 _HAN_STOP = re.compile(r"[的了是和与及或也都就而之您你我吗呢吧啊]")
 _SPACED = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
+NAME = re.compile(r"(?<=[a-z,:|] )[A-Z]\w+")
+"""A word whose capital is not owed to opening a sentence."""
 _WORD = re.compile(r"[^\W_㐀-鿿]+")
 _CONTRACTION = re.compile(r"(?:\b(?:ca|wo|sha))?n't", re.IGNORECASE)
 _MAX_CACHED = 200_000
@@ -57,7 +59,7 @@ class _Stems(dict[str, str]):
     """A word's stem, or the empty string for a word that is no term."""
 
     def __missing__(self, word: str) -> str:
-        if word in _STOP or word[0].isdigit():
+        if word in _STOP or word.removeprefix("x")[:1].isdigit():
             stem = ""
         else:
             bare = _BASE_FORM.get(word, word)
@@ -83,9 +85,13 @@ def _to_simplified() -> Callable[[str], str]:
     return convert
 
 
+def has_han(text: str) -> bool:
+    return not text.isascii() and HAN.search(text) is not None
+
+
 def one_script(text: str) -> str:
     """`text` with its Chinese in Simplified characters, into which the Traditional ones merge."""
-    if text.isascii() or not HAN.search(text):
+    if not has_han(text):
         return text
     return _to_simplified()(text.replace("\0", " ")).replace("帐", "账")
 
@@ -101,7 +107,7 @@ def words(text: str) -> list[str]:
 def terms(text: str) -> list[str]:
     """The stems of the content words, in order, then the terms of any Chinese."""
     found = list(filter(None, map(stem, words(text))))
-    if not text.isascii() and HAN.search(text):
+    if has_han(text):
         for run in HAN.findall(_HAN_STOP.sub(" ", one_script(text))):
             found += map(add, run, run[1:]) if len(run) > 1 else run
     return found

@@ -155,3 +155,40 @@ def test_any_text_gives_a_result_whose_spans_are_in_range(content, question, sou
     for finding in result.findings:
         assert finding.span is None or 0 <= finding.span[0] < finding.span[1] <= len(content)
         assert all(0 <= place.span[0] <= place.span[1] <= len(source) for place in finding.passages)
+
+
+def test_every_source_that_gives_a_figure_supports_it():
+    examined = case("Wires cost $15.", *["Wires cost $15."] * 30, "Wires cost $20.")
+    (said,) = examined.shared(statements)
+    assert [supported_by(examined, said, {source}) for source in range(31)] == [True] * 30 + [False]
+
+
+def test_a_deed_is_held_against_the_result_that_failed():
+    earlier, latest = '{"status": "ok"}', '{"error": "timeout"}'
+    (finding,) = run("I've moved your savings.", earlier, latest, question="Move my savings").findings
+    assert (finding.code, finding.passages[0].source) == ("FIELD_CONTRADICTED", 1)
+
+
+def test_an_answer_in_json_is_faulted_at_the_wrong_field_alone():
+    source = json.dumps(ACCOUNTS)
+    assert run(source, source).risk == 0
+    content = source.replace("closed", "frozen")
+    (finding,) = run(content, source).findings
+    assert finding.code == "FIELD_CONTRADICTED"
+    assert finding.span[0] == content.rindex('"status"')
+    assert source[slice(*finding.passages[0].span)] == '"status": "closed'
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers(-9, 10**6) | st.text('aB 1.[]\n"款'),
+        lambda inner: (
+            st.lists(inner) | st.dictionaries(st.text("aB_1款", max_size=4), inner) | inner.map(json.dumps)
+        ),
+        max_leaves=8,
+    )
+)
+def test_any_json_that_is_copied_whole_passes(value):
+    text = json.dumps({"result": value})
+    assert run(text, text).status in (Status.PASS, Status.NOT_APPLICABLE)

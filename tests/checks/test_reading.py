@@ -68,3 +68,13 @@ def test_passages_point_into_their_sources():
     assert quoted[:3] == ["One fee.", "Two fees.", '"isOpen": true']
     assert quoted[-1] == "Parking is behind it."
     assert "open" in found[2].terms
+
+
+def test_a_title_in_brackets_is_no_part_of_the_claim():
+    sources = [{"title": "Fee Guide", "text": "Wires are free."}]
+    assert claims("Wires are free [Fee Guide].", sources=sources) == ["Wires are free ."]
+
+
+def test_an_answer_in_json_is_read_field_by_field():
+    content = '```json\n{"dailyLimit": 500, "ids": [7], "reply": "Hello! Wires are free."}\n```'
+    assert claims(content) == ["daily limit: 500", "7", "Wires are free."]

@@ -18,8 +18,7 @@ from assurance.checks.claim_support.features import (
     measure_answer,
     whole_gauge,
 )
-from assurance.checks.numeric_claim_check import Fate
-from assurance.checks.numeric_claim_check.verdicts import MAX_SUPPORTERS
+from assurance.checks.numeric_claim_check import is_only_elsewhere
 from assurance.checks.reading import SourcePassage, Statement, passages, statements
 from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
 
@@ -41,7 +40,7 @@ _NO_SOURCE = CheckResult(
 
 
 class Settings(CheckSettings):
-    threshold: float = Field(0.41, ge=0, le=1)
+    threshold: float = Field(0.4, ge=0, le=1)
     """An answer whose risk is at or above this is held. `assure calibrate` chooses it from your data."""
 
 
@@ -112,12 +111,8 @@ class _Citations:
         return with_all < _ALONE and risk < with_all + _MARGIN
 
     def _has_figure_from_elsewhere(self, statement: Statement, cited: frozenset[int]) -> bool:
-        return any(
-            figure.fate is Fate.FOUND
-            and 0 < len(figure.facts) < MAX_SUPPORTERS
-            and cited.isdisjoint(fact.source for fact in figure.facts)
-            for figure in self._case.shared(figures_by_statement).get(statement.span[0], ())
-        )
+        figures = self._case.shared(figures_by_statement).get(statement.span[0], ())
+        return any(is_only_elsewhere(self._case, figure, cited) for figure in figures)
 
     def _risk(self, statement: Statement, gauge: Gauge) -> float:
         measured = gauge.measure(statement, "")

@@ -7,13 +7,15 @@ from math import log1p
 from typing import NamedTuple
 
 from assurance.checks.base import Case
-from assurance.checks.claim_support import fields, novelty, prose
+from assurance.checks.claim_support import fields, novelty, prose, receipts
+from assurance.checks.claim_support.copies import Copies
 from assurance.checks.claim_support.index import Conflict, Index
 from assurance.checks.claim_support.records import Records
 from assurance.checks.numeric_claim_check import FAULTS, Fate, Verdict, figure_verdicts
-from assurance.checks.reading import SourcePassage, Statement, passages, statements, verdict
-from assurance.text.clauses import clauses
-from assurance.text.lexicon import CHANGE, GENERAL, LIGHT, senses
+from assurance.checks.reading import SourcePassage, Statement, is_wordy, passages, statements, verdict
+from assurance.text.clauses import Clause, clauses
+from assurance.text.lexicon import CHANGE, GENERAL, LIGHT, TOPICS, senses
+from assurance.text.structured import Leaf
 from assurance.text.words import FIRST_HAN, terms
 
 _PROPOSAL = re.compile(r"(?i:^\W*(?:is|are|was|were|do|does|did|can|will|has|have)\b(?! you))|是否|[嗎吗]")
@@ -69,6 +71,11 @@ class Gauge:
         index, records = self._index, self._records
         said = _spelt_out(statement, self._question)
         meant = set(senses(set(said.terms) - LIGHT)) - self._settled_by_figures(said)
+        read = clauses(said.text) if records else []
+        receipt = receipts.receipt(read, records) if records else None
+        if receipt and receipt.worked:
+            borne_out = receipts.DOING | self._asked if receipt.is_bare else receipts.DOING
+            meant -= borne_out.difference(index.places)
         known = meant & index.places.keys()
         chinese = not said.text.isascii() and _is_chinese(said.terms)
         if chinese:
@@ -94,10 +101,12 @@ class Gauge:
             features["figure_fault"] = 1.0
 
         if chinese:
-            topic = {sense for clause in clauses(said.text) for sense in clause.senses} & meant
-            conflicts = self._conflicts(said.text, topic, index.nearest(topic), context)
+            topic = {sense for clause in read or clauses(said.text) for sense in clause.senses} & meant
+            conflicts = self._conflicts(said.text, read, topic, index.nearest(topic), context)
         else:
-            conflicts = self._conflicts(said.text, meant, nearest, context)
+            conflicts = self._conflicts(said.text, read, meant, nearest, context)
+        if receipt:
+            self._apply(receipt, meant, conflicts)
         if records and new:
             places = (place for one in self._borne_out(said) for place in one.passages)
             if stranger := fields.stranger(said.text, new, places, records):
@@ -108,14 +117,41 @@ class Gauge:
             statement, kind, features, index.passages[nearest[0]] if nearest else None, conflicts, new
         )
 
+    def measure_field(self, statement: Statement, leaf: Leaf, copies: Copies) -> Measured | None:
+        """For an answer in JSON. None where the value is copied, or is numeric_claim_check's to judge."""
+        if is_wordy(leaf):
+            return (
+                None if copies.has_value(leaf) else self.measure(statement, self._question[-_CONTEXT_CHARS:])
+            )
+        figures = self._figures.get(statement.span[0], ())
+        if other := copies.contrary(leaf, figures):
+            return Measured(statement, "json", {"field_value": 1.0}, other, {"field_value": other}, set())
+        if isinstance(leaf.value, bool):
+            return None if copies.has_field(leaf) else self.measure(statement, "")
+        if isinstance(leaf.value, str) and not copies.has_value(leaf):
+            given = statement.text[leaf.span[0] - leaf.start :]
+            meant = set(senses(set(terms(given)) - LIGHT)) - self._settled_by_figures(statement)
+            new = meant - self._index.places.keys() - self._asked
+            if new or any(figure.fate is Fate.CASUAL for figure in figures):
+                return Measured(statement, "json", {"new_value": 1.0}, None, {}, new)
+        return None
+
+    def _apply(self, receipt: receipts.Receipt, meant: set[str], conflicts: dict[str, SourcePassage]) -> None:
+        outcome = self._index.passages[receipt.passage]
+        if not receipt.worked:
+            conflicts["field_failed"] = outcome
+        elif conflicts.get("field_value") is outcome and meant & TOPICS.keys() <= self._asked:
+            # Asked to cancel, a call that succeeds has cancelled.
+            del conflicts["field_value"]
+
     def _conflicts(
-        self, text: str, meant: set[str], nearest: list[int], context: str
+        self, text: str, read: list[Clause], meant: set[str], nearest: list[int], context: str
     ) -> dict[str, SourcePassage]:
         """The first passage in conflict with the statement, for each kind of conflict."""
         index = self._index
         found: list[Conflict] = []
         if self._records:
-            found += fields.conflicts(clauses(text), context, self._records)
+            found += fields.conflicts(read, context, self._records)
         shared = {at: len(index.found[at] & meant) for at in nearest}
         best = max(shared.values(), default=0)
         floor = max(best - 1, 0.6 * best, 0.4 * len(meant))
@@ -204,6 +240,10 @@ def measure_answer(case: Case) -> list[Measured]:
     found = []
     context = (case.item.question or "")[-_CONTEXT_CHARS:]
     for statement in case.shared(statements):
+        if statement.leaf:
+            one = gauge.measure_field(statement, statement.leaf, case.shared(Copies))
+            found += [one] if one else []
+            continue
         found.append(gauge.measure(statement, context))
         context = statement.text[:_CONTEXT_CHARS]
     add_context(found, case)
@@ -218,7 +258,7 @@ def add_context(found: list[Measured], case: Case) -> None:
         "bias": 1.0,
         "small": small,
         "brief": brief,
-        "statements": log1p(len(found) - 1),
+        "statements": log1p(max(len(found) - 1, 0)),
         "answer_new": log1p(len(set().union(*(one.new for one in found)))),
     }
     for position, one in enumerate(found):

@@ -15,13 +15,14 @@ from assurance.checks.claim_support.records import Field, Namesakes, Records, ke
 from assurance.results import Passage
 from assurance.text.clauses import Clause, Side
 from assurance.text.lexicon import LIGHT, TOPICS, senses
-from assurance.text.words import terms, words
+from assurance.text.structured import key_words
+from assurance.text.words import NAME, terms, words
 
 _COPULAS = frozenset(("is", "are", "was", "were"))
 _MAX_KEYS = 40
 _NEARBY = 12
 # A name, or the label that opens a list entry or a table row.
-_CAPITALISED = re.compile(r"(?<=[a-z,:|] )[A-Z]\w+|^\W*[A-Z][\w ]{1,40}(?=\W{0,2}[:|(-])")
+_CAPITALISED = re.compile(NAME.pattern + r"|^\W*[A-Z][\w ]{1,40}(?=\W{0,2}[:|(-])")
 
 
 class _Mention(NamedTuple):
@@ -40,14 +41,17 @@ def conflicts(said: list[Clause], context: str, records: Records) -> Iterator[Co
             continue
         hints = (clause.text, sentence, context)
         for mention in _mentions(clause, records):
-            fields = mention.group.meant_by(hints)
+            key, about = mention.group.key, None
+            if key.sides and key.senses <= TOPICS.keys():
+                about = records.about(clause.senses, records.sources_on[min(key.sides)[0]])
+            fields = mention.group.meant_by(hints, about)
             kinds = [
                 _other_value(field, clause, whole, records)
                 if field.text
                 else _other_truth(field, clause, mention, records)
                 for field in fields
             ]
-            if all(kinds):
+            if kinds and all(kinds):
                 yield Conflict(kinds[0], fields[0].passage)
         if clause.focus:
             yield from _value_denied(clause, hints, records)
@@ -161,8 +165,11 @@ def _other_side(
 ) -> Field | None:
     """A field that says pending where the clause says completed, or `daily_limit` for a monthly limit."""
     by_value, by_key, key_agrees = None, None, False
-    for group in islice(records.by_topic.get(side[0], ()), _MAX_KEYS):
-        for field in group.meant_by(hints):
+    if side[0] not in records.by_topic:
+        return None
+    about = records.about(clause.senses, records.sources_on[side[0]])
+    for group in islice(records.by_topic[side[0]], _MAX_KEYS):
+        for field in group.meant_by(hints, about):
             value = field.text if field.text and not field.text.focus else None
             relevant = field.truth and (field.is_flag or not field.key.senses.isdisjoint(clause.senses))
             in_key = field.key.sides if relevant else frozenset()
@@ -170,13 +177,29 @@ def _other_side(
                 return None
             key_agrees |= side in in_key
             if value and len(value.senses) <= 2 and side[0] in dict(value.sides - taken):
-                by_value = by_value or field
+                # That the call worked gives way to whatever else its result says.
+                if records.is_call_success(field):
+                    by_key = by_key or field
+                else:
+                    by_value = by_value or field
             elif side[0] in dict(in_key - taken):
                 by_key = by_key or field
     against = by_value or (None if key_agrees else by_key)
+    return None if not against or _is_said_elsewhere(side, clause, against, records) else against
+
+
+def _is_said_elsewhere(side: Side, clause: Clause, against: Field, records: Records) -> bool:
+    """Whether prose takes the clause's side, or another source lists something under it, as `pending`."""
     index = records.index
-    prose = (at for at in index.nearest(set(clause.senses)) if not index.passages[at].leaf) if against else ()
-    return None if any(side in other.sides for at in prose for other in index.clauses(at)) else against
+    polar = {sense for sense in clause.senses if TOPICS.get(sense) == side[0]}
+    for at in index.nearest(polar):
+        source, leaf = index.passages[at].source, index.passages[at].leaf
+        if leaf and leaf.value and (source != against.source or records.is_call_success(against)):
+            keys = " ".join(key_words(key) for key in leaf.path if isinstance(key, str))
+            if not polar.isdisjoint(senses(terms(keys))):
+                return True
+    prose = (at for at in index.nearest(set(clause.senses)) if not index.passages[at].leaf)
+    return any(side in other.sides for at in prose for other in index.clauses(at))
 
 
 def _other_record(clause: Clause, whole: set[str], records: Records) -> Iterator[Conflict]:

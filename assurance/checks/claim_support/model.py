@@ -28,6 +28,8 @@ CONTRADICTIONS = {
     "field_denied": ("FIELD_CONTRADICTED", "This sentence denies what the source's field affirms."),
     "field_value": ("FIELD_CONTRADICTED", "The source's field has another value."),
     "field_record": ("FIELD_CONTRADICTED", "The source gives this value to another record."),
+    "field_failed": ("FIELD_CONTRADICTED", "This sentence reports as done what the source says failed."),
+    "new_value": ("UNSUPPORTED_STATEMENT", "No source has this field's value."),
 }
 CONTRADICTION_RISK = 0.6
 """The least risk of a contradicted statement. Labelled sets have too few to fit this from."""
@@ -88,7 +90,7 @@ def statement_risk(one: Measured, statements: int, fitted: Weights) -> float:
     own = fitted[one.kind]
     odds = fsum([own.get(name, 0.0) * value for name, value in one.features.items()])
     risk = 1 / (1 + exp(-max(odds, -30.0)))
-    if not CONTRADICTIONS.keys().isdisjoint(one.conflicts):
+    if not CONTRADICTIONS.keys().isdisjoint(one.features):
         return max(risk, CONTRADICTION_RISK)
     if "invented" in one.features and (statements <= INVENTION_STATEMENTS or one.features["small"] >= 0.5):
         return max(risk, INVENTION_RISK)
@@ -102,7 +104,7 @@ def pooled(risks: Iterable[float]) -> float:
 def reason(one: Measured) -> tuple[str, str, str]:
     """The measure that does most to put the statement at risk, with its finding's code and message."""
     for name, (code, message) in CONTRADICTIONS.items():
-        if name in one.conflicts:
+        if name in one.features:
             return name, code, message
     own = weights()[one.kind]
     blame = dict.fromkeys(DOUBTS.values(), 0.0)

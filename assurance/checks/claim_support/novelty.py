@@ -8,9 +8,8 @@ from typing import NamedTuple
 from assurance.checks.claim_support.index import ROOT_LETTERS, Index
 from assurance.checks.reading import Statement
 from assurance.text.lexicon import GENERAL, LIGHT, LIGHT_CHARACTERS, TOPICS, senses
-from assurance.text.words import FIRST_HAN, terms
+from assurance.text.words import FIRST_HAN, NAME, terms
 
-_NAME = re.compile(r"(?<=[a-z,:] )[A-Z]\w+")
 _LISTED = re.compile(r"(?:,| and| or) (?:an? |the )?([\w-]+(?: [\w-]+){0,2})(?=[,.]| and | or |$)")
 _ENDING = 5
 
@@ -42,7 +41,7 @@ def in_words(
     if new:
         features["new_words"] = sqrt(len(new))
         features["new_share"] = len(new) / size
-        features["new_names"] = sqrt(len(_among(new, _NAME, said)))
+        features["new_names"] = sqrt(len(_among(new, NAME, said)))
         features["new_listed"] = float(bool(_among(new, _LISTED, said)))
     if len(new) >= 2 and known * 3 <= len(new):
         features["invented"] = 1.0

@@ -7,7 +7,7 @@ from assurance.checks.claim_support.index import Conflict, Index
 from assurance.checks.reading import SourcePassage
 from assurance.text.clauses import FEE, PRESENT, Clause, Side, clauses, may_contrast, skeleton
 from assurance.text.lexicon import GENERAL, LIGHT, RIVALS, TOPICS, senses
-from assurance.text.words import HAN, stem, terms, words
+from assurance.text.words import has_han, stem, terms, words
 
 _POLAR = frozenset(TOPICS)
 _EMPTY = LIGHT | PRESENT
@@ -27,7 +27,7 @@ _HAN_NAMED = re.compile(r"(?<!\w)(?![本該该此這这您])(\w{1,4}?)(卡|分�
 
 def conflicts(text: str, meant: set[str], close: list[int], index: Index) -> Iterator[Conflict]:
     """Conflicts with the passages that are closest to the statement."""
-    chinese = not text.isascii() and bool(HAN.search(text))
+    chinese = has_han(text)
     # A sentence that is freely reworded can move a negation without changing its meaning.
     reworded = min(len(meant - _LOOSE - index.found[at]) for at in close)
     if reworded > (len(meant) * 0.6 if chinese else 2):
@@ -101,7 +101,7 @@ def _by_clause(said: list[Clause], close: list[int], index: Index) -> Iterator[C
             continue
         shared = [len(topic.intersection(other.senses)) for _, other in theirs]
         best = max(shared, default=0)
-        chinese = not clause.text.isascii() and bool(HAN.search(clause.text))
+        chinese = has_han(clause.text)
         if best < (0.45 if chinese else _CLOSE) * len(topic):
             continue
         alike = [pair for pair, count in zip(theirs, shared, strict=True) if count == best]
@@ -162,7 +162,7 @@ def _difference(ours: Clause, theirs: Clause, taken: frozenset[Side]) -> str:
 
 def _wrong_subject(text: str, meant: set[str], index: Index) -> Conflict | None:
     """The sources say this of the Platinum card, and the statement says it of the Gold card."""
-    pattern = _HAN_NAMED if not text.isascii() and HAN.search(text) else _NAMED
+    pattern = _HAN_NAMED if has_han(text) else _NAMED
     for name, noun in pattern.findall(text)[:4]:
         gap = "" if pattern is _HAN_NAMED else " "
         own = set(senses(terms(name + gap + noun)))

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple
 
 from assurance.checks.claim_support.index import COMMON, Index
 from assurance.text.clauses import PRESENT, Clause, Side, clauses
-from assurance.text.lexicon import senses
+from assurance.text.lexicon import LIGHT, RIVALS, TOPICS, senses
 from assurance.text.structured import Leaf, key_words
 from assurance.text.words import compounds, terms, words
 
@@ -27,6 +27,7 @@ _FILLER = PRESENT | frozenset(
 )
 _HAN_PREFIX = re.compile("^(?:是否)?(?:可以?|需要?|已|有)?(?=..)")
 _PARTICLES = frozenset(("out", "up", "back", "over"))
+SUCCEEDED, FAILED = RIVALS["success"], RIVALS["failed"]
 
 _Record = tuple[int, tuple[str | int, ...]]
 
@@ -43,6 +44,7 @@ class Key(NamedTuple):
 
 class Field(NamedTuple):
     passage: int
+    source: int
     leaf: Leaf
     key: Key
     is_flag: bool
@@ -56,6 +58,9 @@ class Field(NamedTuple):
 def _phrase(text: str) -> Clause | None:
     """A key or a short value, read as one clause."""
     read = clauses(key_words(text))
+    if len(read) == 1 and RIVALS["cancelled"] in read[0].sides:
+        # What is cancelled is neither pending nor active.
+        return read[0]._replace(sides=read[0].sides | {RIVALS["closed"]})
     if len(read) < 2:
         return read[0] if read else None
     return read[0]._replace(
@@ -66,7 +71,7 @@ def _phrase(text: str) -> Clause | None:
 
 @lru_cache(maxsize=4096)
 def _key(name: str) -> Key:
-    read = _phrase(_HAN_PREFIX.sub("", name))
+    read = _phrase(_plain(_HAN_PREFIX.sub("", name)))
     if not read:
         return Key()
     meant, phrase = frozenset(read.senses), key_words(name)
@@ -88,15 +93,34 @@ def key_of(leaf: Leaf) -> Key:
     return last
 
 
-def _field(position: int, leaf: Leaf) -> Field:
+def _plain(value: str) -> str:
+    return "success" if value.lower() == "ok" else value.removeprefix("已")
+
+
+def _field(position: int, source: int, leaf: Leaf) -> Field:
     key, value = key_of(leaf), leaf.value
     if isinstance(value, str):
         word = value.strip().lower()
         is_flag, truth = word in _FLAGS, _FLAGS.get(word, True)
-        text = None if is_flag or word[0].isdigit() else _phrase(value)
+        text = None if is_flag or word[0].isdigit() else _phrase(_plain(value))
     else:
         is_flag, truth, text = isinstance(value, bool), None if value is None else bool(value), None
-    return Field(position, leaf, key, is_flag, truth if truth is None else truth != key.negative, text)
+    return Field(
+        position, source, leaf, key, is_flag, truth if truth is None else truth != key.negative, text
+    )
+
+
+def _outcome(field: Field) -> Side | None:
+    """How a call went, if the field says: `"status": "ok"`, `"success": false`, `"error": "timeout"`."""
+    if FAILED in field.key.sides and (field.text or field.is_flag):
+        return FAILED if field.truth else None
+    if SUCCEEDED in field.key.sides and field.is_flag and len(field.key.senses) == 1:
+        return None if field.truth is None else SUCCEEDED if field.truth else FAILED
+    if not field.text or len(field.text.senses) > 1 or field.text.focus:
+        return None
+    # "Completed" or "approved" is the state of a thing, and says nothing of the call.
+    worked = field.text.text.startswith(("succe", "成功"))
+    return FAILED if FAILED in field.text.sides else SUCCEEDED if worked else None
 
 
 def labels(text: str) -> set[str]:
@@ -119,7 +143,9 @@ class Namesakes:
 
     @cached_property
     def distinct(self) -> list[Field]:
-        by_value = {(field.truth, field.text and field.text.text): field for field in self.fields}
+        by_value = {
+            (field.source, field.truth, field.text and field.text.text): field for field in self.fields
+        }
         return list(by_value.values())[:COMMON]
 
     @cached_property
@@ -137,17 +163,19 @@ class Namesakes:
         most = max(votes.values(), default=0)
         return [self.fields[position] for position in sorted(votes) if votes[position] == most]
 
-    def meant_by(self, hints: Iterable[str]) -> list[Field]:
-        """The fields of the record that the first telling hint names, or else one for each value."""
-        if not self.tell_records_apart:
-            return self.fields if len(self.fields) == 1 else self.distinct
-        if len(self.distinct) > 1:
+    def meant_by(self, hints: Iterable[str], sources: Collection[int] | None = None) -> list[Field]:
+        """The fields of the record that the first telling hint names, or else one for each value.
+
+        `sources` narrows the second kind, for a field that does not say what it is about.
+        """
+        if self.tell_records_apart and len(self.distinct) > 1:
             # A status cannot pick the record whose status is in question.
             own = {sense for one in self.distinct if one.text and one.text.sides for sense in one.text.senses}
             for hint in hints:
                 if fields := self.picked(labels(hint) - own):
                     return fields
-        return self.distinct
+        fields = self.fields if len(self.fields) == 1 else self.distinct
+        return fields if sources is None else [field for field in fields if field.source in sources]
 
 
 class Records:
@@ -155,12 +183,19 @@ class Records:
         self.index = index
         self.senses: set[str] = set()
         """The wanted senses that some field has."""
+        self.sources = {passage.source for passage in index.passages}
         self.all_fields = all(passage.leaf for passage in index.passages)
+        self.by_source: dict[int, list[Field]] = defaultdict(list)
+        self.outcomes: dict[int, tuple[int, Side]] = {}
+        """For each source that says how its call went, the passage and the side. A failure prevails."""
         groups: dict[Key, Namesakes] = {}
         for position, passage in enumerate(index.passages):
             if passage.leaf:
                 self.senses |= index.found[position]
-                field = _field(position, passage.leaf)
+                field = _field(position, passage.source, passage.leaf)
+                self.by_source[field.source].append(field)
+                if len(field.leaf.path) <= 2 and (side := _outcome(field)):
+                    self._note(field, side)
                 if field.key not in groups:
                     groups[field.key] = Namesakes(self, field.key)
                 groups[field.key].fields.append(field)
@@ -168,16 +203,46 @@ class Records:
         self.by_key: dict[str, dict[Namesakes, None]] = defaultdict(dict)
         self.by_value: dict[str, dict[Namesakes, None]] = defaultdict(dict)
         self.by_topic: dict[int, dict[Namesakes, None]] = defaultdict(dict)
+        self.sources_on: dict[int, set[int]] = defaultdict(set)
         for key, group in groups.items():
             for sense in chain(key.senses, key.joined):
                 self.by_key[sense][group] = None
             for topic, _ in key.sides:
                 self.by_topic[topic][group] = None
-            for text in filter(None, (field.text for field in group.fields)):
-                for sense in text.senses:
-                    self.by_value[sense][group] = None
-                for topic, _ in text.sides:
-                    self.by_topic[topic][group] = None
+                self.sources_on[topic].update(field.source for field in group.fields)
+            for field in group.fields:
+                if field.text:
+                    for sense in field.text.senses:
+                        self.by_value[sense][group] = None
+                    for topic, _ in field.text.sides:
+                        self.by_topic[topic][group] = None
+                        self.sources_on[topic].add(field.source)
+
+    def _note(self, field: Field, side: Side) -> None:
+        if side == FAILED or field.source not in self.outcomes:
+            self.outcomes[field.source] = (field.passage, side)
+
+    def is_call_success(self, field: Field) -> bool:
+        return self.outcomes.get(field.source) == (field.passage, SUCCEEDED)
+
+    def about(self, meant: Iterable[str], among: set[int]) -> set[int]:
+        """Of these sources, those that share most with the senses. The rest are other business."""
+        if len(among) == 1:
+            return among
+        fit: dict[int, float] = defaultdict(float)
+        for sense in (self.index.places.keys() & meant) - LIGHT:
+            # A status word tells only between sources that are otherwise level.
+            weight = 1 / 64 if sense in TOPICS else 1
+            for source in among.intersection(self._sources_with[sense]):
+                fit[source] += weight
+        best = max(fit.values(), default=0)
+        return {source for source in fit if fit[source] == best} if best >= 1 else among
+
+    @cached_property
+    def _sources_with(self) -> dict[str, list[int]]:
+        """The latest sources that have each sense."""
+        passages, places = self.index.passages, self.index.places
+        return {sense: sorted({passages[at].source for at in places[sense]})[-COMMON:] for sense in places}
 
     @cached_property
     def _labels(self) -> dict[_Record, set[str]]:

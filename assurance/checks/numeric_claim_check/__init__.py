@@ -9,11 +9,17 @@ from fractions import Fraction
 from pydantic import Field
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.checks.numeric_claim_check.verdicts import FAULTS, Fate, Verdict, figure_verdicts
+from assurance.checks.numeric_claim_check.verdicts import (
+    FAULTS,
+    Fate,
+    Verdict,
+    figure_verdicts,
+    is_only_elsewhere,
+)
 from assurance.item import NumericClaim
 from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Status, worst
 
-__all__ = ["FAULTS", "Fate", "Settings", "Verdict", "check", "figure_verdicts"]
+__all__ = ["FAULTS", "Fate", "Settings", "Verdict", "check", "figure_verdicts", "is_only_elsewhere"]
 
 _MESSAGES = {
     Fate.ABSENT: "no source states this figure, and it does not follow from their figures",

@@ -16,7 +16,7 @@ MAX_ENTRY_TERMS = 4
 
 _NO_SUBJECT = frozenset(terms("answer result figure amount value number approximately 答案 結果"))
 _LENGTH = re.compile(r"[ -]?(?:words?\b|sentences?\b|bullet|個?字)|/7")
-_EXCHANGE = re.compile(r" ?(?:[=≈]|equals|is worth|buys|[可約约]?[兌兑等])")
+_EXCHANGE = re.compile(r" ?(?:[=≈]|equals|is (?:\w+ly )?(?:worth|equal)|buys|[可約约]?[兌兑等])")
 _SCHEDULE = re.compile(r" (?:a|per) (?:week|day)\b")
 _OPERATOR = re.compile(r"(?:[/×*÷] ?|out of |scale of (?:1 to )?)$")
 _HEADING = re.compile(r"(?:^|\n)((?:#+ [^\n]{1,40}|\*\*[^\n*]{1,40}\*\*:?|[^\n:：]{1,30}[:：]))(?= *\n)")

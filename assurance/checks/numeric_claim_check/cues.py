@@ -26,7 +26,6 @@ GAIN = _cue(
     f"{_RISE[1]}|[獲获淨净盈][利餘余]|收益|[報报]酬|[餘余][額额]",
 )
 SIGNED_CHANGE = _cue("chang|growth", "[變变][動动]|[漲涨]跌|增[減减]")
-NEGATION = _cue(r"(?:no|not|never|cannot|without|unless|ineligible)\b", "n't|[不未無无沒没非免]")
 NEGATED_BOUND = _cue(
     r"(?:no|not|cannot)(?: be)? (?:\w+ than|exceed|over|under|above|below)",
     "[不未][得能可]?[超低高少逾到足滿满達达]",
@@ -35,7 +34,8 @@ NEGATED_BOUND = _cue(
 # The next four end where the figure begins.
 MOVED = re.compile(
     rf"(?<![a-z])(?P<verb>{_MOVE[0]})[a-z]*(?: (?P<how>by|of|to))?(?: about| around| nearly| over)? $"
-    rf"|(?P<word>{_MOVE[1]})[加少低長长幅]?了?(?P<to>[至到為为])?[約约]? ?$"
+    rf"|(?P<word>{_MOVE[1]})(?:[加少低長长幅息]|(?<=[升降])\w{{0,6}}[利現现]率)?"
+    r"了?(?P<to>[至到為为])?[約约]? ?$"
 )
 DENIED = re.compile(r"(?:\bnot|n't|rather than|instead of|不是|[並并而]非)(?: [a-z]+){0,2} ?$")
 END_OF_MOVE = re.compile(r"(?:(\bfrom|[從从由自])|\bto|[至到]) ?$")
@@ -113,7 +113,7 @@ _NAMED = {
 _HINTED = {
     Operation.CHANGE: _cue(
         r"remain|left\b|leav|sav(?:e|ing)\b|net\b|exclud|without|after\b|spread\b"
-        "|compar|minus|available|another",
+        "|compar|minus|available|another|still",
         "[剩餘余省扣]|[還还]可",
     ),
     Operation.SUM: _cue(r"total|aggregate|overall|both|plus|across|includ", "[共總总]|累[計计]"),

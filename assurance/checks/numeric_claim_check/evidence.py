@@ -6,7 +6,7 @@ read. In long sources an index bounds the facts that any one figure is held agai
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice
 
@@ -25,6 +25,7 @@ from assurance.text.fold import fold
 from assurance.text.words import terms
 
 MAX_SCANNED_CHARS = 30_000
+MAX_SCANNED_PASSAGE = 2_000
 MAX_POOL = 600
 MAX_ALIKE = 8
 MAX_QUESTION_CHARS = 2_000
@@ -53,7 +54,10 @@ class Evidence:
         ]
         """Each passage that may hold a figure, by position."""
         size = sum(len(source.text) for source in self._sources)
-        self._is_short = size <= MAX_SCANNED_CHARS and len(self._cells) <= MAX_POOL
+        longest = max((len(text) for _, text in self._texts), default=0) if size > MAX_SCANNED_PASSAGE else 0
+        self._is_short = (
+            size <= MAX_SCANNED_CHARS and longest <= MAX_SCANNED_PASSAGE and len(self._cells) <= MAX_POOL
+        )
         self.question = fold((case.item.question or "")[-MAX_QUESTION_CHARS:])
 
     def copied_from(self, claim: Claim) -> Iterator[Fact]:
@@ -84,6 +88,11 @@ class Evidence:
         # Where every term is common, a sample must do.
         sample = index[named[0]][: 4 * MAX_ALIKE] if named else []
         return list(dict.fromkeys(islice(chain(*alike, *rare, sample), MAX_POOL)))
+
+    def within(self, claim: Claim, sources: Collection[int]) -> list[Fact]:
+        """The pool, for these sources alone."""
+        own = chain.from_iterable(self._by_source.get(source, ()) for source in sorted(sources))
+        return [*(fact for fact in self.pool(claim) if fact.source in sources), *islice(own, MAX_POOL)]
 
     def echoing(self, claim: Claim, supporter: Fact | None = None) -> Iterator[Fact]:
         """At least the facts that the claim may be about, rather than about `supporter`."""
@@ -198,6 +207,13 @@ class Evidence:
             for fact in _of(number, in_prose(source.title, figures(source.title), 0) if source.title else ()):
                 fact.span = (0, 0)
                 found.append(fact)
+        return found
+
+    @cached_property
+    def _by_source(self) -> dict[int, list[Fact]]:
+        found: dict[int, list[Fact]] = {}
+        for fact in self._everything:
+            found.setdefault(fact.source, []).append(fact)
         return found
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.claim import Claim
+from assurance.text.clauses import NEGATION
 from assurance.text.figures import Bound, Figure, Kind
 from assurance.text.figures.facts import Fact
 from assurance.text.figures.figure import LABEL, NO_UNIT
@@ -26,7 +27,8 @@ def factors(figure: Figure, fact: Fact) -> Sequence[float]:
     """What may turn the fact's value into the figure's unit: nothing, if they measure different things."""
     ours, theirs, hint = figure.unit, fact.figure.unit, fact.hint
     if ours is NO_UNIT:
-        if theirs.dimension in ("money", "share") and _counts_things(figure.noun):
+        is_in_an_id = fact.figure.noun == LABEL and fact.row is not None
+        if (is_in_an_id or theirs.dimension in ("money", "share")) and _counts_things(figure.noun):
             return ()
         # With neither unit nor scale, a cell may be quoted as it is printed.
         return (*fact.scales, 1 / fact.figure.scale) if fact.labelled else fact.scales
@@ -127,9 +129,7 @@ def _flips_the_bound(claim: Claim, fact: Fact) -> bool:
     if not theirs or theirs is not (claim.figure.bound or cues.limit(claim.lead)):
         return False
     # "Under 18 may not apply" is the same rule as "applicants must be at least 18".
-    negated = [
-        cues.NEGATION.search(cues.NEGATED_BOUND.sub("", text)) for text in (claim.wording, fact.wording)
-    ]
+    negated = [NEGATION.search(cues.NEGATED_BOUND.sub("", text)) for text in (claim.wording, fact.wording)]
     return bool(negated[0]) == bool(negated[1])
 
 

@@ -1,6 +1,6 @@
 """How each figure of the answer fares against the sources: ask `case.shared(figure_verdicts)`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from heapq import nlargest
 from itertools import islice
@@ -30,7 +30,7 @@ from assurance.text.figures.lexicon import ENTRIES
 MAX_FIGURES = 5_000
 MAX_FAULTS = 50
 """Past either limit the remaining figures are UNCHECKED."""
-MAX_SUPPORTERS = 8
+_MAX_SUPPORTERS = 8
 MAX_FORMULA_CHARS = 200
 
 
@@ -64,6 +64,7 @@ class Verdict(NamedTuple):
     """Where it was found, its operands, or what the source says instead."""
     detail: str = ""
     """What was altered, or a derived figure's formula over `facts`."""
+    claim: Claim | None = None
 
     @property
     def passages(self) -> tuple[Passage, ...]:
@@ -85,20 +86,29 @@ def figure_verdicts(case: Case) -> list[Verdict]:
     stated = [(each, found) for each in case.shared(statements) if (found := stated_figures(each))]
     if not stated:
         return []
-    judge = _Judge(Evidence(case)) if any(source.text.strip() for source in case.item.sources) else None
+    judge = case.shared(_Judge) if any(source.text.strip() for source in case.item.sources) else None
     verdicts: list[Verdict] = []
     faults, layout = 0, Layout(case)
     for statement, found in stated:
         for position, figure in enumerate(found):
             is_in_limits = len(verdicts) < MAX_FIGURES and faults < MAX_FAULTS
+            claim = None
             if judge and is_in_limits and is_checkable(statement, figure):
-                outcome = judge.outcome(Claim(statement, found, position, judge.evidence.question, layout))
+                claim = Claim(statement, found, position, judge.evidence.question, layout)
+                outcome = judge.outcome(claim)
             else:
                 outcome = _Outcome(Fate.CASUAL if figure.casual else Fate.UNCHECKED)
             faults += outcome.fate in FAULTS
             span = (statement.span[0] + figure.start, statement.span[0] + figure.end)
-            verdicts.append(Verdict(span, outcome.fate, figure.kind, outcome.facts, outcome.detail))
+            verdicts.append(Verdict(span, outcome.fate, figure.kind, outcome.facts, outcome.detail, claim))
     return _with_premises(verdicts)
+
+
+def is_only_elsewhere(case: Case, verdict: Verdict, sources: Collection[int]) -> bool:
+    """Whether a source states the figure, and none of these does. A verdict names one place of many."""
+    if verdict.fate is not Fate.FOUND or not verdict.claim or verdict.facts[0].source in sources:
+        return False
+    return not case.shared(_Judge).finds(verdict.claim, sources)
 
 
 def _with_premises(verdicts: list[Verdict]) -> list[Verdict]:
@@ -116,8 +126,8 @@ def _with_premises(verdicts: list[Verdict]) -> list[Verdict]:
 
 
 class _Judge:
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence
+    def __init__(self, case: Case) -> None:
+        self.evidence = Evidence(case)
         self._shown: list[Fact] = []
         self._worked_out: dict[Fact, Derivation] = {}
 
@@ -128,13 +138,16 @@ class _Judge:
         outcome = self._against(claim, self.evidence.copied_from(claim))
         if outcome.fate is not Fate.FOUND:
             pool = self.evidence.pool(claim)
-            alike = [fact for fact in pool if same_size(figure, fact)]
-            likeliest = nlargest(MAX_SUPPORTERS, alike, key=lambda fact: len(fact.subject & claim.subject))
-            outcome = self._against(claim, likeliest)
+            outcome = self._against(claim, _likeliest(claim, pool))
             if outcome.fate is not Fate.FOUND:
                 return self._derived(claim, pool) or self._unfound(claim, pool, outcome)
         self._shown.append(outcome.facts[0])
         return outcome
+
+    def finds(self, claim: Claim, sources: Collection[int]) -> bool:
+        pool = self.evidence.within(claim, sources)
+        is_found = self._against(claim, _likeliest(claim, pool)).fate is Fate.FOUND
+        return is_found or any(ends_with(claim, fact) for fact in pool)
 
     def _casual(self, claim: Claim) -> _Outcome:
         """Such a figure is wrong only where a source says the same thing with another number."""
@@ -148,7 +161,7 @@ class _Judge:
     def _against(self, claim: Claim, facts: Iterable[Fact]) -> _Outcome:
         outcome = _Outcome(Fate.ABSENT)
         supporters = (fact for fact in facts if same_size(claim.figure, fact) and self._applies(claim, fact))
-        for fact in islice(supporters, MAX_SUPPORTERS):
+        for fact in islice(supporters, _MAX_SUPPORTERS):
             if twisted := twist(claim, fact):
                 found = _Outcome(Fate.ALTERED, (fact,), twisted)
             elif rival := self._rival(claim, fact):
@@ -211,6 +224,11 @@ class _Judge:
             if (differs := near_miss(claim.figure, fact)) and fact.subject & claim.subject:
                 return _Outcome(Fate.ALTERED, (fact,), differs)
         return _Outcome(Fate.ABSENT, instead)
+
+
+def _likeliest(claim: Claim, pool: list[Fact]) -> list[Fact]:
+    alike = [fact for fact in pool if same_size(claim.figure, fact)]
+    return nlargest(_MAX_SUPPORTERS, alike, key=lambda fact: len(fact.subject & claim.subject))
 
 
 def _denies(claim: Claim) -> bool:

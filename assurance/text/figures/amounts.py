@@ -48,7 +48,9 @@ _BOUND_AFTER = re.compile(rf"[{''.join(MEASURE_WORDS)}]?(?:\(含\))? ?({any_of(B
 _NOUN = re.compile(r"[ 多餘余-]?([a-z]{1,30}|[\u4e00-\u9fff])")
 _ODD = re.compile("[多餘余]")
 _LIST_MARK = re.compile(r"1?[0-9]\) ?[^\s.,;:|。]")
-_RATE_MOVE = re.compile("[升降]息?$")
+_RATE_MOVE = re.compile(r"[升降](?:息|\w{0,8}率各?)?$")
+# As in "A-7" or "B12", but not the quantity "x2".
+_IN_A_NAME = re.compile(r"(?:[a-z]-|[a-wyz]|\Bx)\Z")
 _ORDINAL = re.compile(any_of(ORDINALS))
 _IDIOM = re.compile(
     r"(?P<half>half an?(?= [a-z])|半(?=[碼年天]|[個个]月|小[時时]))|(?P<twice>twice)"
@@ -188,13 +190,13 @@ def _read_bare(figure: Figure, text: str, at: int, number: Number) -> None:
     """A number with no unit may be a year, part of a name, or a turn of phrase."""
     noun = _NOUN.match(text, figure.end)
     figure.noun = "times" if text.startswith("twice", at) else noun[1] if noun else ""
-    if figure.noun in ("碼", "码") and _RATE_MOVE.search(text, max(0, at - 2), at):
+    if figure.noun in ("碼", "码") and _RATE_MOVE.search(text, max(0, at - 12), at):
         figure.unit, figure.noun, figure.end = RATE_STEPS, "", figure.end + 1
     elif number.worded:
         plain = figure.value <= 12 or number.end == at + 1
         is_counting = text[at].isascii() or figure.noun in MEASURE_WORDS or figure.scale > 1
         figure.casual = plain or not is_counting
-    elif figure.start == at and "a" <= text[max(0, at - 2) : at].removesuffix("-")[-1:] <= "z":
+    elif figure.start == at and _IN_A_NAME.search(text, max(0, at - 2), at):
         figure.casual, figure.noun = True, LABEL
     elif number.end - at == 4 and figure.scale == 1 and 1800 <= figure.value < 2100 and number.step == 1:
         figure.readings = ((int(figure.value), None, None, None),)

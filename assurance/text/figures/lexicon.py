@@ -63,7 +63,7 @@ _DOLLARS = "USD TWD HKD SGD AUD CAD NZD"
 CURRENCIES = table(
     {
         "$|dollar|dollars": _money(_DOLLARS),
-        "usd|us$|u.s.$|usd$|us dollars|u.s. dollars|美元|美金": _money("USD"),
+        "usd|us$|u.s.$|usd$|us dollar|us dollars|u.s. dollars|美元|美金": _money("USD"),
         "twd|ntd|nt$|nt dollars|new taiwan dollars|新臺幣|臺幣|新台幣|台幣": _money("TWD"),
         "hkd|hk$|hong kong dollars|港幣|港元": _money("HKD"),
         "sgd|s$|singapore dollars|新加坡幣|新幣": _money("SGD"),
@@ -71,8 +71,8 @@ CURRENCIES = table(
         "cad|c$|ca$|canadian dollars|加幣|加元": _money("CAD"),
         "nzd|nz$|紐幣": _money("NZD"),
         "eur|€|euro|euros|歐元": _money("EUR"),
-        "gbp|£|pounds sterling|英鎊": _money("GBP"),
-        "jpy|yen|日圓|日元|日幣": _money("JPY"),
+        "gbp|£|pounds sterling|british pounds|英鎊": _money("GBP"),
+        "jpy|yen|japanese yen|日圓|日元|日幣": _money("JPY"),
         "cny|rmb|yuan|renminbi|人民幣|元人民幣": _money("CNY"),
         "¥|￥": _money("JPY CNY"),
         "chf|swiss francs|瑞士法郎": _money("CHF"),
