@@ -225,7 +225,8 @@ class Gate(PluginManager):
         await self.screen_event(shown)
         # A nested run's events go to the agent that called it, not to the asker.
         if (
-            not self._nested
+            self.turn.held_earlier
+            and not self._nested
             and delivery.is_answer(shown)
             and (laden := await delivery.with_deliveries(self.turn, shown))
         ):

@@ -12,7 +12,7 @@ from assurance.checks import sensitive_data
 from assurance.policy.model import Policy
 from assurance.text.sensitive import Hit, redact
 
-_APART = "\n,x,\n"
+APART = "\n,x,\n"
 """Keeps the end of one value and the start of the next from reading as one number."""
 _SHORTEST_QUOTED, _SHORTEST_EXCERPT = 12, 24
 """Under these lengths an equal run of characters is more likely chance than a copy."""
@@ -64,14 +64,15 @@ def _label(key: str) -> str:
     return f'"{key}": "' if key else ""
 
 
-def _labelled(value: Any, key: str = "") -> Iterator[str]:
+def pieces(value: Any, key: str = "") -> Iterator[str]:
+    """Each key of a plain value, and each text or number with its label. No hit spans two."""
     if isinstance(value, dict):
         for name, inner in value.items():
             yield name
-            yield from _labelled(inner, name)
+            yield from pieces(inner, name)
     elif isinstance(value, list):
         for inner in value:
-            yield from _labelled(inner, key)
+            yield from pieces(inner, key)
     elif (text := _spelt(value)) is not None:
         yield f'{_label(key)}{text}"'
 
@@ -80,11 +81,6 @@ def _spelt(value: object) -> str | None:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else None
-
-
-def flatten(value: Any) -> str:
-    """All of a plain value, for one scan."""
-    return _APART.join(_labelled(value))
 
 
 class Masker:
@@ -97,8 +93,12 @@ class Masker:
         )
         self._withheld: dict[str, tuple[str, bool]] = {}
 
+    def suspects(self, text: str) -> list[Hit]:
+        """With the hits that are not certain, such as contact details."""
+        return sensitive_data.scan(text, self._settings) if text else []
+
     def hits(self, text: str) -> list[Hit]:
-        return [hit for hit in sensitive_data.scan(text, self._settings) if hit.certain] if text else []
+        return [hit for hit in self.suspects(text) if hit.certain]
 
     def mask(self, value: Any, key: str = "") -> Any:
         """With each certain hit replaced by its kind."""

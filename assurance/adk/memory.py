@@ -46,6 +46,11 @@ _LATEST = (
     .limit(bindparam("page"))
 )
 _IS_THEIRS = select(catalog.c.idx).where(catalog.c.idx == bindparam("index"), _THEIRS)
+_HELD = (
+    select(catalog.c.idx)
+    .where(_IN_SESSION, catalog.c.opens == "review", catalog.c.subject == "answer")
+    .limit(1)
+)
 _OF_TOOL = catalog.c.item_id.startswith(bindparam("prefix"), escape="!") & (
     catalog.c.policy_id == bindparam("policy_id")
 )
@@ -79,8 +84,9 @@ class Memory:
 
     def _latest(self, view: View, size: int) -> Iterator[ControlEvidence]:
         before = 2**63 - 1
-        while page := view.entries(ControlEvidence, _LATEST, self._keys(before=before, page=size)):
-            before = page[-1].index or 0
+        while before:
+            page = view.entries(ControlEvidence, _LATEST, self._keys(before=before, page=size))
+            before = (page[-1].index or 0) if len(page) == size else 0
             yield from (entry for entry in page if self._is_the_plugins(entry))
 
     def _is_the_plugins(self, entry: ControlEvidence) -> bool:
@@ -104,6 +110,9 @@ class Memory:
                 if len(source.text) <= room:
                     room -= len(source.text)
                     yield source
+
+    def has_held_answer(self, view: View) -> bool:
+        return view.execute(_HELD, self._keys()).first() is not None
 
     def calls_made(self, view: View, prefix: str) -> int:
         """How many calls whose item id starts so were allowed."""

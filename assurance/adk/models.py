@@ -119,8 +119,9 @@ async def screen_response(turn: Turn, agent: BaseAgent | None, response: LlmResp
         return answers.refusal(turn, agent, said)
     if content is not response.content:
         response = response.model_copy(update={"content": content, "logprobs_result": None})
-    if response.get_function_calls():
-        parts = [await _with_masked_args(turn, part) for part in content.parts or ()]
+    if (parts := [await _with_masked_args(turn, part) for part in content.parts or ()]) != (
+        content.parts or []
+    ):
         response = response.model_copy(update={"content": _with_parts(content, parts)})
     return response
 

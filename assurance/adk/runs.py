@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from assurance.adk.masking import Masker
-from assurance.checks import sensitive_data
 from assurance.checks.base import Case
 from assurance.checks.run_contract.terms import cited, evidence_by_name, reported
 from assurance.entries.assessment import ControlEvidence
@@ -24,7 +23,7 @@ class _Redactor(Masker):
     """A file of runs outlives any erasure, so it keeps no contact detail either."""
 
     def hits(self, text: str) -> list[Hit]:
-        return sensitive_data.scan(text, self._settings)
+        return self.suspects(text)
 
 
 def redacted(value: Any, policy: Policy) -> Any:

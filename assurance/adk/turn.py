@@ -25,7 +25,7 @@ from pydantic_core import to_jsonable_python
 
 from assurance.adk import scope
 from assurance.adk.deeds import Deeds, listed_in, tools_claimed
-from assurance.adk.masking import Masker, as_text, flatten, parsed, plain, strings
+from assurance.adk.masking import APART, Masker, as_text, parsed, pieces, plain, strings
 from assurance.adk.memory import Memory, tool_of
 from assurance.adk.sources import not_superseded, strictest
 from assurance.assessor import Assessor
@@ -120,6 +120,8 @@ class Turn:
         self.usage: dict[str, int] = {}
         self._sources: dict[object, Source] = {}
         self._earlier: list[Source] = []
+        self.held_earlier = False
+        """Whether an answer of an earlier turn went to review, and so may wait for its delivery."""
         self.deeds = Deeds()
         self._ask_scope = ask_scope and partial(ask_scope, scope.request_of(invocation))
         self._scope: dict[str, Any] = scope.UNKNOWN if ask_scope else {}
@@ -135,11 +137,13 @@ class Turn:
         self.hidden_results: dict[str, Any] = {}
         """By the reference that events show, the results that only an internal model may read."""
         self._shown: dict[tuple[str, bool], Decision] = {}
+        self._clean: set[str] = set()
+        """What a scan has passed. A result comes by again in its event and in each later request."""
 
     async def recall(self) -> Decision | None:
         """Read earlier turns from the ledger. If that fails, the decision that ends this one."""
         try:
-            self.data_class, self._earlier = await off_loop(self._recall)
+            self.data_class, self._earlier, self.held_earlier = await off_loop(self._recall)
         except Exception as error:
             self.data_class = "SENSITIVE"
             return self.failure(error)
@@ -151,11 +155,12 @@ class Turn:
                 logger.error("The app's `scope` failed, so this turn's answers are held: %s", cause)
         return None
 
-    def _recall(self) -> tuple[str, list[Source]]:
+    def _recall(self) -> tuple[str, list[Source], bool]:
         rules = (rule.data_class for rule in self.policy.tools.values())
         rises = strictest(self.data_class, *rules, *self.policy.sources.given)
         with self.assessor.ledger.read() as view:
             records, sources = self.memory.recall(view, 1 if rises == self.data_class else _OVERLAP)
+            held = bool(records) and self.memory.has_held_answer(view)
         # A call's record precedes its result, so the result's class may be in no record yet.
         ran = [tool_of(record) for record in records if record.subject == "tool_call" and record.released]
         classes: list[str | None] = [rule.data_class for name in ran if (rule := self.policy.tools.get(name))]
@@ -165,7 +170,8 @@ class Turn:
             classes += self.policy.sources.classes(probe)
             ages = self.assessor.checklist.freshness(probe, self.assessor.today()) or _FRESH * len(sources)
             sources = [one for one, age in zip(sources, ages, strict=False) if age in (_FRESH, _UNDATED)]
-        return strictest(self.data_class, *classes, *(record.data_class for record in records)), sources
+        classes += (record.data_class for record in records)
+        return strictest(self.data_class, *classes), sources, held
 
     def read(self, sources: Iterable[Source]) -> list[Source]:
         """Gives them back with the classes that the registry holds them to."""
@@ -310,9 +316,12 @@ class Turn:
         return decision
 
     async def is_sensitive(self, value: Any) -> bool:
-        text = flatten(value)
-        scan = partial(self.masker.hits, text)
-        return bool(scan() if len(text) <= _SCANNED_ON_THE_LOOP else await off_loop(scan))
+        unseen = [piece for piece in pieces(value) if piece not in self._clean]
+        scan = partial(self.masker.hits, text := APART.join(unseen))
+        if scan() if len(text) <= _SCANNED_ON_THE_LOOP else await off_loop(scan):
+            return True
+        self._clean.update(unseen)
+        return False
 
     async def masked(self, value: Any) -> Any:
         """A plain value without sensitive data: the very same object if it held none."""

@@ -111,11 +111,9 @@ class View:
         for result in self._streams:
             result.close()
 
-    def entries(
-        self, kind: type[E], statement: Executable, parameters: Mapping[str, Any] | None = None
-    ) -> list[E]:
-        """The entries of this kind among those that a query of the entries table gives."""
-        return _parsed(kind, self.execute(statement, parameters).all())
+    def entries(self, kind: type[E], statement: ClauseElement, values: Mapping[str, Any]) -> list[E]:
+        """The entries of this kind among those that a query of the entries table gives. Build it once."""
+        return _parsed(kind, self._run(statement, **values))
 
     def _among(self, kind: type[E], statement: ClauseElement, keys: Sequence[Any]) -> list[E]:
         found = [entry for some in batches(keys) for entry in _parsed(kind, self._run(statement, some))]
@@ -153,7 +151,7 @@ class View:
     def waiting(self, queue: str, limit: int | None = None) -> list[ControlEvidence]:
         """What is in the `review` or the `audit` queue, oldest first."""
         queued = select(entries).join(waiting, waiting.c.idx == entries.c.idx).where(waiting.c.queue == queue)
-        return self.entries(ControlEvidence, queued.order_by(waiting.c.idx).limit(limit))
+        return _parsed(ControlEvidence, self.execute(queued.order_by(waiting.c.idx).limit(limit)).all())
 
     def count_waiting(self, queue: str) -> int:
         count: int = self.execute(select(func.count()).where(waiting.c.queue == queue)).scalar_one()

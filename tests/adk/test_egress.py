@@ -153,3 +153,15 @@ def test_a_callback_cannot_add_one_behind_the_gate():
 
     chat = Chat(agent(HELLO, before_model_callback=add)).ask()
     assert "`google_search: {access: allow}`" in chat.decisions[-1]["reason"]
+
+
+def test_a_value_that_passed_under_one_key_is_scanned_again_under_another():
+    value = "Zk8#pQ2!vLr9xT4m"
+    results = iter([{"label": value}, {"password": value}])
+
+    def lookup() -> dict:
+        """Look something up."""
+        return next(results)
+
+    chat = Chat(agent(call("lookup"), call("lookup"), HELLO, tools=[lookup])).ask()
+    assert [value in str(result) for result in chat.results] == [True, False]
