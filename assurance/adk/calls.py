@@ -215,7 +215,8 @@ async def after_call(
     data_class = (rule and rule.data_class) or turn.policy.data_class or turn.data_class
     # An agent's reply is no source: what it read is among this turn's sources already.
     if not paused and not isinstance(tool, AgentTool) and (ran or (rule and rule.access != "prohibited")):
-        found = sources.from_result(tool.name, plain(args), masked, data_class, turn.assessor.today())
+        record = sources.identified(masked, args := plain(args), turn.question or "", turn.masker)
+        found = sources.from_result(tool.name, args, record, data_class, turn.assessor.today())
         unlisted, found = found, turn.read(found)
         noted = await capabilities.note_result(turn, tool.name, stood_in=not ran, raised=found != unlisted)
         if noted and not noted.evidence:

@@ -1,5 +1,6 @@
 """From what a tool returned, or a model retrieved, to an item's sources."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from hashlib import sha256
@@ -8,7 +9,7 @@ from typing import Any
 from google.genai import types
 from pydantic import TypeAdapter, ValidationError
 
-from assurance.adk.masking import as_text, parsed
+from assurance.adk.masking import Masker, as_text, parsed
 from assurance.item import DATA_CLASSES, MAX_SOURCE_CHARS, OptionalDay, Source
 
 MAX_DOCUMENTS = 200
@@ -18,11 +19,31 @@ _TEXT_KEYS = ("text", "content", "page_content", "snippet")
 _NAMING_KEYS = {"id": ("id",), "uri": ("uri", "url", "link"), "title": ("title",)}
 _DESCRIBING = {"fetched_at", "data_class", "id", "uri", "url", "link", "title"}
 _SENTENCE_WORDS = 4
+_IDENTIFYING_KEY = re.compile(
+    r"(?:^|_)(?:id|ref|reference|sku)$|[a-z]I[dD]$"
+    r"|(?:order|ticket|tracking|invoice|case|claim|booking|policy|flight)_?(?:[nN]umber|[nN]o)$"
+)
+_TOKEN = re.compile(r"\w+(?:[-.,]\w+)*", re.ASCII)
 _DAY: TypeAdapter[date | None] = TypeAdapter(OptionalDay)
 
 
 def strictest(*classes: str | None) -> str:
     return max((name for name in classes if name), key=DATA_CLASSES.index)
+
+
+def identified(result: Any, args: Mapping[str, Any], question: str, masker: Masker) -> Any:
+    """A record with the ids that it was looked up by: `{"status": "shipped"}` is of the order asked about.
+
+    Only ids that the asker gave count, or a model could vouch for any figure by passing it to a tool.
+    """
+    ids = {key: one for key, one in args.items() if _IDENTIFYING_KEY.search(key) and type(one) in (str, int)}
+    if not ids or not isinstance(result, dict) or not result or _text_key(result):
+        return result
+    asked = set(_TOKEN.findall(question))
+    # What a PUBLIC source gives may be published, so a contact detail must not become one's.
+    return {
+        key: one for key, one in ids.items() if str(one) in asked and not masker.suspects(str(one))
+    } | result
 
 
 def from_result(

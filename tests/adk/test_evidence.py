@@ -147,3 +147,21 @@ def test_a_long_session_costs_no_more_than_a_short_one():
         event.remove(Engine, "before_cursor_execute", note)
     assert counts[-1] == counts[3]
     assert len(last_record(chat)["sources"]) == MAX_RECALLED_SOURCES + 1
+
+
+@pytest.mark.parametrize(
+    ("args", "question", "answer", "released"),
+    [
+        ({"order_id": "88213"}, "Where is order 88213?", "Order 88213 has shipped.", True),
+        ({"orderNumber": 88213}, "Where is #88213?", "Order 88213 has shipped.", True),
+        ({"order_id": "88213"}, "Where is order 188213?", "Order 88213 has shipped.", False),
+        ({"amount": 88213}, "Is the refund 88213?", "The refund is 88213.", False),
+        ({"order_id": "212-555-0187"}, "Order 212-555-0187?", "It has shipped. Call 212-555-0187.", False),
+    ],
+)
+def test_a_record_is_about_the_id_that_the_asker_gave(args, question, answer, released):
+    def lookup():
+        return {"status": "shipped"}
+
+    chat = Chat(agent(call("lookup", **args), answer, tools=[lookup])).ask(question)
+    assert chat.decisions[-1]["released"] is released
