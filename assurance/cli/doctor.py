@@ -123,7 +123,10 @@ def _tool(tool: Tool, policy: Policy) -> Line:
     if refused or rule is None:
         return Line("guarded", f"tool {tool.name}", "prohibited")
     terms = rule.model_dump(exclude_defaults=True, exclude={"access"})
-    return Line("guarded", f"tool {tool.name}", rule.access + (f", with {', '.join(terms)}" if terms else ""))
+    rules = rule.access + (f", with {', '.join(terms)}" if terms else "")
+    if policy.mode == "shadow":
+        return Line("unguarded", f"tool {tool.name}", f"{rules}; shadow mode only records that")
+    return Line("guarded", f"tool {tool.name}", rules)
 
 
 def _model(name: str, policy: Policy) -> Line:

@@ -96,6 +96,7 @@ def test_init_works_on_an_app_that_already_names_the_missing_policy_and_overwrit
     lines = diagnosis(1)
     assert "SHADOW MODE" in lines["unguarded", "answers and calls"]
     assert "FIN-AI-002" in lines["problem", "tool google_search"]
+    assert {status for status, subject in lines if subject.startswith("tool ")} == {"unguarded", "problem"}
 
 
 def test_the_doctor_names_unlisted_tools_unguardable_shapes_and_the_stop(write_agent):
