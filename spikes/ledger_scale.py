@@ -11,6 +11,7 @@ search answers within two seconds, and `verify` needs no more memory than at a t
 The ledgers are filled through the real transaction, with one real decision as the pattern and no checks
 run. Each decision has an answer of its own, of about 800 bytes, one in ten in Chinese, and three sources
 of 1.4 KB out of a pool that grows by one for every twenty decisions.
+`why_in_memory` is outside the criterion: it shows how much of `why` is the reading of cold pages.
 Each database adds its own part to the evidence.
 """
 
@@ -115,9 +116,14 @@ class Filler:
             self.assessor.ledger.write(partial(self.append, groups))
             self.count += len(groups)
 
-    def why(self):
+    def why(self, among=None):
+        number = self.random.choice(among) if among else self.random.randrange(self.count)
         with self.assessor.ledger.read() as view:
-            read_packet(view, f"A-{self.random.randrange(self.count)}").as_json()
+            read_packet(view, f"A-{number}").as_json()
+
+    def why_in_memory(self):
+        """Of twenty decisions from across the ledger, so that their pages are soon at hand."""
+        self.why(range(0, self.count, self.count // 20))
 
     def assess(self):
         self.assessor.assess(self.real_item(f"B-{self.random.random()}"))
@@ -173,7 +179,7 @@ def measure(locations, decisions, server):
         small.fill(SMALL)
         large.fill(decisions)
         found = {"decisions": large.count}
-        found |= {name: compare(small, large, name, server) for name in ("why", "assess")}
+        found |= {name: compare(small, large, name, server) for name in ("why", "why_in_memory", "assess")}
         found["search"] = {}
         for name, query in SEARCHES.items():
             runs = [timed(partial(large.search, query), server) for _ in range(3)]

@@ -12,6 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from assurance.cloud.run import loses_files
 from assurance.errors import LedgerError, TamperError
+from assurance.ledger.driver import Driver
 
 DEFAULT_PATH = ".assurance/ledger.db"
 LOCK_SECONDS = 30
@@ -103,7 +104,7 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """The only writer, in any process, until the block ends with a durable commit."""
         with self.failing_closed(), self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.path else _LOCK)
+            Driver(connection).call("BEGIN IMMEDIATE" if self.path else _LOCK)
             yield connection
             # SQLite would go on committing to a file that has been deleted or replaced.
             if self.path and self._file and not os.path.samestat(self.path.stat(), self._file):

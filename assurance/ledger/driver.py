@@ -43,19 +43,20 @@ class Driver:
         """The rows of a statement that was built once. `keys` are for its `IN (:keys)`."""
         sql, order, fixed, key_names = _written(statement, self._dialect, tuple(values), len(keys))
         values = fixed | values | dict(zip(key_names, keys, strict=True))
-        return self._call(sql, [[values[name] for name in order]])
+        return self.call(sql, [values[name] for name in order])
 
     def insert(self, table: Table, rows: Sequence[Sequence[Any]]) -> None:
         """Each row has a value for every column, in the table's order."""
-        self._call(_insert(table, self._dialect), rows)
+        self.call(_insert(table, self._dialect), *rows)
 
-    def _call(self, sql: str, rows: Sequence[Sequence[Any]]) -> list[Any]:
+    def call(self, sql: str, *rows: Sequence[Any]) -> list[Any]:
+        """Once for each row of parameters, or once with none."""
         try:
             cursor = self._connection.cursor()  # type: ignore[union-attr]
-            if len(rows) == 1:
-                cursor.execute(sql, rows[0])
-            else:
+            if len(rows) > 1:
                 cursor.executemany(sql, rows)
+            else:
+                cursor.execute(sql, *rows)
             return list(cursor.fetchall()) if cursor.description else []
         except self._error as error:
             raise DBAPIError(None, None, error) from None

@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
+from assurance.cloud.run import is_service
 from assurance.entries.operation import KeyEntry
 from assurance.errors import InputError, LedgerError, TamperError
 from assurance.ledger import keys, migrate
@@ -75,6 +76,10 @@ class Ledger:
         self._writer = threading.Lock()
         try:
             self._prepare(create)
+            if create and is_service():
+                # A revision that fails to start takes no traffic, and one without the key must take none.
+                with self.read() as view:
+                    self.signing_key(view.key())
         except BaseException:
             self.close()
             raise

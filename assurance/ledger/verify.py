@@ -26,6 +26,7 @@ from assurance.ledger.view import View
 from assurance.ledger.wording import wording
 
 _MALFORMED = (InputError, TypeError, ValueError, KeyError, AttributeError)
+_REMEMBERED_TEXTS = 4096
 _NO_SEARCH_ROW = (None,) * len(search.c)
 _SEARCH_FROM = len(entries.c) + len(catalog.c)
 _ROWS = (
@@ -35,7 +36,7 @@ _ROWS = (
     .order_by(entries.c.idx)
 )
 _MENTIONED = (
-    select(mentions.c.idx, mentions.c.role, texts.c.digest, texts.c.salt, texts.c.body)
+    select(mentions.c.idx, mentions.c.role, texts.c.id, texts.c.digest, texts.c.salt, texts.c.body)
     .outerjoin(texts, texts.c.id == mentions.c.text_id)
     .order_by(mentions.c.idx)
 )
@@ -126,9 +127,38 @@ class _Erasures:
         self._pending.clear()
 
 
+class _Texts:
+    """Holds the stored texts against their names, entry by entry."""
+
+    def __init__(self, view: View) -> None:
+        self._by_entry = groupby(view.stream(_MENTIONED), itemgetter(0))
+        self._names: dict[int, str] = {}
+        """Of the rows hashed lately, by id: a source serves many answers."""
+
+    def verified(self, index: int, named: dict[str, str]) -> dict[str, bytes]:
+        owner, stored = next(self._by_entry, (index, ()))
+        if owner < index:
+            raise TamperError(f"texts were attached to entry {owner}, which has none")
+        names, bodies = self._names, {}
+        if len(names) > _REMEMBERED_TEXTS:
+            names.clear()
+        for _, role, text_id, digest, salt, body in stored if owner == index else ():
+            if text_id not in names and body is not None and sha256(body).digest() == digest:
+                names[text_id] = text_name(salt, body)
+            if text_id not in names or names[text_id] != named.get(role):
+                raise TamperError(f"the text {role[:40]!r} of entry {index} was changed, removed or added")
+            bodies[role] = body
+        if len(bodies) < len(named):
+            raise TamperError(f"the text {min(named.keys() - bodies)!r} of entry {index} was removed")
+        return bodies
+
+    def finish(self) -> None:
+        if extra := next(self._by_entry, None):
+            raise TamperError(f"texts were attached to entry {extra[0]}, which has none")
+
+
 def _verify_entries(view: View, latest: Checkpoint) -> None:
-    texts_by_entry = groupby(view.stream(_MENTIONED), itemgetter(0))
-    frontier, erasures = Frontier(), _Erasures(view)
+    frontier, stored, erasures = Frontier(), _Texts(view), _Erasures(view)
     for row in view.stream(_ROWS):
         index, hashes, body = row[:3]
         if index != frontier.size:
@@ -145,7 +175,7 @@ def _verify_entries(view: View, latest: Checkpoint) -> None:
                 raise TamperError(f"the catalog's row for entry {index} does not match the entry")
             kind, bodies = fields["kind"], None
             if "texts" in fields and row[_SEARCH_FROM - 1] is None:
-                bodies = _verified_texts(index, fields["texts"], *next(texts_by_entry, (index, ())))
+                bodies = stored.verified(index, fields["texts"])
             indexed = search_row(index, bodies) if bodies and kind == ControlEvidence.kind else _NO_SEARCH_ROW
             if indexed != row[_SEARCH_FROM:]:
                 raise TamperError(f"the search index does not match entry {index}")
@@ -157,22 +187,8 @@ def _verify_entries(view: View, latest: Checkpoint) -> None:
         raise TamperError(f"the tail was cut: {latest.size} entries were signed, {frontier.size} remain")
     if frontier.root() != latest.root:
         raise TamperError(f"some of the {latest.size} entries were rewritten after they were signed")
-    if extra := next(texts_by_entry, None):
-        raise TamperError(f"texts were attached to entry {extra[0]}, which has none")
+    stored.finish()
     erasures.finish()
-
-
-def _verified_texts(index: int, named: dict[str, str], owner: int, stored: Iterable[Any]) -> dict[str, bytes]:
-    if owner < index:
-        raise TamperError(f"texts were attached to entry {owner}, which has none")
-    bodies = {}
-    for _, role, digest, salt, body in stored if owner == index else ():
-        if body is None or named.get(role) != text_name(salt, body) or sha256(body).digest() != digest:
-            raise TamperError(f"the text {role[:40]!r} of entry {index} was changed, removed or added")
-        bodies[role] = body
-    if len(bodies) < len(named):
-        raise TamperError(f"the text {min(named.keys() - bodies)!r} of entry {index} was removed")
-    return bodies
 
 
 def _verify_sources(view: View) -> None:

@@ -74,8 +74,9 @@ def wording(body: bytes) -> str:
     plain = _plain(body)
     written = plain.translate(_LOWER, _MARKS)
     # Looking for one byte is many times faster than looking for several.
-    if any(first in plain and start in plain for first, start in _UNRENDERED_STARTS):
-        written += b"\n" + _UNRENDERED.sub(b"", plain).translate(_LOWER, _MARKS)
+    for first, start in _UNRENDERED_STARTS:
+        if first in plain and start in plain:
+            return (written + b"\n" + _UNRENDERED.sub(b"", plain).translate(_LOWER, _MARKS)).decode()
     return written.decode()
 
 

@@ -75,6 +75,10 @@ TAMPERINGS = {
         [f"UPDATE ledger_mentions SET text_id = {SOURCE} WHERE idx = 3 AND role = 'content'"],
         "'content' of entry 3",
     ),
+    "text swapped for one that was verified before": (
+        [f"UPDATE ledger_mentions SET text_id = {TEXT_OF.format(2, 'content')} WHERE idx = 6"],
+        "'reason' of entry 6",
+    ),
     "text detached": (["DELETE FROM ledger_mentions WHERE idx = 6"], "'reason' of entry 6 was removed"),
     "text attached": (["INSERT INTO ledger_mentions VALUES (1, 'note', 1)"], "attached to entry 1"),
     "text attached past the end": (["INSERT INTO ledger_mentions VALUES (50, 'note', 999)"], "entry 50"),
