@@ -72,10 +72,10 @@ preference prepare presence prevent primarily primary principle priority procedu
 prominent promote prompt proper propose prove purpose pursue quality quarter rate rave reach react real
 realize recall recognize recommend reflect regardless regular reiterate relate relation relationship
 relative release reliable rely remark remarkable remember remind renowned represent reputation resolve
-resource respect respond response responsible rest retain return review role routine satisfaction satisfy scenario
-secure security seek sense sentiment series serious service setting share sign significant simply situation
-size solid solution solve spark speak special spot stage stance standard standout story straight strategy
-stress strong structure struggle study substantial suffer sufficient suit suitable support surprise
+resource respect respond response responsible rest retain return review role routine satisfaction satisfy
+scenario secure security seek sense sentiment series serious service setting share sign significant simply
+situation size solid solution solve spark speak special spot stage stance standard standout story straight
+strategy stress strong structure struggle study substantial suffer sufficient suit suitable support surprise
 surround switch talk tap task technique tend tension topic trade traditional transaction treat true turn
 ultimately undergo underscore unique upcoming urge useful utilize valuable vary view visit visitor vital
 voice wait warn week welcome wide willing withdraw wonderful worth write year young
