@@ -186,15 +186,36 @@ def test_the_check_up_explains_a_sheet_and_leaves_the_ledger_alone(page):
     )
     before = assure("ledger", "checkpoint").stdout
     page.goto("/checkup")
-    for column in ("", "說法"):
+
+    def send():
         page.get_by_label("File").first.set_input_files("answers.csv")
-        if column:
-            expect(page.get_by_role("alert")).to_contain_text("Column of the answer")
-            page.get_by_label("Column of the answer").fill(column)
         page.get_by_role("button", name="Check the file").click()
+
+    send()
+    expect(page.get_by_role("alert")).to_contain_text("Column of the answer")
+    page.get_by_label("Column of the answer").fill("說法")
+    send()
+    expect(page.get_by_role("alert")).to_contain_text("Data class")
+    page.get_by_label("Data class").select_option("PUBLIC")
+    send()
     summary = "Of 3 answers, 1 would go out, 1 would wait for a person and 1 would be blocked."
     expect(page.get_by_role("status")).to_have_text(summary)
     expect(page.locator(".group b").first).to_have_text("Personal data or a secret")
+    assert assure("ledger", "checkpoint").stdout == before
+
+
+def test_the_check_up_compares_two_runs_and_leaves_the_ledger_alone(page):
+    before = assure("ledger", "checkpoint").stdout
+    page.goto("/checkup")
+    page.get_by_label("File").first.set_input_files(
+        write_queue(row(content=WRONG + MARKUP), name="new.jsonl")
+    )
+    page.get_by_text("Compare with an earlier run").click()
+    page.get_by_label("Earlier run").set_input_files(write_queue(row()))
+    page.get_by_role("button", name="Check the file").click()
+    expect(page.locator("h1")).to_have_text("Blocked")
+    expect(page.locator("summary")).to_contain_text("new_failure")
+    assert page.locator("img, script").count() == 0
     assert assure("ledger", "checkpoint").stdout == before
 
 
