@@ -29,6 +29,8 @@ _CLI = Context(door="cli")
 _RECALLED = 1_000
 
 _reason_option = click.option("--reason", required=True, metavar="TEXT")
+# A script may give every review command the same options. These go by the policies on record.
+_any_policy = click.option("--policy", hidden=True, expose_value=False)
 
 
 @click.group()
@@ -43,6 +45,7 @@ def review() -> None:
 @click.option("--queue", type=click.Choice(get_args(Queue)), default="review", show_default=True)
 @click.option("--overdue", is_flag=True, help="Only what has passed its deadline.")
 @click.option("--cause", metavar="CHECK|POLICY_ID", help="Only what waits for this cause.")
+@_any_policy
 @ledger_option
 @json_option
 def list_pending(queue: Queue, overdue: bool, cause: str | None, ledger: str | None, as_json: bool) -> None:
@@ -50,8 +53,10 @@ def list_pending(queue: Queue, overdue: bool, cause: str | None, ledger: str | N
     with Ledger(ledger) as opened:
         rows = Backlog(opened).page(Filter(queue, cause, "overdue" if overdue else "all"), None, None).rows
         with opened.read() as view:
-            for line in described(view, rows):
-                print_json(line) if as_json else say(_waiting(line))
+            lines = list(described(view, rows))
+    # The ledger is closed first, so a pager holds no transaction and a closed pipe is not blamed on it.
+    for line in lines:
+        print_json(line) if as_json else say(_waiting(line))
     if not as_json:
         say(f"{len(rows):,} waiting." + (f" Next: {command_line(['why', 'ID'], ledger)}" if rows else ""))
 
@@ -138,6 +143,7 @@ def claim(desk: Desk, identifier: str, reviewer: Reviewer, release: bool) -> Rep
 
 
 @review.command()
+@_any_policy
 @ledger_option
 @json_option
 def escalate(ledger: str | None, as_json: bool) -> None:
@@ -162,18 +168,20 @@ def escalate(ledger: str | None, as_json: bool) -> None:
 
 @review.command()
 @click.argument("identifier", metavar="ID")
+@_any_policy
 @ledger_option
 @json_option
 def recall(identifier: str, ledger: str | None, as_json: bool) -> None:
     """List what went out with a bad answer's wording or sources."""
     with Ledger(ledger) as opened, opened.read() as view:
-        for found in recall_list(view, view.item(view.assessment(identifier)), _RECALLED):
-            if as_json:
-                print_json(found.as_json())
-                continue
-            say(f"The same {found.ground}: {len(found.hits):,} went out")
-            for evidence, _, requester, _ in found.hits:
-                facts = evidence.assessment_id, f"{evidence.time[:16]}Z", evidence.item_id, requester or ""
-                say("  " + "  ".join(" ".join(fact.split()) for fact in facts))
-            if found.more:
-                say(f"  {found.more:,} older decisions were not read; `assure search` lists them all.")
+        lists = list(recall_list(view, view.item(view.assessment(identifier)), _RECALLED))
+    for found in lists:
+        if as_json:
+            print_json(found.as_json())
+            continue
+        say(f"The same {found.ground}: {len(found.hits):,} went out")
+        for evidence, _, requester, _ in found.hits:
+            facts = evidence.assessment_id, f"{evidence.time[:16]}Z", evidence.item_id, requester or ""
+            say("  " + "  ".join(" ".join(fact.split()) for fact in facts))
+        if found.more:
+            say(f"  {found.more:,} older decisions were not read; `assure search` lists them all.")

@@ -23,8 +23,7 @@ from assurance.ledger import View
 from assurance.ledger.texts import join_item
 from assurance.policy.model import Policy
 from assurance.policy.review import ReviewSettings, Role
-from assurance.results import Finding
-from assurance.review.lapses import lapse_of
+from assurance.review.lapses import LAPSES, lapse_of
 from assurance.review.packet import policy_on_record, status_of
 from assurance.review.people import Reviewer
 from assurance.rulings import Tier
@@ -172,8 +171,8 @@ class Docket:
         )
 
     @cached_property
-    def lapse(self) -> Finding | None:
-        """A source that has expired or been withdrawn by today."""
+    def lapse(self) -> str | None:
+        """The code for a source that has expired or been withdrawn by today."""
         if self.item is None or self.evidence.subject != "answer":
             return None
         return lapse_of(self.evidence, self.item, self.today, self.policy, self.in_force)
@@ -227,8 +226,4 @@ class Docket:
                 "Reject this version.",
             )
         if lapse := self.lapse:
-            yield Objection(
-                lapse.code,
-                f"This has changed since it was assessed. {lapse.message}",
-                "Reject it; it needs an answer from current sources.",
-            )
+            yield Objection(lapse, LAPSES[lapse], "Reject it; it needs an answer from current sources.")

@@ -12,18 +12,22 @@ from assurance.entries.assessment import ControlEvidence
 from assurance.entries.operation import PolicyEntry
 from assurance.item import Item
 from assurance.policy.model import Policy
-from assurance.results import CheckResult, Finding
+from assurance.results import CheckResult
 
-_BLOCKING = ("SOURCE_EXPIRED", "SOURCE_WITHDRAWN")
+LAPSES = {
+    "SOURCE_EXPIRED": "A source has expired since this was assessed.",
+    "SOURCE_WITHDRAWN": "A source has been withdrawn since this was assessed.",
+}
+
 _REGISTRY = TypeAdapter(Registry)
 
 
 def lapse_of(
     evidence: ControlEvidence, item: Item, day: date, recorded: PolicyEntry, in_force: Policy | None
-) -> Finding | None:
-    """Lifetimes are those on record. A withdrawal counts there or in the door's policy."""
+) -> str | None:
+    """A key of `LAPSES`. Lifetimes are those on record. A withdrawal counts there or in the door's policy."""
     results = _rechecked(evidence, item, day, recorded, in_force)
-    return next((one for result in results for one in result.findings if one.code in _BLOCKING), None)
+    return next((one.code for result in results for one in result.findings if one.code in LAPSES), None)
 
 
 def _rechecked(

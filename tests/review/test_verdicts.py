@@ -1,4 +1,5 @@
 from dataclasses import replace
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -11,7 +12,7 @@ from assurance.policy.file import load_policy
 from assurance.policy.review import Roles
 from assurance.review.people import Reviewer
 from assurance.testing import assert_decided_by
-from tests.support.cli import assure
+from tests.support.cli import ASSURE, assure
 from tests.support.items import CARD, WRONG, item, write_policy
 
 ONE, TWO = Reviewer("first.reviewer"), Reviewer("second.reviewer")
@@ -211,3 +212,20 @@ def test_a_signed_in_newcomer_judges_the_backlog_and_a_leaver_does_not(office):
     assert approve(desk, Reviewer("new@bank.example")).code == "NO_ROLE"
     first = approve(desk, Reviewer("new@bank.example", "iap", "2"))
     assert (first.decision, first.status) == ("APPROVED", "PENDING")
+
+
+def test_every_review_command_takes_the_same_options(office):
+    office()[0].assess(item(content=WRONG))
+    assert "A-1" in assure("review", "list", "--policy", "default").stdout
+    assure("review", "escalate", "--policy", "default")
+    assure("review", "recall", "A-1", "--policy", "default")
+
+
+@pytest.mark.parametrize("command", [("list",), ("recall", "A-1")])
+def test_a_closed_pipe_is_not_blamed_on_the_ledger(office, command):
+    assessor, _ = office()
+    assessor.assess(item())
+    assessor.assess(item("A-2", WRONG))
+    with Popen([*ASSURE, "review", *command], stdout=PIPE, stderr=PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
