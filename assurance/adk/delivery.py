@@ -23,7 +23,7 @@ async def with_deliveries(turn: Turn, event: Event) -> Event | None:
     texts = [at for at, part in enumerate(parts) if part.text and not part.thought]
     in_prose = bool(texts) and not _is_json(spoken(event.content))
     # What a tool or an API call declared in this session was never withheld from the chat.
-    asker = Asker(turn.context, turn.requester, "observed")
+    asker = Asker(turn.context, turn.requester, "observed", turn.policy)
     try:
         parcels = await off_loop(
             lambda: collect_all(turn.assessor.ledger, asker, lambda text: in_prose or _is_json(text))

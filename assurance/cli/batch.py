@@ -158,8 +158,8 @@ def summarise(totals: Totals, review_minutes: float) -> Iterator[str]:
         yield f"  {route:<12} {count:>7,}  {policy_id}  {reason}"
     for failure, count in totals.planner_failures.items():
         yield f"\nThe planner failed for {count:,} answers ({failure}), so every advisory check ran on them."
-    if review_minutes and (spared := totals.routes[Route.AUTO]):
-        hours = spared * review_minutes / 60
+    spared = totals.routes[Route.AUTO]
+    if hours := round(spared * review_minutes / 60, 1):
         yield (
             f"\nEstimate: {spared:,} AUTO answers save {hours:,.1f} hours of review at "
             f"{review_minutes:g} minutes each.\n"

@@ -79,6 +79,8 @@ class Database:
         """Turn any failure of storage into our error, without the statement or its values."""
         try:
             yield
+        except BrokenPipeError:
+            raise  # The caller's own output, written while it read.
         except (SQLAlchemyError, sqlite3.Error, OSError) as error:
             original = error.orig if isinstance(error, DBAPIError) else error
             # What follows the first line, or these words, can quote a row.

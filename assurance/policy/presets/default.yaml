@@ -100,3 +100,4 @@ review:
   escalate_to: []
   claim_minutes: 15
   delivery_notice: "The reviewed answer to your earlier question (reference {assessment_id}):"
+  rejection_notice: "It was not approved, and will not be sent. Please ask again."
