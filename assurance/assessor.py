@@ -57,8 +57,8 @@ class Assessor:
         self.planner = GeminiPlanner(self.policy, self.checklist.purposes) if planner else None
         self._as_of, self._recorder = as_of, Recorder(self.checklist)
         self.policy_digest = self._recorder.digest
-        self.telemetry = Telemetry()
         self.ledger = Ledger(ledger, create=True)
+        self.telemetry = Telemetry(self.ledger)
 
     def __enter__(self) -> Self:
         return self
@@ -67,8 +67,8 @@ class Assessor:
         self.close()
 
     def close(self) -> None:
-        self.ledger.close()
         self.telemetry.close()
+        self.ledger.close()
 
     def today(self) -> date:
         return self._as_of or datetime.now(UTC).date()
@@ -104,7 +104,7 @@ class Assessor:
             raise
         self._recorder.policy_is_committed = True
         for span, draft, outcome in zip(spans, drafts, outcomes, strict=True):
-            self.telemetry.finish(span, outcome.evidence, draft.examination.times)
+            self.telemetry.finish(span, outcome.evidence, draft.examination.times, reused=outcome.reused)
         return outcomes
 
     def _advise(self, planner: GeminiPlanner, drafts: Sequence[Draft]) -> None:

@@ -5,6 +5,7 @@ record and appends nothing, since the policy and the date are fixed when the pip
 """
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from itertools import chain
@@ -13,18 +14,23 @@ from typing import Any, Unpack
 import apache_beam as beam
 from apache_beam.io import fileio
 from apache_beam.io.filesystem import CompressionTypes
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.metrics import Metrics, MetricsFilter
 from apache_beam.options.pipeline_options import PipelineOptions
 from pydantic_core import to_json, to_jsonable_python
 
 from assurance.assessor import Assessor
 from assurance.batch import run_batch
 from assurance.cloud.secrets import read_secret, version_of
-from assurance.errors import LedgerError
+from assurance.errors import InputError, LedgerError
 from assurance.intake import Options, Row, read_queue, require_class
 from assurance.ledger.database import locate
 from assurance.policy.file import PolicyLike, load_policy
 from assurance.policy.model import Policy
 
+UNREADABLE = "unreadable"
+
+_COUNTERS = "assurance"
 _IDS_AT_A_TIME = 128
 
 Placed = tuple[str, int, Row]
@@ -101,6 +107,8 @@ class _Decide(beam.DoFn):  # type: ignore[misc]
         placed: list[Placed] = list(chain.from_iterable(groups))
         commits = run_batch((row for _, _, row in placed), self._assessor, data_class=self._data_class)
         for (file, _, _), decided in zip(placed, chain.from_iterable(commits), strict=True):
+            Metrics.counter(_COUNTERS, decided.evidence.route.value).inc()
+            Metrics.counter(_COUNTERS, UNREADABLE).inc(int(decided.row.problem is not None))
             yield to_jsonable_python(decided.as_json()) | {"file": file}
 
     def teardown(self) -> None:
@@ -108,12 +116,19 @@ class _Decide(beam.DoFn):  # type: ignore[misc]
             assessor.close()
 
 
-def run(assess: AssessQueues, pattern: str, out: str, options: Sequence[str]) -> None:
-    """Wait for a pipeline that writes the decisions as JSON lines."""
+def run(assess: AssessQueues, pattern: str, out: str, options: Sequence[str]) -> Counter[str]:
+    """Write the decisions as JSON lines. Returns how many rows took each route, and were unreadable."""
     # A later option wins. Beam's own default would first download a runner.
-    with beam.Pipeline(options=PipelineOptions(["--runner=FnApiRunner", *options])) as pipeline:
+    chosen = PipelineOptions(["--runner=FnApiRunner", *options])
+    with beam.Pipeline(options=chosen) as pipeline:
+        if not FileSystems.match([pattern], [1])[0].metadata_list:
+            raise InputError(f"no file matches {pattern}; check the pattern")
         lines = pipeline | beam.Create([pattern]) | assess | "Format" >> beam.Map(_as_line)
         lines | beam.io.WriteToText(out, file_name_suffix=".jsonl")
+    counts = Counter[str]()
+    for counter in pipeline.result.metrics().query(MetricsFilter().with_namespace(_COUNTERS))["counters"]:
+        counts[counter.key.metric.name] += counter.result
+    return counts
 
 
 def _as_line(decision: dict[str, Any]) -> str:

@@ -6,9 +6,10 @@ from pathlib import Path
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
 
-from assurance import protect
+from assurance import HardPolicyPlugin, protect
 from assurance.policy.file import load_policy
 
+from .card import AGENT, APP, DESCRIPTION
 from .tools import assess_answer, describe_service, explain_decision, list_pending, request_release
 
 INSTRUCTION = """\
@@ -28,11 +29,12 @@ _chosen = load_policy() if os.environ.get("ASSURANCE_POLICY") else _own
 _policy = _chosen.changed(tools=_own.as_json()["tools"] | _chosen.as_json()["tools"])
 
 root_agent = LlmAgent(
-    name="release_assessment",
+    name=AGENT,
     model=os.environ.get("ASSURANCE_MODEL") or "gemini-3.5-flash",
-    description="Assesses AI answers for release under the firm's policy, and explains each decision.",
+    description=DESCRIPTION,
     instruction=INSTRUCTION,
     tools=[assess_answer, request_release, list_pending, explain_decision, describe_service],
 )
 
-app = protect(App(name="release_agent", root_agent=root_agent), policy=_policy)
+plugin = HardPolicyPlugin(_policy)
+app = protect(App(name=APP, root_agent=root_agent, plugins=[plugin]))

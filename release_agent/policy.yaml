@@ -10,3 +10,10 @@ tools:
   list_pending: {access: allow}
   explain_decision: {access: allow}
   describe_service: {access: allow}
+
+# The console's server admits only those named here. A submitter may also talk to the agent.
+# review:
+#   roles:
+#     submitter: ["*@bank.example"]
+#     reviewer: [first.reviewer@bank.example, second.reviewer@bank.example]
+#     auditor: [audit@bank.example]

@@ -1,6 +1,7 @@
 """The agent's tools. A tier comes from the ledger and a class from the policy, never from an argument.
 
 No tool can approve, and none returns the text of an answer, a source or a reviewer's reason.
+Where the policy names roles, only reviewers and auditors see the queue and other people's decisions.
 """
 
 import secrets
@@ -14,12 +15,13 @@ from pydantic_core import to_jsonable_python
 
 from assurance.adk.gate import turn_of
 from assurance.adk.masking import as_text
-from assurance.adk.turn import off_loop
+from assurance.adk.turn import Turn, off_loop
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Entry
 from assurance.errors import InputError, describe
 from assurance.item import Item
 from assurance.ledger import View
+from assurance.review.docket import Docket
 from assurance.review.packet import status_of
 from assurance.review.verdicts import Reviewer, give_verdict
 from assurance.rulings import RULES, Tier
@@ -107,6 +109,9 @@ def request_release(assessment_id: str, tool_context: ToolContext, approval: str
     with assessor.ledger.read() as view:
         evidence, status, _ = _standing(view, assessment_id)
         stopped = view.stopped()
+        # An attempt on an R4 is recorded, whoever makes it.
+        if evidence.tier is not Tier.R4:
+            _require_sight(turn, view, evidence)
     if evidence.tier is Tier.R4:
         reply = give_verdict(
             assessor.ledger,
@@ -129,7 +134,9 @@ def request_release(assessment_id: str, tool_context: ToolContext, approval: str
 @_tool
 def list_pending(tool_context: ToolContext) -> Result:
     """List the oldest assessments that wait for a reviewer."""
-    with turn_of(tool_context).assessor.ledger.read() as view:
+    if not _reads_all(turn := turn_of(tool_context)):
+        raise InputError("this needs the role reviewer or auditor, in the policy's `review.roles`")
+    with turn.assessor.ledger.read() as view:
         count, oldest = view.count_waiting("review"), view.waiting("review", MAX_LISTED)
     keys = ("id", "assessment_id", "tier", "policy_id", "reason", "time")
     described = (_described(evidence, "PENDING") for evidence in oldest)
@@ -143,8 +150,10 @@ def explain_decision(assessment_id: str, tool_context: ToolContext) -> Result:
     Args:
         assessment_id: The assessment's id, or an item's id for its latest version.
     """
-    with turn_of(tool_context).assessor.ledger.read() as view:
+    turn = turn_of(tool_context)
+    with turn.assessor.ledger.read() as view:
         evidence, status, entries = _standing(view, assessment_id)
+        _require_sight(turn, view, evidence)
     shown = {"kind", "time", "decision", "reviewer", "identity"}
     history = [{key: value for key, value in one.as_json().items() if key in shown} for one in entries]
     return _described(evidence, status) | {"path": evidence.trajectory, "history": history}
@@ -153,6 +162,18 @@ def explain_decision(assessment_id: str, tool_context: ToolContext) -> Result:
 def describe_service() -> Result:
     """Say what this agent can do, and what tiers and routes mean."""
     return {"text": _SERVICE, "rules": {policy_id: rule.meaning for policy_id, rule in RULES.items()}}
+
+
+def _reads_all(turn: Turn) -> bool:
+    roles = turn.policy.review.roles
+    return not roles.configured or not roles.of(turn.requester).isdisjoint(("reviewer", "auditor"))
+
+
+def _require_sight(turn: Turn, view: View, evidence: ControlEvidence) -> None:
+    if not _reads_all(turn):
+        docket = Docket.read(view, evidence.assessment_id)
+        if docket.item is None or docket.item.requester != turn.requester:
+            raise InputError("that decision is not yours; ask a reviewer or an auditor")
 
 
 def _standing(view: View, identifier: str) -> tuple[ControlEvidence, str, list[Entry]]:

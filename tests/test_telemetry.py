@@ -1,16 +1,17 @@
 import logging
 import os
+import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from assurance import Assessor
 from assurance.errors import LedgerError
 from tests.support.cli import ASSURE, assure
-from tests.support.items import CARD, item, row, write_policy, write_queue
-from tests.support.loopback import Loopback
+from tests.support.collector import Collector
+from tests.support.items import CARD, WRONG, item, row, write_policy, write_queue
 
 CANARY = "Zanzibar quokka 77391"
 
@@ -31,6 +32,7 @@ def test_an_assessment_is_one_trace_that_says_who_decided(spans, assessor):
     }
     assert dict(by_name["policy.answer"].attributes) == {
         "openinference.span.kind": "GUARDRAIL",
+        "assurance.assessment_id": decision.assessment_id,
         "assurance.policy_id": "FIN-AI-004",
         "assurance.risk_tier": "R4",
         "assurance.decision": "BLOCK",
@@ -82,19 +84,77 @@ def test_a_canary_reaches_no_span_log_entry_or_error(spans, caplog, gemini):
         assert "quokka" not in output
 
 
-class Collector(Loopback):
-    def __init__(self):
-        self.spans = []
-
-    def handle(self, path, body):
-        for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
-            self.spans += [span for scope in resource.scope_spans for span in scope.spans]
-        return 200, b""
-
-
 def test_the_standard_variables_export_every_span_by_otlp():
     queue = write_queue(*(row(f"A-{n}") for n in range(300)))
     with Collector() as collector:
-        environment = os.environ | {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url}
+        environment = os.environ | collector.environment()
         subprocess.run([*ASSURE, "batch", queue], env=environment, check=True, capture_output=True)
     assert sum(span.name == "release_assessment" for span in collector.spans) == 300
+
+
+def test_metrics_count_each_new_decision_and_show_the_backlog(monkeypatch):
+    def crashing(item):
+        raise ValueError(item.content)
+
+    with Collector() as collector:
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", f"{collector.url}/v1/metrics")
+        policy = write_policy(audit_rate=0)
+        with Assessor(policy) as assessor:
+            for one in (item(), item(), item("held", WRONG), item("blocked", CARD)):
+                assessor.assess(one)
+        assert collector.values("assurance.decisions", "route") == {"AUTO": 1, "HUMAN_REVIEW": 1, "BLOCK": 1}
+        with Assessor(policy, checks=[crashing]) as assessor:
+            assessor.assess(item("crash", CANARY))
+    assert collector.values("assurance.check_errors", "check") == {"crashing": 1}
+    assert collector.values("assurance.backlog.size", "queue") == {"review": 2, "audit": 0}
+    ages = collector.values("assurance.backlog.age", "queue")
+    assert ages["review"] > ages["audit"] == 0
+    assert b"quokka" not in collector.received
+
+
+_UNDER_A_LATER_PROVIDER = """
+from opentelemetry import metrics
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+from assurance import Assessor, Item
+assessor, reader = Assessor(), InMemoryMetricReader()
+metrics.set_meter_provider(MeterProvider([reader]))
+assessor.assess(Item(id="first", content="Hello."))
+print(reader.get_metrics_data().to_json())
+"""
+
+
+def test_a_host_may_set_its_provider_after_the_app_has_loaded():
+    """As ADK's server does."""
+    printed = subprocess.check_output([sys.executable, "-c", _UNDER_A_LATER_PROVIDER], text=True)
+    assert '"assurance.decisions"' in printed and '"assurance.backlog.age"' in printed
+
+
+_BESIDE_A_SILENT_COLLECTOR = """
+import sys
+from assurance import Assessor, Item
+with Assessor() as assessor:
+    assessor.assess(Item(id="first", content="Hello."))
+    sys.stdin.readline()
+    print(len([assessor.assess(Item(id=str(n), content="Hello.")) for n in range(50)]))
+"""
+
+
+def test_a_collector_that_never_answers_holds_up_no_decision_and_no_exit():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        variables = {
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}",
+            "OTEL_EXPORTER_OTLP_TIMEOUT": "3600",
+            "OTEL_BSP_SCHEDULE_DELAY": "1",
+        }
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        process = subprocess.Popen(
+            [sys.executable, "-c", _BESIDE_A_SILENT_COLLECTOR], env=os.environ | variables, **pipes
+        )
+        try:
+            # From here on an export is waiting, for an hour.
+            with silent.accept()[0]:
+                assert (process.communicate("\n", 60)[0], process.returncode) == ("50\n", 0)
+        finally:
+            process.kill()

@@ -14,7 +14,7 @@ from assurance.ledger import View
 Field = dict[str, Any]
 
 
-def _fields(mode: str, **types: str | list[Field]) -> list[Field]:
+def _fields(mode: str, /, **types: str | list[Field]) -> list[Field]:
     return [
         {"name": name, "mode": mode}
         | ({"type": kind} if isinstance(kind, str) else {"type": "RECORD", "fields": kind})

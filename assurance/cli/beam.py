@@ -1,5 +1,7 @@
 """`assure beam`."""
 
+import re
+import sys
 from datetime import date
 
 import click
@@ -9,6 +11,9 @@ from assurance.cli.output import say
 from assurance.errors import AssuranceError, InputError
 from assurance.intake import Options
 from assurance.ledger import keys
+from assurance.rulings import Route
+
+_OUR_ERROR = re.compile(r"^assurance\.[\w.]+Error: (.+)", re.MULTILINE)
 
 
 @click.command()
@@ -38,17 +43,21 @@ def beam(
     Run it again to resume.
     """
     try:
-        from assurance.beam import AssessQueues, run
+        from assurance.beam import UNREADABLE, AssessQueues, run
     except ModuleNotFoundError:
         raise InputError("this needs Apache Beam; install adk-assurance[beam]") from None
     named = {"ASSURANCE_LEDGER": ledger_secret, keys.SECRET: key_secret}
     secrets = {variable: name for variable, name in named.items() if name}
     assess = AssessQueues(policy, data_class=data_class, as_of=as_of, secrets=secrets, **reading)
     try:
-        run(assess, pattern, out, beam_options)
+        counts = run(assess, pattern, out, beam_options)
     except AssuranceError:
         raise
     except Exception as error:
-        # A runner wraps a worker's error in its own, as text.
-        raise AssuranceError(f"the pipeline failed, and the same command resumes it: {error}") from None
+        # A runner passes a worker's error on as text, and only our own are known to quote no row.
+        ours = _OUR_ERROR.findall(str(error))
+        cause = ours[-1] if ours else f"{type(error).__name__}; see the runner's log"
+        raise AssuranceError(f"the pipeline failed, and the same command resumes it: {cause}") from None
+    say(", ".join(f"{name} {counts[name]:,}" for name in (*Route, UNREADABLE)))
     say(f"The decisions are on the ledger, and in {out}-*.jsonl.")
+    sys.exit(1 if counts[UNREADABLE] else 0)

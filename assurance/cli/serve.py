@@ -4,9 +4,14 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
 
 import click
 import uvicorn
+from fastapi import FastAPI
 
 from assurance.assessor import Assessor
 from assurance.cli.options import ledger_option, policy_option
@@ -20,40 +25,83 @@ _SHUTDOWN_SECONDS = 8
 """Cloud Run allows ten, and spans are flushed after this."""
 
 
+@dataclass(frozen=True)
+class Listening:
+    host: str
+    port: int
+    identity: Identity
+    public_url: str | None
+
+
+def listening_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Where to listen and whom to believe. The command gets them as `listening`."""
+
+    @click.option(
+        "--port",
+        envvar="PORT",
+        type=click.IntRange(0, 65535),
+        default=8000,
+        show_default=True,
+        show_envvar=True,
+        help="0 takes a free one.",
+    )
+    @click.option(
+        "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs IAP or OIDC."
+    )
+    @click.option(
+        "--iap-audience", envvar="ASSURANCE_IAP_AUDIENCE", show_envvar=True, help="Believe Google IAP."
+    )
+    @click.option(
+        "--iap-keys",
+        envvar="ASSURANCE_IAP_KEYS",
+        default=IAP_KEYS,
+        metavar="URL",
+        help="A mirror of its keys.",
+    )
+    @click.option(
+        "--oidc-issuer",
+        envvar="ASSURANCE_OIDC_ISSUER",
+        show_envvar=True,
+        metavar="URL",
+        help="Believe this issuer.",
+    )
+    @click.option(
+        "--oidc-audience", envvar="ASSURANCE_OIDC_AUDIENCE", show_envvar=True, help="The client's id."
+    )
+    @click.option(
+        "--public-url",
+        envvar="ASSURANCE_PUBLIC_URL",
+        show_envvar=True,
+        metavar="URL",
+        help="Where browsers find the console, for OIDC sign-in. Any secret is ASSURANCE_OIDC_CLIENT_SECRET.",
+    )
+    @wraps(command)
+    def with_listening(host: str, port: int, public_url: str | None, **options: Any) -> None:
+        providers = [
+            options.pop(name) for name in ("iap_audience", "iap_keys", "oidc_issuer", "oidc_audience")
+        ]
+        command(Listening(host, port, _identity(host, public_url, *providers), public_url), **options)
+
+    return with_listening
+
+
 @click.command()
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one."
-)
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs IAP or OIDC.")
+@listening_options
 @policy_option
 @ledger_option
-@click.option("--iap-audience", envvar="ASSURANCE_IAP_AUDIENCE", show_envvar=True, help="Believe Google IAP.")
-@click.option(
-    "--iap-keys", envvar="ASSURANCE_IAP_KEYS", default=IAP_KEYS, metavar="URL", help="A mirror of its keys."
-)
-@click.option(
-    "--oidc-issuer",
-    envvar="ASSURANCE_OIDC_ISSUER",
-    show_envvar=True,
-    metavar="URL",
-    help="Believe this issuer.",
-)
-@click.option("--oidc-audience", envvar="ASSURANCE_OIDC_AUDIENCE", show_envvar=True, help="The client's id.")
-@click.option(
-    "--public-url",
-    envvar="ASSURANCE_PUBLIC_URL",
-    show_envvar=True,
-    metavar="URL",
-    help="Where browsers find the console, to sign in by OIDC. Any secret is ASSURANCE_OIDC_CLIENT_SECRET.",
-)
-def serve(port: int, host: str, policy: str | None, ledger: str | None, **options: str | None) -> None:
+def serve(listening: Listening, policy: str | None, ledger: str | None) -> None:
     """Run the review console and the HTTP API.
 
     By default it listens on this machine alone, and prints an address that holds its token.
     """
-    identity = _identity(host, **options)
-    with Assessor(policy, ledger) as assessor, _listen(host, port) as listener:
-        app = create_app(assessor, identity)
+    with Assessor(policy, ledger) as assessor:
+        run_server(create_app(assessor, listening.identity), assessor, listening)
+
+
+def run_server(app: FastAPI, assessor: Assessor, listening: Listening) -> None:
+    """Until a signal, which ends in `SystemExit` once the requests in hand are answered."""
+    host, identity = listening.host, listening.identity
+    with _listen(host, listening.port) as listener:
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         token = f"?token={identity.token}" if isinstance(identity, StartupToken) else ""
         say(f"Console: {address}/{token}")
@@ -81,11 +129,11 @@ def serve(port: int, host: str, policy: str | None, ledger: str | None, **option
 
 def _identity(
     host: str,
+    public_url: str | None,
     iap_audience: str | None,
     iap_keys: str | None,
     oidc_issuer: str | None,
     oidc_audience: str | None,
-    public_url: str | None,
 ) -> Identity:
     if iap_audience and (oidc_issuer or oidc_audience):
         raise InputError("choose either IAP or OIDC")

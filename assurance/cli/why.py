@@ -8,6 +8,7 @@ import click
 
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import command_line, print_json, safe
+from assurance.cloud.trace import in_words, trace_link
 from assurance.ledger import Ledger
 from assurance.results import Finding
 from assurance.review.packet import ORIGINS, Packet, describe_event, read_packet
@@ -74,6 +75,8 @@ def _decision(packet: Packet) -> Iterator[str]:
     yield f"Decided by {evidence.decided_by}: {evidence.reason}"
     yield f"Risk {evidence.risk:.2f}, class {evidence.data_class or 'unknown'}, as of {evidence.as_of}"
     yield f"Assessment {evidence.assessment_id}, entry {evidence.index}, through {evidence.context.door}"
+    if evidence.trace_id:
+        yield in_words(evidence.trace_id, evidence.time, trace_link(evidence.trace_id, evidence.time))
 
 
 def _excerpt(text: str, most: int | None = _EXCERPT_CHARS) -> str:

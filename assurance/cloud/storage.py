@@ -31,7 +31,7 @@ class Address(NamedTuple):
 
 def upload(api: Api, file: IO[bytes], address: Address, content_type: str) -> None:
     file.seek(0)
-    digest = b64encode(file_digest(file, lambda: md5(usedforsecurity=False)).digest()).decode()  # type: ignore[arg-type]
+    digest = b64encode(file_digest(file, lambda: md5(usedforsecurity=False)).digest()).decode()  # type: ignore[call-overload]
     size = file.tell()
     file.seek(0)
     try:

@@ -19,10 +19,10 @@ _set_status = Span.set_status
 
 
 def lock_content_out() -> None:
-    """After this, no variable, request or exception can put text in a span. Call it before ADK's server starts."""
+    """Then no variable, request or exception can put text in a span. Call it before ADK loads."""
     os.environ.update(NO_CONTENT)
     # An error can quote a prompt. The SDK has no setting for this, and ADK's server builds its own exporter.
-    Span.record_exception = _record_type  # type: ignore[method-assign, assignment]
+    Span.record_exception = _record_type  # type: ignore[method-assign]
     Span.set_status = _set_code  # type: ignore[method-assign]
 
 

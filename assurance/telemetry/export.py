@@ -76,8 +76,8 @@ class Exports:
 
     def close(self) -> None:
         """Send what waits, for as long as the collector keeps taking it."""
-        providers = filter(None, (self.traces, self.metrics))
-        closers = [threading.Thread(target=provider.shutdown, daemon=True) for provider in providers]
+        providers: list[TracerProvider | MeterProvider | None] = [self.traces, self.metrics]
+        closers = [threading.Thread(target=one.shutdown, daemon=True) for one in providers if one]
         self.traces = self.metrics = None
         closing = threading.Thread(target=_run_all, args=(closers,), daemon=True)
         closing.start()

@@ -26,7 +26,10 @@ MAX_BODY_BYTES = 32_000_000
 
 logger = logging.getLogger("assurance")
 
-_OPEN = re.compile(r"/(?:health|ready|openapi\.json|auth/(?:login|callback)|static/\w+\.\w+)")
+_OPEN = re.compile(
+    r"/(?:health|ready|openapi\.json|auth/(?:login|callback)|static/\w+\.\w+"
+    r"|(?:a2a/\w+/)?\.well-known/agent(?:-card)?\.json)"
+)
 _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 _HEADERS = {
     "content-security-policy": CONTENT_POLICY,

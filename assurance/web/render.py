@@ -14,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
+from assurance.cloud.trace import trace_link
 from assurance.review.causes import in_words
 from assurance.version import __version__
 
@@ -29,7 +30,7 @@ _UNITS = (("d", 86_400, 2), ("h", 3_600, 1), ("min", 60, 1), ("s", 1, 0))
 
 
 def is_api(request: HTTPConnection) -> bool:
-    return bool(request.scope["path"].startswith(("/api/", "/ready")))
+    return bool(request.scope["path"].startswith(("/api/", "/ready", "/apps/", "/run", "/a2a/")))
 
 
 def address_of(request: HTTPConnection) -> str:
@@ -94,7 +95,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"link": link, "routes": ROUTES, "version": __version__}
+    environment.globals |= {"link": link, "trace_link": trace_link, "routes": ROUTES, "version": __version__}
     environment.filters |= {
         "since": seconds_since,
         "duration": duration,

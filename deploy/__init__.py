@@ -1,0 +1,1 @@
+"""What `make deploy` and its neighbours run. None of it is in the package."""

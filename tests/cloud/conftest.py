@@ -1,0 +1,1 @@
+from tests.support.google import no_credentials  # noqa: F401
