@@ -14,6 +14,7 @@ from assurance.entries.assessment import ControlEvidence
 from assurance.entries.review import Verdict
 from assurance.errors import InputError
 from assurance.intake import Record, Row
+from assurance.intake.records import LABEL_FIELDS
 from assurance.item import squash
 from assurance.ledger import View
 from assurance.ledger.schema import catalog
@@ -23,7 +24,6 @@ from assurance.policy.router import Results, route_item
 from assurance.results import Status
 
 CHECK = "claim_support"
-LABEL_FIELDS = ("faithful", "label")
 
 _GOOD = ("true", "yes", "y", "good", "faithful", "supported", "correct", "pass", "approved", "是", "正確")
 _BAD = ("false", "no", "n", "bad", "unfaithful", "unsupported", "incorrect", "fail", "rejected", "否", "錯誤")
@@ -112,6 +112,10 @@ def from_verdicts(view: View, checklist: Checklist, period: Period) -> Sample:
     decisions = list(_decisions(view, checklist, period))
     if not decisions:
         raise InputError("the ledger has no answer checked by this release's model; give a labelled FILE")
+    if all(one.approved is None for one in decisions):
+        raise InputError(
+            "no answer has a verdict yet; judge the review and audit queues, or give a labelled FILE"
+        )
     # One rate for all, so that every released answer had the same chance.
     rate = min((one.rate for one in decisions if one.rate is not None), default=0.0)
     for risk, held, draw, _, approved in decisions:

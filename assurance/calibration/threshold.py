@@ -5,16 +5,19 @@ order from a few fixed starts, each with its share of the error probability, whi
 tests succeed (Wiens' fallback procedure). The starts depend on the limit, never on the data.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import ceil
 from typing import NamedTuple
 
+from assurance.checks.claim_support.model import CONTRADICTION_RISK
 from assurance.statistics import upper_bound
 
 THRESHOLDS = tuple(step / 200 for step in range(1, 201))
+_ELIGIBLE = bisect_right(THRESHOLDS, CONTRADICTION_RISK)
+"""How many may be chosen. A higher one would release an answer that its source plainly contradicts."""
 _STARTS = (1, 2, 4, 8)
 """Times the limit. A low start may release too few answers to prove anything; a high one, too many bad."""
 _MOST_LABELS = 10_000_000
@@ -91,7 +94,7 @@ def choose(points: Sequence[Point], limit: float, confidence: float) -> Point | 
     """The point that releases most while keeping the limit; None if the data proves that of none."""
     starts, share = _starts(limit), (1 - confidence) / len(_STARTS)
     proven, allowance = [], 0.0
-    for step, point in enumerate(points):
+    for step, point in enumerate(points[:_ELIGIBLE]):
         allowance += share * starts.count(step)
         if allowance and point.bound(max(1 - allowance, confidence)) <= limit:
             proven.append(point)
@@ -124,7 +127,7 @@ def at_budgets(points: Sequence[Point], budgets: Iterable[float]) -> list[Point]
 
 
 def _starts(limit: float) -> list[int]:
-    return [min(bisect_left(THRESHOLDS, times * limit), len(THRESHOLDS) - 1) for times in _STARTS]
+    return [min(bisect_left(THRESHOLDS, times * limit), _ELIGIBLE - 1) for times in _STARTS]
 
 
 def _sample_size(rate: float, limit: float, confidence: float) -> int:

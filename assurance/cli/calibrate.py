@@ -11,7 +11,7 @@ import click
 import yaml
 
 from assurance.audit.period import Period
-from assurance.calibration.examples import CHECK, LABEL_FIELDS, from_labels, from_verdicts, read_labels
+from assurance.calibration.examples import CHECK, from_labels, from_verdicts, read_labels
 from assurance.calibration.plot import plot as draw
 from assurance.calibration.threshold import Point, at_budgets, choose, curve, labels_needed
 from assurance.checklist import Checklist
@@ -19,6 +19,7 @@ from assurance.cli import options
 from assurance.cli.output import print_json, say
 from assurance.errors import InputError
 from assurance.intake import Options, read_queue, read_table, require_class
+from assurance.intake.records import LABEL_FIELDS
 from assurance.ledger import Ledger
 from assurance.policy.file import load_policy
 from assurance.policy.model import Policy
@@ -37,7 +38,7 @@ _OUTPUT = click.Path(dir_okay=False, path_type=Path)
     type=click.FloatRange(0.0001, 1, max_open=True),
     default=0.05,
     show_default=True,
-    help="The highest share of bad answers among those released.",
+    help="The highest share of bad answers among those released; 0.1 is 10%.",
 )
 @click.option("--confidence", type=click.FloatRange(0.5, 0.9999), default=0.95, show_default=True)
 @click.option("--out", type=_OUTPUT, help="Write a new policy file that extends --policy with the threshold.")
@@ -91,6 +92,7 @@ def calibrate(
 
     points, labelled = curve(sample.examples), sum(example.bad is not None for example in sample.examples)
     chosen = choose(points, limit, confidence)
+    shown = {point.released: point for point in [*at_budgets(points, _BUDGETS), *filter(None, [chosen])]}
     result = {
         "limit": limit,
         "confidence": confidence,
@@ -100,7 +102,7 @@ def calibrate(
         "threshold": chosen and chosen.threshold,
         "chosen": chosen and _row(chosen, confidence),
         "more_labels_needed": None if chosen else labels_needed(points, labelled, limit, confidence),
-        "table": [_row(point, confidence) for point in at_budgets(points, _BUDGETS)],
+        "table": [_row(point, confidence) for _, point in sorted(shown.items())],
         "caveats": sample.caveats,
     }
     if plot:
@@ -140,8 +142,9 @@ def _report(result: dict[str, Any], out: Path | None) -> Iterator[str]:
     yield "  Held or blocked  Threshold  Bad among released  Upper bound"
     for row in result["table"]:
         rate = row["bad_among_released"]
-        shown, bar = ("unknown", "") if rate is None else (f"{rate:.1%}", "#" * round(rate * 50))
-        yield f"{row['held']:>17.0%}{row['threshold']:>11.3f}{shown:>20}{row['upper_bound']:>13.1%}  {bar}"
+        shown = "unknown" if rate is None else f"{rate:.1%}"
+        mark = "  < chosen" if row == result["chosen"] else ""
+        yield f"{row['held']:>17.0%}{row['threshold']:>11.3f}{shown:>20}{row['upper_bound']:>13.1%}{mark}"
     yield ""
     if chosen := result["chosen"]:
         yield f"Threshold {chosen['threshold']:g} keeps {_promise(result)}."

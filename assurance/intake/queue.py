@@ -15,7 +15,7 @@ from assurance.intake.exports import Unpacker
 from assurance.intake.files import note_of, read_records
 from assurance.intake.formats import Plan, read_mapping_option, score, target_of
 from assurance.intake.habits import Habits
-from assurance.intake.records import Note, Options, Record
+from assurance.intake.records import LABEL_FIELDS, Note, Options, Record
 from assurance.intake.rows import Row, RowReader
 from assurance.intake.spool import Spool
 from assurance.item import misspelling_of, squash
@@ -116,7 +116,8 @@ def _shown(keys: Iterable[str]) -> str:
 
 def _tell_of_columns(plan: Plan, record: Record, note: Note) -> None:
     """A column that matters, under a name that is unknown here, must not go unnoticed."""
-    if record.separator is not None and (unread := _shown(k for k in plan.extra if k not in plan.classes)):
+    others = (key for key in plan.extra if key not in plan.classes and squash(key) not in LABEL_FIELDS)
+    if record.separator is not None and (unread := _shown(others)):
         note(f"No check reads {unread}. If one should, name it with --map FIELD=COLUMN.")
 
 

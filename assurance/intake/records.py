@@ -11,6 +11,8 @@ MAX_SHARING = 100
 TOO_DEEP = f"the row nests deeper than {MAX_DEPTH} levels; flatten it"
 TOO_LONG = f"the row is over {MAX_ROW_BYTES:,} bytes; shorten its sources"
 BAD_BYTES = "the row has bytes that are not {0}; mend them, or state the file's encoding with --encoding"
+LABEL_FIELDS = ("faithful", "label")
+"""No check reads these, but calibration does."""
 
 Fields = dict[str, Any]
 Note = Callable[[str], object]

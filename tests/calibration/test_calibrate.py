@@ -37,6 +37,10 @@ def test_data_with_no_bad_answer_does_not_switch_the_check_off():
     assert choose(curve([Example(0.12, False)] * 500), 0.05, 0.95).threshold <= 0.2
 
 
+def test_no_limit_is_loose_enough_to_release_a_contradiction():
+    assert choose(curve([Example(0.1, False)] * 500 + [Example(0.6, True)]), 0.5, 0.95).released == 500
+
+
 def test_the_written_policy_extends_the_current_one_and_holds_the_bad_answers():
     queue, base = write_queue(*rows(120, 30)), write_policy(audit_rate=0)
     Path("new").mkdir()
@@ -86,10 +90,11 @@ def test_verdicts_on_held_answers_alone_prove_nothing():
 def test_the_audit_sample_stands_for_all_released_answers():
     lines = assure_json("batch", write_queue(*rows(100, 10)), "--policy", write_policy(audit_rate=0.3))
     drawn = [line["id"] for line in lines if line["route"] == "SAMPLE"]
-    (unjudged,) = assure_json("calibrate", "--limit", 0.2, exit=1)
-    assert f"{len(drawn) + 10} held or drawn answers have no verdict" in unjudged["caveats"][0]
-    judge("approve", drawn)
+    assert "no answer has a verdict yet" in assure("calibrate", exit=2).stderr
     judge("reject", (f"B-{n}" for n in range(10)))
+    (unjudged,) = assure_json("calibrate", "--limit", 0.2, exit=1)
+    assert f"{len(drawn)} held or drawn answers have no verdict" in unjudged["caveats"][0]
+    judge("approve", drawn)
     (result,) = assure_json("calibrate", "--limit", 0.2)
     assert (result["labelled"], result["chosen"]["held"]) == (len(drawn) + 10, round(10 / 110, 4))
     # All ten held answers were judged and only some of the released: they weigh 10 to 100 all the same.
