@@ -1,6 +1,6 @@
 """Assess, why and coverage as MCP tools.
 
-The caller is a model. So no tool approves, none takes a class, an id or a destination, and none returns
+The caller is a model. So no tool approves, none lowers a class or takes a destination, and none returns
 an answer, a source, an observation or a reviewer's words.
 """
 
@@ -12,14 +12,14 @@ from typing import Any
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from assurance.assessor import Assessor
 from assurance.checks.source_coverage import coverage_of
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Context, Entry
-from assurance.errors import AssuranceError, PolicyError, describe
-from assurance.item import Item
+from assurance.errors import AssuranceError, PolicyError, describe, suggestion
+from assurance.item import DATA_CLASSES, Item
 from assurance.review.packet import status_of
 from assurance.rulings import RULES
 from assurance.version import __version__
@@ -35,11 +35,25 @@ _INSTRUCTIONS = (
 class Document(BaseModel):
     """A source that was read."""
 
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
     text: str = Field(description="Word for word.")
     id: str | None = Field(None, description="What citation marks and `expected_sources` call it.")
     uri: str | None = None
     title: str | None = None
     fetched_at: str | None = Field(None, description="When it was retrieved, as YYYY-MM-DD.")
+
+
+class _Server(MCPServer):
+    """The library drops an unknown argument, and a misspelt `expected_sources` would release the answer."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for known in (
+            tool.input_schema["properties"] for tool in await self.list_tools() if tool.name == name
+        ):
+            if unknown := sorted(arguments.keys() - known):
+                raise ToolError(f"an argument is unknown; {suggestion(unknown[0], known)}")
+        return await super().call_tool(name, arguments, context)
 
 
 def mcp_server(assessor: Assessor) -> MCPServer:
@@ -48,7 +62,9 @@ def mcp_server(assessor: Assessor) -> MCPServer:
             f"the policy {assessor.policy.name} states no `data_class`, and a model may not choose one; "
             "set it in the policy, or give --data-class"
         )
-    server = MCPServer("adk-assurance", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
+    server = _Server("adk-assurance", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
+    # A caller that chose the whole id could make its own text the latest version of someone else's item.
+    prefix, named = f"mcp-{secrets.token_hex(8)}-", set[str]()
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False))
     def assess(
@@ -56,25 +72,40 @@ def mcp_server(assessor: Assessor) -> MCPServer:
         sources: list[Document] | None = None,
         question: str | None = None,
         expected_sources: list[str] | None = None,
+        source_gaps: dict[str, list[str] | bool] | None = None,
         actions: list[dict[str, Any]] | None = None,
+        data_class: str | None = None,
+        id: str | None = None,
     ) -> dict[str, Any]:
         """Check an answer against its sources, and record the decision.
 
         `content` is the answer, word for word. `expected_sources` names every source that the question
         spans. `actions` are claims of what was done, such as {"action": "file", "path": "app.py"}.
-        Leave out what does not apply: an empty list is not a pass.
+        `data_class` can only raise the class that the policy gives. `id` is your own name for the answer,
+        which `why` then takes. Leave out what does not apply: an empty list is not a pass.
         """
         with _told_to_the_caller():
             item = _item(
-                content, sources, question=question, expected_sources=expected_sources, actions=actions
+                sources,
+                id=prefix + (id or secrets.token_hex(4)),
+                content=content,
+                question=question,
+                expected_sources=expected_sources,
+                source_gaps=source_gaps,
+                actions=actions,
+                data_class=data_class,
             )
-            return _described(assessor.assess(item, context=_MCP), [])
+            if item.data_class in DATA_CLASSES:
+                item = item.model_copy(update={"data_class": assessor.policy.gap_class(item.data_class)})
+            evidence = assessor.assess(item, context=_MCP)
+        named.update([id] if id else ())
+        return _described(evidence, [])
 
     @server.tool(annotations=_READS)
     def why(id: str) -> dict[str, Any]:
         """Give the status and the grounds of a decision, by its `assessment_id` or its item's `id`."""
         with _told_to_the_caller(), assessor.ledger.read() as view:
-            evidence = view.assessment(id.strip())
+            evidence = view.assessment(prefix + id if id in named else id.strip())
             entries = view.find(Entry, "assessment_id", [evidence.assessment_id], erased=True)
             view.authenticate(entries)
         history = [{"kind": one.kind, "time": one.time} for one in entries]
@@ -92,18 +123,17 @@ def mcp_server(assessor: Assessor) -> MCPServer:
         `truncated` to true if the listing was capped. Nothing is recorded or released.
         """
         with _told_to_the_caller():
-            found = coverage_of(
-                _item("", sources, expected_sources=expected_sources, source_gaps=source_gaps)
-            )
+            scope = {"expected_sources": expected_sources, "source_gaps": source_gaps}
+            found = coverage_of(_item(sources, id="coverage", content="", **scope))
         return found.as_json() if found else {}
 
     return server
 
 
-def _item(content: str, sources: list[Document] | None, **fields: object) -> Item:
-    # A caller that chose the id could make its own text the latest version of someone else's item.
-    own = {"id": f"mcp-{secrets.token_hex(8)}", "content": content}
-    return Item.model_validate(own | fields | {"sources": [one.model_dump() for one in sources or ()]})
+def _item(sources: list[Document] | None, **fields: object) -> Item:
+    """A source's other keys are read as in a queue file, but for the plugin's mark of a tool's result."""
+    documents = [one.model_dump(exclude={"call"}, exclude_none=True) for one in sources or ()]
+    return Item.model_validate(fields | {"sources": documents})
 
 
 def _described(evidence: ControlEvidence, later: list[Entry]) -> dict[str, Any]:

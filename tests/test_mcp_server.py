@@ -11,6 +11,7 @@ mcp = pytest.importorskip("mcp")
 
 def test_a_real_client_assesses_and_asks_and_cannot_approve_or_read_held_text(assessor):
     assessor.assess(item("theirs", WRONG))
+    assessor.assess(item("hers", WRONG))
     source = {"id": "rates", "text": FACT}
     words = [*ASSURE[1:], "mcp", "--data-class", "INTERNAL"]
     server = mcp.StdioServerParameters(command=ASSURE[0], args=words, cwd=Path.cwd())
@@ -37,6 +38,18 @@ def test_a_real_client_assesses_and_asks_and_cannot_approve_or_read_held_text(as
             assert (await call("assess", content=CARD))["route"] == "BLOCK"
             partial = await call("assess", content=FACT, sources=[source], expected_sources=["rates", "fees"])
             assert (partial["status"], partial["checks"]["source_coverage"]) == ("PENDING", "WARN")
+
+            misspelt = await call("assess", content=FACT, sources=[source], expected_source=["fees"])
+            assert "did you mean `expected_sources`" in misspelt["error"]
+            for stricter in (
+                {"data_class": "sensitive"},
+                {"sources": [source | {"data_class": "SENSITIVE"}]},
+            ):
+                own = await call("assess", **{"id": "mine", "content": FACT, "sources": [source]} | stricter)
+                assert (own["route"], own["data_class"]) == ("BLOCK", "SENSITIVE")
+            assert (await call("why", id="mine"))["assessment_id"] == own["assessment_id"]
+            await call("assess", id="hers", content=FACT, sources=[source])
+            assert assure("why", "hers", "--json").output.count("HUMAN_REVIEW")
 
             assert (await call("why", id="theirs"))["status"] == "PENDING"
             assert "error" in await call("approve", id="theirs")

@@ -73,7 +73,9 @@ def cases_from(
         if "review" in fields:
             fields["review"]["done"] = packet.status != "PENDING"
         origin = {"recorded_at": evidence.time, "trace_id": evidence.trace_id}
-        run = Item.model_validate(fields)
+        run = Item.model_validate(
+            {"steps": []} | fields if evidence.evidence_origin == "observed" else fields
+        )
         runs.append(run := run.model_copy(update={"provenance": {**reported(run, "provenance"), **origin}}))
         case = {
             "case_id": run.id,

@@ -82,7 +82,10 @@ def actions(
     elif others:
         tell("The task spans sources, and a list of claims shows none as read; assess the answer itself.")
     tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in Verdict)
-    result = outcome.replace("_", " but ").capitalize()
+    if task is None:
+        result = "Verified" if outcome is Outcome.VERIFIED else "Not verified"
+    else:
+        result = outcome.replace("_", " but ").capitalize()
     tell(f"{result}: {tally}. Recorded as {evidence.tier} {evidence.route}.")
     tell(f"Next: {command_line(['why', evidence.assessment_id], ledger)}")
     sys.exit(0 if outcome is Outcome.VERIFIED else 1)

@@ -16,7 +16,7 @@ from assurance.errors import InputError
 from assurance.gate import load_suite
 from assurance.gate.minimize import Minimizer, ddmin, sizes
 from assurance.gate.run import judge_for
-from assurance.gate.runs import read_runs, write_runs
+from assurance.gate.runs import as_row, read_runs, write_runs
 from assurance.gate.suite import Turn
 
 
@@ -86,7 +86,7 @@ def minimize(
                 ddmin(whole.earlier_turns, keeps)
         small = minimizer.shrink(item)
     after, fault = sizes(small), minimizer.fault
-    run = small.model_dump(mode="json", exclude_defaults=True)
+    run = as_row(small)
     if out:
         write_runs([small], out)
     if as_json:

@@ -68,7 +68,7 @@ def _totals(account: Account) -> Iterator[str]:
             "and {would_have_been_blocked:,} blocked."
         ).format(**account["shadow_releases"])
     for origin, count in account["evidence_origins"].items():
-        yield f"The sources of {count:,} answers were {ORIGINS[origin]}."
+        yield f"The evidence of {count:,} answers was {ORIGINS[origin]}."
 
 
 def _review(review: Account) -> Iterator[str]:

@@ -80,9 +80,11 @@ def compare(case: SuiteCase, baseline: Runs, candidate: Runs, suite: Suite, judg
     others = [judge.judge(item, expectation) for item in altered]
     result = Comparison(case, before, after, others)
 
-    unusable = [fault for runs in (baseline, candidate) for fault in unusable_runs(case, runs, suite)] + list(
-        _of_other_questions(olds + news)
-    )
+    unusable = [fault for runs in (baseline, candidate) for fault in unusable_runs(case, runs, suite)]
+    unusable += _of_other_questions(olds + news)
+    if not (olds or news or case_id in suite.by_id):
+        # A line that cannot be read is no case, so the other side does not lack it.
+        unusable = [fault for fault in unusable if fault.code == "RUN_UNREADABLE"] or unusable
     if any(fault.status is Status.ERROR for one in before for fault in one.counting):
         message = "The baseline's run was cut short, or a check broke on it; record it again."
         unfinished = [Fault(GATE, "BASELINE_NOT_EVALUATED", Status.ERROR, message)]
@@ -91,6 +93,7 @@ def compare(case: SuiteCase, baseline: Runs, candidate: Runs, suite: Suite, judg
     (had, _), (has, result.notes) = _steady(before), _steady(after)
     # On altered evidence only a certain fault counts; the test of sensitivity weighs the rest.
     has += dict.fromkeys(f for one in others for f in one.counting if f.status in (Status.FAIL, Status.ERROR))
+    has += _narrowed(olds, news)
     has.sort(key=lambda fault: -BY_SEVERITY.index(fault.status))
     left = Counter(fault.key for fault in had)
     result.charges = [Charge(fault, not _take(left, fault.key)) for fault in (*unusable, *unfinished, *has)]
@@ -134,6 +137,15 @@ def unusable_runs(case: SuiteCase, runs: Runs, suite: Suite) -> Iterator[Fault]:
 def _of_other_questions(items: Sequence[Item]) -> Iterator[Fault]:
     if len({item.question.strip() for item in items if item.question}) > 1:
         yield invalid("QUESTION_DIFFERS", "The runs answer different questions; record the baseline again.")
+
+
+def _narrowed(olds: Sequence[Item], news: Sequence[Item]) -> Iterator[Fault]:
+    """A run declares its own scope, so it could pass `source_coverage` by expecting less."""
+    scopes = [set(item.expected_sources or ()) for item in news]
+    for name in dict.fromkeys(name for item in olds for name in item.expected_sources or ()):
+        if not all(name in scope for scope in scopes):
+            message = "The baseline expects this source, and `expected_sources` no longer does."
+            yield Fault(GATE, "SCOPE_NARROWED", Status.WARN, message, name)
 
 
 def _judge_baseline(judge: Judge, item: Item, case: SuiteCase, after: Sequence[Judgment]) -> Judgment:

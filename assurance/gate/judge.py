@@ -126,6 +126,10 @@ class Judge(Checklist):
         else:
             unbound = ruled
         faults += _unexpected(unbound, expectation, faults)
+        # Not the check's to say, since the ledger keeps no difference between none and an empty list.
+        if "steps" not in item.model_fields_set and any(contract.limits_calls() for contract in binding):
+            message = "The contract limits calls, and the run has no `steps`; write `[]` if it made none."
+            faults.append(Fault(GATE, "STEPS_NOT_REPORTED", Status.NOT_CHECKED, message))
         if stopped := getattr(item, "stopped", None):
             message = _STOPS.get(str(stopped), "The run ended in an error.")
             faults.append(Fault(GATE, "RUN_INCOMPLETE", Status.ERROR, message))

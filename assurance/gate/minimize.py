@@ -70,7 +70,9 @@ class Minimizer:
                 return item
 
     def _shrink_part(self, item: Item, part: str) -> Item:
-        return _with(item, part, ddmin(_parts(item, part), lambda kept: self.keeps(_with(item, part, kept))))
+        if not (parts := _parts(item, part)):
+            return item
+        return _with(item, part, ddmin(parts, lambda kept: self.keeps(_with(item, part, kept))))
 
 
 def _cause(fault: Fault) -> tuple[str, ...]:

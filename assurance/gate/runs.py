@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
+
+from pydantic_core import to_json
 
 from assurance.errors import InputError
 from assurance.gate.judge import GATE, Fault
@@ -86,13 +88,19 @@ def invalid(code: str, message: str, target: str = "") -> Fault:
     return Fault(GATE, code, Status.FAIL, message, target)
 
 
+def as_row(item: Item) -> dict[str, Any]:
+    """`steps: []` stays, since it says that the run made no call."""
+    no_calls: dict[str, Any] = {"steps": []} if "steps" in item.model_fields_set and not item.steps else {}
+    return item.model_dump(mode="json", exclude_defaults=True) | no_calls
+
+
 def write_runs(items: Iterable[Item], path: Path) -> None:
     """The file is replaced whole, so a recording that breaks off leaves the old one as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
-        with partial.open("w", encoding="utf-8") as file:
-            file.writelines(f"{item.model_dump_json(exclude_defaults=True)}\n" for item in items)
+        with partial.open("wb") as file:
+            file.writelines(to_json(as_row(item)) + b"\n" for item in items)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assurance.errors import InputError
+from assurance.gate.runs import write_runs
+from assurance.item import Item
 from tests.support.items import CARD, FACT, TODAY, WRONG, write_policy
 from tests.support.runs import UNLINKED, WIRED, codes, fetched, gate, run, suite, waiver
 
@@ -236,3 +238,34 @@ def test_claimed_actions_are_held_against_the_world_unless_the_caller_forbids_it
     assert verdict(gate(true, true, policy=policy)) == ("unchanged", True)
     assert verdict(gate(true, false, policy=policy)) == ("new_failure", False)
     assert not gate(true, true, policy=policy, observe=False)["passed"]
+
+
+@pytest.mark.parametrize(
+    "terms", [{"forbidden_tools": ["wire"]}, {"allowed_tools": []}, {"max_tool_calls": 1}]
+)
+def test_silence_about_calls_keeps_no_limit_and_an_empty_list_does(terms):
+    keys = {"cases": [{"case_id": "A-1", "expectation": terms}]}
+    silent = gate(run(steps=None), run(steps=None), keys)
+    assert (verdict(silent), codes(silent)) == (("not_evaluated", False), ["STEPS_NOT_REPORTED"])
+    write_runs([Item.model_validate(run(steps=[]))], path := Path("none.jsonl"))
+    assert verdict(gate(run(steps=[]), [path.read_text().strip()], keys)) == ("unchanged", True)
+
+
+@pytest.mark.parametrize("scope", [None, ["1"]])
+def test_a_candidate_cannot_pass_coverage_by_expecting_less(scope):
+    sources = [{"id": "1", "text": FACT}, {"id": "terms", "text": "Branches open at nine."}]
+    wide, narrow = run(sources=sources, expected_sources=["1", "terms"]), run(expected_sources=scope)
+    packet = gate(wide, narrow)
+    assert (verdict(packet), set(codes(packet))) == (("new_failure", False), {"SCOPE_NARROWED"})
+    assert gate(narrow, wide)["passed"]
+
+
+@pytest.mark.parametrize(("link", "found"), [("1", []), ("2", ["MATERIAL_CLAIM_MISSING_EVIDENCE"])])
+def test_a_link_to_a_source_that_says_something_else_is_no_evidence(link, found):
+    sources = [{"id": "1", "text": FACT}, {"id": "2", "text": "Branches open at nine."}]
+    claim = {"id": "claim-rate", "text": "It pays 2.35% a year.", "sources": [link]}
+    assert codes(gate(run(sources=sources), run(sources=sources, claims=[claim]))) == found
+
+
+def test_an_unreadable_line_is_not_also_a_run_that_the_other_side_lacks():
+    assert codes(gate(run(), [run(), "{broken"])) == ["RUN_UNREADABLE"]

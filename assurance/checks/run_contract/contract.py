@@ -84,6 +84,12 @@ class Contract(Section):
     def allows(self, tool: str) -> bool:
         return self.allowed_tools is None or any(matches(tool, pattern) for pattern in self.allowed_tools)
 
+    def limits_calls(self) -> bool:
+        """Whether it has a term that a run would keep by reporting no call."""
+        if self.allowed_tools is not None or self.max_tool_calls is not None:
+            return True
+        return bool(self.forbidden_tools or self.tool_order or self.tool_args or self.tool_results)
+
     def is_empty(self) -> bool:
         return all(getattr(self, key) == _DEFAULTS[key] for key in self.model_fields_set & _DEFAULTS.keys())
 

@@ -10,6 +10,8 @@ import orjson
 
 from assurance.checks.base import Case
 from assurance.checks.citation_coverage import _resolve
+from assurance.checks.claim_support import supported_by
+from assurance.checks.reading import statements
 from assurance.checks.run_contract.contract import Contract, matches
 from assurance.item import Item
 from assurance.results import Finding
@@ -167,10 +169,31 @@ def _evidence(case: Case, contract: Contract) -> Iterator[Finding]:
         if not links[name] or not all(links[name]):
             how = "is linked to no source that the run has" if links[name] else "is not among the claims"
             yield _breach("MATERIAL_CLAIM_MISSING_EVIDENCE", f"The material claim `{name}` {how}.")
+    for name in _mislinked(case, contract):
+        message = f"The sources linked to the material claim `{name}` do not support it, though others do."
+        yield _breach("MATERIAL_CLAIM_MISSING_EVIDENCE", message)
     for name, refs in contract.claim_links.items():
         for ref in refs:
             if not links[name] or any(linked.isdisjoint(texts.get(ref, ())) for linked in links[name]):
                 yield _breach("CLAIM_LINK_MISSING", f"The link `{name} -> {ref}` is missing.")
+
+
+def _mislinked(case: Case, contract: Contract) -> Iterator[str]:
+    """As when retrieval renumbers its results. What no source supports is for `claim_support` to weigh."""
+    item, texts = case.item, case.shared(evidence_by_name)
+    for claim in item.claims:
+        if claim.id not in contract.material_claim_ids:
+            continue
+        linked = {text for name in claim.sources for text in texts.get(name, ())}
+        own = {at for at, source in enumerate(item.sources) if source.text in linked}
+        others = set(range(len(item.sources))) - own
+        if own and others and not any(claim.text in text for text in linked):
+            alone = Case(item.model_copy(update={"content": claim.text}), case.as_of)
+            if any(
+                not supported_by(alone, said, own) and supported_by(alone, said, others)
+                for said in alone.shared(statements)
+            ):
+                yield claim.id
 
 
 def cited(case: Case) -> dict[int | str, str | None]:
