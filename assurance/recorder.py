@@ -16,9 +16,10 @@ from assurance.entries.operation import PolicyEntry
 from assurance.item import Item
 from assurance.ledger import Transaction, View
 from assurance.ledger.texts import item_digest, split_item
+from assurance.policy.calls import REVIEW
 from assurance.policy.router import Results, audit_draw, is_released, risk_of, route_item
 from assurance.results import Status
-from assurance.rulings import STOPPED, Route, Ruling
+from assurance.rulings import STOPPED, Component, Route, Ruling
 
 Rule = Callable[[Transaction], Ruling]
 """Rules with the ledger locked, for what depends on it, such as a call limit or an approval.
@@ -159,13 +160,14 @@ class Recorder:
             audit_draw=audit_draw(item) if drawn_from else None,
             audit_rate=policy.audit_rate if drawn_from else None,
             released=released,
-            opens=_queue(ruled.route, released),
+            opens=_queue(draft.subject, ruled, released),
             trajectory=(
                 "intake",
                 *(f"eval.{name}" for name in required),
                 *(["planner.plan"] if examination.plan else []),
                 *(f"eval.{name}" for name in advisory),
-                ruled.decided_by.value,
+                # What intake refuses goes no further.
+                *([] if ruled.decided_by is Component.INTAKE else [ruled.decided_by.value]),
                 "ledger.commit",
             ),
             trace_id=draft.trace_id,
@@ -184,11 +186,12 @@ def _crashed(results: Results) -> bool:
     return any(result.status is Status.ERROR for result in results.values())
 
 
-def _queue(route: Route, released: bool) -> Literal["review", "audit"] | None:
-    if route is Route.SAMPLE:
+def _queue(subject: Subject, ruled: Ruling, released: bool) -> Literal["review", "audit"] | None:
+    if ruled.route is Route.SAMPLE:
         return "audit"
-    # What shadow mode let out is no longer anyone's to approve.
-    return "review" if route is Route.HUMAN_REVIEW and not released else None
+    # No approval changes what shadow mode let out, or runs a call that waits for its requester or a stop.
+    approvable = not released and (subject == "answer" or ruled.policy_id == REVIEW)
+    return "review" if ruled.route is Route.HUMAN_REVIEW and approvable else None
 
 
 def _new_id() -> str:

@@ -132,7 +132,7 @@ def _admit(turn: Turn, call: Call, content: str, transaction: Transaction) -> Ru
         call = replace(call, completes_three=completes_three(call.rule, held))
     limited = call.rule is not None and call.rule.max_calls is not None
     reviews = unused(REVIEW) if call.needs_review(turn.policy) else {}
-    asked = unused(CONFIRM).get("BLOCKED") if call.needs_confirmation and call.confirmed else None
+    asked = unused(CONFIRM).get("ASKED") if call.needs_confirmation and call.confirmed else None
     standing = Standing(
         calls_made=turn.memory.calls_made(transaction, turn.id_prefix(call.name)) if limited else 0,
         # The recorder applies the stop to any other call; here it must come before something is used up.

@@ -41,6 +41,7 @@ from assurance.errors import InputError, describe
 from assurance.gate.budget import Budget
 from assurance.gate.suite import Call, Suite, SuiteCase, Turn
 from assurance.item import Claim, Item
+from assurance.policy.calls import REVIEW
 from assurance.policy.file import PolicyLike, load_policy
 
 TURN_SECONDS = 300
@@ -202,7 +203,7 @@ class RunRecorder:
         )
         if earlier[:-1]:
             fields["earlier_turns"] = redacted(earlier[:-1], policy)
-        if any(step.get("denied") and step["result"]["status"] == "PENDING" for step in steps):
+        if any(step.get("denied") and step["result"]["policy_id"] == REVIEW for step in steps):
             fields["review"] = {"required": True}
         if not any(made["live"] for made in notes.calls):
             fields.get("provenance", {}).pop("model_version", None)

@@ -73,7 +73,8 @@ def _decision(packet: Packet) -> Iterator[str]:
     evidence = packet.evidence
     yield f"{evidence.policy_id}: {RULES[evidence.policy_id].meaning}"
     yield f"Decided by {evidence.decided_by}: {evidence.reason}"
-    yield f"Risk {evidence.risk:.2f}, class {evidence.data_class or 'unknown'}, as of {evidence.as_of}"
+    risk = f"Risk {evidence.risk:.2f}" if evidence.rated else "Risk not rated"
+    yield f"{risk}, class {evidence.data_class or 'unknown'}, as of {evidence.as_of}"
     yield f"Assessment {evidence.assessment_id}, entry {evidence.index}, through {evidence.context.door}"
     if evidence.trace_id:
         yield in_words(evidence.trace_id, evidence.time, trace_link(evidence.trace_id, evidence.time))

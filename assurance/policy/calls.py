@@ -119,10 +119,12 @@ def admit_call(call: Call, policy: Policy, standing: Standing) -> Ruling:
         tier, policy_id = Tier.R3, REVIEW
         asker = _three(call, line) if call.completes_three else f"`{line}.access` or `approval`"
         why = f"{asker} asks for review; once approved, the same call runs once"
-    elif call.needs_confirmation and call.confirmed is False:
+    elif call.needs_confirmation and call.confirmed is None:
+        tier, policy_id, why = Tier.R3, CONFIRM, f"`{line}` runs once the requester confirms these arguments"
+    elif call.needs_confirmation and not call.confirmed:
         tier, policy_id, why = Tier.R4, CONFIRM, "the requester declined"
-    elif call.needs_confirmation and not (call.confirmed and standing.asked):
-        tier, policy_id, why = Tier.R4, CONFIRM, f"`{line}` runs once the requester confirms these arguments"
+    elif call.needs_confirmation and not standing.asked:
+        tier, policy_id, why = Tier.R4, CONFIRM, "the confirmation was for other arguments, or is used up"
     else:
         tier, policy_id = Tier.R0 if call.data_class == "PUBLIC" else Tier.R1, ALLOWED
         why = "a reviewer approved these arguments" if call.needs_review(policy) else "allowed"

@@ -200,7 +200,8 @@ class Docket:
             )
         if self.queue is None or self.item is None:
             state = "audited" if sample and self.final else self.status.lower()
-            yield Objection("CLOSED", f"It is already {state}.", "Nothing changed.")
+            said = f"It is already {state}." if self.evidence.opens else "It never waited for a reviewer."
+            yield Objection("CLOSED", said, "Nothing changed.")
         if action == "edit" and (sample or self.evidence.subject != "answer"):
             yield Objection("NOT_EDITABLE", "Only a held answer can be edited.", "Approve or reject it.")
         if action in ("approve", "edit"):

@@ -9,11 +9,12 @@ from assurance.cloud.trace import trace_link
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Entry
 from assurance.entries.operation import Erasure, PolicyEntry
-from assurance.entries.review import Verdict
+from assurance.entries.review import Delivery, Verdict
 from assurance.errors import TamperError
 from assurance.item import Item
 from assurance.ledger import View
 from assurance.ledger.texts import decoded, join_item
+from assurance.policy.calls import CONFIRM
 from assurance.results import Finding, Passage
 from assurance.review.grounds import Grounds, grounds_of
 from assurance.rulings import RULES, Route
@@ -133,17 +134,22 @@ def assemble(
 
 
 def status_of(evidence: ControlEvidence, entries: Sequence[Entry]) -> str:
-    """RELEASED, BLOCKED, PENDING, APPROVED, REJECTED, or ERASED if that came before any verdict."""
+    """RELEASED, BLOCKED, PENDING, APPROVED, REJECTED, or ERASED if that came before any verdict.
+
+    What is held for no reviewer is ASKED of its requester, CONFIRMED by them, or STOPPED by the switch.
+    """
     if evidence.released:
         return "RELEASED"
     if evidence.route is Route.BLOCK:
         return "BLOCKED"
-    for entry in entries:
-        if entry.assessment_id == evidence.assessment_id and entry.closes:
-            if isinstance(entry, Verdict):
-                return entry.decision
-            if isinstance(entry, Erasure):
-                return "ERASED"
+    own = [entry for entry in entries if entry.assessment_id == evidence.assessment_id]
+    if evidence.policy_id == CONFIRM:
+        return "CONFIRMED" if any(isinstance(entry, Delivery) for entry in own) else "ASKED"
+    if evidence.opens is None:
+        return "STOPPED"
+    for entry in own:
+        if entry.closes and isinstance(entry, Verdict | Erasure):
+            return entry.decision if isinstance(entry, Verdict) else "ERASED"
     return "PENDING"
 
 

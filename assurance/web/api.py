@@ -43,7 +43,10 @@ class Decision(Ruling):
 
     id: str
     assessment_id: str
-    status: str = Field(description="RELEASED, BLOCKED, PENDING, APPROVED, REJECTED or ERASED.")
+    status: str = Field(
+        description="RELEASED, BLOCKED, PENDING, APPROVED, REJECTED or ERASED. "
+        "A plugin's call may also be ASKED, CONFIRMED or STOPPED."
+    )
     released: bool
     mode: Mode
     risk: float

@@ -24,6 +24,7 @@ _HITS = 25
 _RECALLED = 200
 _STYLE = re.compile(r"<style>([^<]*)</style>")
 _TITLES = {"RELEASED": "released", "APPROVED": "released", "PENDING": "held", "BLOCKED": "blocked"}
+_TITLES |= dict.fromkeys(("ASKED", "CONFIRMED"), "put to its requester")
 
 router = APIRouter()
 

@@ -41,3 +41,11 @@ def test_an_unknown_id_and_a_missing_ledger_are_named(assessor):
     assert "no assessment or item with that id" in assure("why", "nothing", exit=2).stderr
     assert "there is no ledger" in assure("why", "A-1", "--ledger", "other.db", exit=2).stderr
     assert not Path("other.db").exists()
+
+
+def test_an_unreadable_row_has_no_risk_and_passes_intake_once():
+    Path("rows.jsonl").write_text('{"id": "A-1", "content": "Hello!"}\n{"id": "A-2", "content": \n')
+    unreadable = assure_json("batch", "rows.jsonl", "--data-class", "PUBLIC", exit=1)[1]
+    shown = assure("why", unreadable["assessment_id"]).stdout
+    assert "Risk not rated" in shown
+    assert "\n  intake > ledger.commit\n" in shown
