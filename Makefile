@@ -32,3 +32,5 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev,postgres,mcp]'
 	touch $@ $(VENV)/.base
+
+include deploy/deploy.mk
