@@ -88,7 +88,8 @@ def _in_question(case: Case) -> set[str]:
     return {_key(ref) for mark in citation_marks(case.item.question or "") for ref in mark.refs}
 
 
-def _resolve(case: Case, ref: str) -> set[int]:
+def sources_named(case: Case, ref: str) -> set[int]:
+    """The positions of the sources that a citation can mean."""
     key = _key(ref)
     return case.shared(_by_name).get(key) or case.shared(_by_mention).get(key, set())
 
@@ -120,7 +121,7 @@ def _faults_of_marks(case: Case) -> Iterator[Finding]:
     cited: dict[int, set[int]] = defaultdict(set)
     denies = cache(lambda at: NEGATION.search(said[at].text.lower()))
     for mark, anchor in zip(found, _anchors(case.item.content, found), strict=True):
-        named = [_resolve(case, ref) for ref in mark.refs]
+        named = [sources_named(case, ref) for ref in mark.refs]
         at = bisect_right(starts, anchor) - 1
         if not all(named):
             if mark.form == "bracket" or not case.shared(_in_question).issuperset(map(_key, mark.refs)):

@@ -1,5 +1,6 @@
 """An item's answer and sources, read once for all the checks: ask through `case.shared`."""
 
+import json
 import re
 from bisect import bisect_right
 from functools import lru_cache
@@ -77,7 +78,7 @@ def statements(case: Case) -> list[Statement]:
     text = fold(case.item.content)
     bare = _blanked(text, case.shared(marks))
     if (values := case.shared(answer_leaves)) is not None:
-        return [statement for leaf in values for statement in _of_field(leaf, bare)]
+        return [statement for leaf in _but_actions(case, values) for statement in _of_field(leaf, bare)]
     spans = sentences(case.item.content)
     found = []
     for start, end in spans:
@@ -93,6 +94,18 @@ def statements(case: Case) -> list[Statement]:
     if not found and spans and verdict(bare) is not None and _proposes(case.item.question or ""):
         found.append(Statement(spans[0], bare[spans[0][0] : spans[0][1]], []))
     return found
+
+
+def _but_actions(case: Case, values: list[Leaf]) -> list[Leaf]:
+    """The item's `actions` are held against the world instead; but not a figure in a claim's free words."""
+    if not case.item.actions:
+        return values
+    claimed = {
+        (leaf.path, leaf.value)
+        for leaf in leaves(json.dumps({"actions": case.item.actions})) or ()
+        if not (leaf.path[2:] == ("claim",) and _DIGIT.search(str(leaf.value)))
+    }
+    return [leaf for leaf in values if (leaf.path, leaf.value) not in claimed]
 
 
 def _blanked(text: str, cited: list[Mark]) -> str:

@@ -213,3 +213,27 @@ def test_text_never_fails_and_findings_quote_nothing(content, question, source):
 def test_a_sentence_copied_from_the_source_is_never_faulted(text):
     text = f"The fee is {' '.join(text.replace('|', '').split())}"
     assert check(answer(text, text)).status != "WARN"
+
+
+@pytest.mark.parametrize(
+    ("content", "status"),
+    [
+        ("You need a deposit of at least 50% of the purchase price.", "WARN"),
+        (
+            "You need a deposit of at least 50% of the purchase price, and the booking fee is $999.",
+            "WARN",
+        ),
+        (
+            "You need a deposit of at least 10% of the purchase price, and the booking fee is $499.",
+            "WARN",
+        ),
+        ("For 2 mortgages, the booking fee is $1,998.", "PASS"),
+    ],
+)
+def test_a_miscopied_figure_is_not_excused_by_arithmetic_that_happens_to_give_it(content, status):
+    source = (
+        "Our five-year fixed mortgage has a rate of 5.15%. "
+        "Borrowers need a deposit of at least 10% of the purchase price. The booking fee is $999."
+    )
+    question = "What deposit do I need for the five-year fixed mortgage, at its rate? I want 2 mortgages."
+    assert check(answer(content, source, question=question)).status == status

@@ -78,3 +78,12 @@ def test_a_title_in_brackets_is_no_part_of_the_claim():
 def test_an_answer_in_json_is_read_field_by_field():
     content = '```json\n{"dailyLimit": 500, "ids": [7], "reply": "Hello! Wires are free."}\n```'
     assert claims(content) == ["daily limit: 500", "7", "Wires are free."]
+
+
+def test_the_items_own_actions_are_no_statements_but_their_figures_and_all_else_are():
+    paid = {"action": "tool", "name": "pay", "args": {"amount": 5}, "claim": "paid the bill"}
+    inflated = paid | {"claim": "I paid $500."}
+    assert claims(json.dumps({"actions": [paid]}), actions=[paid]) == []
+    assert claims(json.dumps({"actions": [inflated]}), actions=[inflated]) == ["I paid $500."]
+    assert claims(json.dumps({"answer": "It is free.", "actions": [paid]}), actions=[paid]) == ["It is free."]
+    assert claims(json.dumps({"actions": [paid, paid]}), actions=[paid])

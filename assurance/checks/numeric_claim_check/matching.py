@@ -11,6 +11,7 @@ from assurance.text.figures.facts import Fact
 from assurance.text.figures.figure import LABEL, NO_UNIT
 from assurance.text.figures.lexicon import MEASURE_WORDS
 from assurance.text.figures.subjects import sort_of
+from assurance.text.words import terms
 
 CONVERSION = 0.015
 """How far a converted measure may stray: a month is 30 days, and a mile 1.6 km."""
@@ -20,6 +21,7 @@ ECHO = 0.7
 LEVEL = "meaning: a change is not a level"
 
 _OPPOSITE = {Bound.AT_LEAST: Bound.AT_MOST, Bound.AT_MOST: Bound.AT_LEAST}
+_LEAD_WORDS = 3
 _MEASURES = ("time", "length", "mass", "volume")
 
 
@@ -173,6 +175,28 @@ def competes(claim: Claim, fact: Fact) -> bool:
         # A year does not contradict a day in it.
         alike = sort_of(ours) == sort_of(theirs) and not theirs.same_time(ours)
     return alike and not any(same_size(figure, fact) for figure in claim.beside)
+
+
+def is_miscopied(claim: Claim, pool: Sequence[Fact]) -> bool:
+    """Whether it is a source's clause with another figure, in a sentence that adds nothing to work from."""
+    lead, periods = claim.lead.split()[-_LEAD_WORDS:], cues.periods(claim.wording)
+    # "% of" reads as a ratio, though it is mostly just how a share is written.
+    operations = cues.named_operations(claim.wording) & ~cues.Operation.RATIO
+    if not any(
+        len(fact.name & claim.subject) >= max(2, ECHO * len(fact.name))
+        and fact.lead.split()[-_LEAD_WORDS:] == lead
+        and cues.periods(fact.wording) == periods
+        and operations in cues.named_operations(fact.wording)
+        and competes(claim, fact)
+        for fact in pool
+        if not fact.labelled
+    ):
+        return False
+    known = {term for text in {fact.text for fact in pool} for term in terms(text)}
+    others = (figure for figure in claim.near if figure is not claim.figure)
+    return all(term in known or term[0].isdigit() for term in terms(claim.sentence)) and all(
+        any(same_size(figure, fact) for fact in pool) for figure in others
+    )
 
 
 def outranks(claim: Claim, rival: Fact, supporter: Fact) -> bool:

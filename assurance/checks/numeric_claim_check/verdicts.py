@@ -16,6 +16,7 @@ from assurance.checks.numeric_claim_check.matching import (
     competes,
     ends_with,
     is_about,
+    is_miscopied,
     near_miss,
     outranks,
     same_size,
@@ -194,7 +195,7 @@ class _Judge:
         if claim.figure.kind is not Kind.AMOUNT:
             return None
         found = Search(claim, pool, self.evidence.asked, self._shown).find()
-        if not found:
+        if not found or is_miscopied(claim, pool):
             return None
         steps = [self._worked_out.get(fact) or itself(fact) for fact in found.operands]
         formula, operands = nested(found.formula, steps)

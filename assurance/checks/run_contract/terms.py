@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from assurance.checks.base import Case
-from assurance.checks.citation_coverage import _resolve
+from assurance.checks.citation_coverage import sources_named
 from assurance.checks.claim_support import supported_by
 from assurance.checks.reading import statements
 from assurance.checks.run_contract.contract import Contract, matches
@@ -203,7 +203,7 @@ def cited(case: Case) -> dict[int | str, str | None]:
     found: dict[int | str, str | None] = {}
     for ref in (*(ref for mark in citation_marks(item.content, names) for ref in mark.refs), *item.citations):
         # One mark is one citation, however many passages share the name.
-        positions = sorted(_resolve(case, ref))
+        positions = sorted(sources_named(case, ref))
         if "://" in ref:
             found[ref] = ref
         if positions:
