@@ -16,11 +16,11 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from assurance.cloud.run import loses_files
 from assurance.errors import LedgerError
 
 SECRET = "ASSURANCE_SIGNING_KEY"
 FILE = "ASSURANCE_SIGNING_KEY_FILE"
-_IN_A_CLOUD = ("K_SERVICE", "CLOUD_RUN_JOB", "CLOUD_RUN_WORKER_POOL", "KUBERNETES_SERVICE_HOST")
 
 
 def from_environment() -> bool:
@@ -29,7 +29,7 @@ def from_environment() -> bool:
 
 def disk_lasts() -> bool:
     """A cloud container's disk goes with it, and its database only seems local, through a proxy."""
-    return not any(map(os.environ.get, _IN_A_CLOUD))
+    return not (loses_files(chosen=False) or os.environ.get("KUBERNETES_SERVICE_HOST"))
 
 
 def users_file(origin: str) -> Path:
