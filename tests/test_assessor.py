@@ -135,6 +135,6 @@ def test_assessing_loads_neither_adk_nor_the_web_stack():
     script = (
         "import sys, assurance.cli.batch; from assurance import Assessor, Item\n"
         "Assessor().assess(Item(id='1', content='Hello!'))\n"
-        "print([name for name in ('google.adk', 'google.genai', 'fastapi', 'alembic') if name in sys.modules])"
+        "print([one for one in ('google.adk', 'google.genai', 'fastapi', 'alembic') if one in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
