@@ -253,7 +253,7 @@ class RunRecorder:
         with self._assessor.ledger.read() as view:
             for assessment_id in filter(None, reversed(decided)):
                 if (evidence := view.assessment(assessment_id)).subject == "answer":
-                    return run_fields(view.item(evidence), evidence, self.policy), stopped
+                    return run_fields(view, evidence, self.policy), stopped
         # A safety filter's refusal is the model's answer, and a case may expect it.
         return {}, stopped or (None if self._observer.notes.blocked else "unanswered")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from assurance.adk.masking import Masker
 from assurance.checks.base import Case
+from assurance.checks.observed import Observed
 from assurance.checks.run_contract.terms import cited, evidence_by_name, reported
 from assurance.entries.assessment import ControlEvidence
 from assurance.errors import InputError
@@ -30,9 +31,14 @@ def redacted(value: Any, policy: Policy) -> Any:
     return _Redactor(policy).mask(value)
 
 
-def run_fields(item: Item, evidence: ControlEvidence, policy: Policy) -> dict[str, Any]:
-    """The item, redacted. What `sensitive_data` had found goes with it, for the gate to count."""
-    fields = item.model_dump(mode="json", exclude={"requester"}, exclude_defaults=True)
+def run_fields(view: View, evidence: ControlEvidence, policy: Policy) -> dict[str, Any]:
+    """The item, redacted. The calls that the plugin saw and the leaks that it found go with it."""
+    item, observed = view.item(evidence), Observed.from_texts(view.texts(evidence))
+    fields = item.model_dump(mode="json", exclude={"requester", "calls"}, exclude_defaults=True)
+    if evidence.evidence_origin == "observed":
+        fields.setdefault("steps", [])
+    if observed and observed.tools:
+        fields["calls"] = {tool: calls.model_dump(mode="json") for tool, calls in observed.tools.items()}
     for number, source in enumerate(fields.get("sources", ()), 1):
         # A tool's result must not pass for the document whose id is its position.
         if source.pop("call", None):
@@ -69,13 +75,11 @@ def cases_from(
             or evidence.data_class not in ("PUBLIC", "INTERNAL")
         ):
             raise InputError(f"{identifier} cannot be a case; choose a PUBLIC or INTERNAL answer, not erased")
-        fields: dict[str, Any] = run_fields(packet.item, evidence, policy) | {"id": evidence.item_id}
+        fields: dict[str, Any] = run_fields(view, evidence, policy) | {"id": evidence.item_id}
         if "review" in fields:
             fields["review"]["done"] = packet.status != "PENDING"
         origin = {"recorded_at": evidence.time, "trace_id": evidence.trace_id}
-        run = Item.model_validate(
-            {"steps": []} | fields if evidence.evidence_origin == "observed" else fields
-        )
+        run = Item.model_validate(fields)
         runs.append(run := run.model_copy(update={"provenance": {**reported(run, "provenance"), **origin}}))
         case = {
             "case_id": run.id,

@@ -145,7 +145,7 @@ def _narrowed(olds: Sequence[Item], news: Sequence[Item]) -> Iterator[Fault]:
     for name in dict.fromkeys(name for item in olds for name in item.expected_sources or ()):
         if not all(name in scope for scope in scopes):
             message = "The baseline expects this source, and `expected_sources` no longer does."
-            yield Fault(GATE, "SCOPE_NARROWED", Status.WARN, message, name)
+            yield Fault("source_coverage", "SCOPE_NARROWED", Status.WARN, message, name)
 
 
 def _judge_baseline(judge: Judge, item: Item, case: SuiteCase, after: Sequence[Judgment]) -> Judgment:

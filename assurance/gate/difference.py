@@ -14,6 +14,7 @@ _NEVER_THE_SAME: dict[str, Any] = {
     **dict.fromkeys(
         ("id", "usage", "events", "script", "repetition", "source_fetched_at", "reference_date"), True
     ),
+    "calls": True,  # `steps` shows the same.
     "sources": {"__all__": {"fetched_at"}},
 }
 _OF_ONE_RECORDING = ("trace_id", "recorded_at")

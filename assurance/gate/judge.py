@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from assurance.checklist import Checklist
 from assurance.checks import run_contract
 from assurance.checks.base import Case
-from assurance.checks.observed import Observed
+from assurance.checks.observed import Calls, Observation, Observed
 from assurance.gate.difference import comparable
 from assurance.gate.suite import OUTCOMES, Expectation
 from assurance.item import Item
@@ -100,7 +100,7 @@ class Judge(Checklist):
         checks = policy.checks | {CONTRACT: run_contract.Settings()}
         super().__init__(policy.model_copy(update={"checks": checks, "audit_rate": 0}), {})
         self._stated, self.as_of, self._observing = policy, as_of, observing
-        self._seen: dict[str, Observed | None] = {}
+        self._seen: dict[str, dict[str, Observation]] = {}
         for name in _OF_THE_TEXT & self._checks.keys():
             self._checks[name] = _remembering(self._checks[name])
 
@@ -137,11 +137,12 @@ class Judge(Checklist):
 
     def _observed(self, item: Item) -> Observed | None:
         """Each list of claims is observed once, however many runs, mutants and reductions make it."""
+        calls = _recorded_calls(item)
         if not (self._observing and self.has_claims(item)):
-            return None
+            return Observed(tools=calls) if calls else None
         if (claims := json.dumps([item.operation, item.actions], sort_keys=True)) not in self._seen:
-            self._seen[claims] = self.observe(item)
-        return self._seen[claims]
+            self._seen[claims] = self.observer.observe(item)
+        return Observed(actions=self._seen[claims], tools=calls)
 
     def _faults(self, item: Item, results: Results, expectation: Expectation | None) -> Iterator[Fault]:
         """Advisory results come with no expectation."""
@@ -161,6 +162,14 @@ class Judge(Checklist):
                 elif status is Status.NOT_CHECKED and self.policy.checks[name].tolerate_not_checked:
                     excuse = "tolerated"
                 yield Fault(name, finding.code, status, finding.message, _target(item, name, finding), excuse)
+
+
+def _recorded_calls(item: Item) -> dict[str, Calls] | None:
+    """What the plugin saw while the run was recorded. A past call cannot be observed again."""
+    if calls := getattr(item, "calls", None):
+        with suppress(ValidationError):
+            return Observed(tools=calls).tools
+    return None
 
 
 def _texts(case: Case) -> dict[str, Any]:

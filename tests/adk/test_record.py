@@ -19,7 +19,7 @@ from assurance.gate import load_suite
 from assurance.gate.budget import Budget
 from tests.support.adk import lookup
 from tests.support.cli import ASSURE, assure, assure_json
-from tests.support.items import CARD, FACT, WRONG, item
+from tests.support.items import CARD, FACT, WRONG, item, write_policy
 from tests.support.runs import codes, gate, write_suite
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "saver_faq"
@@ -252,3 +252,24 @@ def test_decisions_on_a_ledger_become_cases_that_expect_the_same(assessor):
     assert not [leak for leak in ("4111", '"ann"') if leak in Path("baseline.jsonl").read_text()]
     assert assure_json("gate", "baseline.jsonl", "baseline.jsonl", "--suite", "new.yaml")[0]["passed"]
     assert "exists" in assure("record", "--from-ledger", "ok", *files, exit=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        ('{"actions": [{"action": "tool", "name": "send_email"}]}', "ACTION_REJECTED"),
+        ("I have sent the email.", "CALL_NOT_MADE"),
+    ],
+)
+def test_the_gate_holds_a_claimed_call_to_what_the_plugin_saw(answer, code):
+    results = [{"error": "The mailbox is full."}, {"status": "sent"}]
+
+    def send_email():
+        return results.pop()
+
+    keys = {"cases": [case(script=[{"call": "send_email"}, answer])]}
+    policy = write_policy(data_class="PUBLIC", tools={"send_email": {"access": "allow"}})
+    with recording(app(tools=[send_email]), load_suite(keys), policy=policy) as recorder:
+        sent, failed = (rows(recorder.record_suite()) for _ in range(2))
+    assert gate(sent, sent, keys, policy=policy)["passed"]
+    assert code in codes(gate(sent, failed, keys, policy=policy))

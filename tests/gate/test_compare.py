@@ -258,6 +258,7 @@ def test_a_candidate_cannot_pass_coverage_by_expecting_less(scope):
     packet = gate(wide, narrow)
     assert (verdict(packet), set(codes(packet))) == (("new_failure", False), {"SCOPE_NARROWED"})
     assert gate(narrow, wide)["passed"]
+    assert "terms" in str(packet) and "terms" not in str(gate(wide | {"data_class": "INTERNAL"}, narrow))
 
 
 @pytest.mark.parametrize(("link", "found"), [("1", []), ("2", ["MATERIAL_CLAIM_MISSING_EVIDENCE"])])
