@@ -40,7 +40,7 @@ def test_another_key_cannot_write(location, monkeypatch):
 def workstation(monkeypatch, tmp_path):
     """The folder in which this user's keys are kept."""
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
-    for name in keys._IN_A_CLOUD:
+    for name in ("K_SERVICE", "CLOUD_RUN_JOB", "CLOUD_RUN_WORKER_POOL", "KUBERNETES_SERVICE_HOST"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "adk-assurance"
 
