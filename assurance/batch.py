@@ -4,6 +4,7 @@ Workers only run checks. This process alone observes, rules and commits, a chunk
 is yielded only after its commit, and a rerun skips what is already on record.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -214,15 +215,17 @@ def _examine(checklist: Checklist, items: _Items, as_of: date, advise: bool) -> 
 
 def _start_pool(workers: int, checklist: Checklist) -> ProcessPoolExecutor:
     # A fork would copy open database connections and the locks of other threads.
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (checklist,))
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(workers, context, _start_worker, (checklist, gc.get_threshold()))
 
 
 _worker_checklist: Checklist
 
 
-def _start_worker(checklist: Checklist) -> None:
+def _start_worker(checklist: Checklist, collect_at: tuple[int, int, int]) -> None:
     global _worker_checklist
     _worker_checklist = checklist
+    gc.set_threshold(*collect_at)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # Standard output belongs to the decisions, whatever a user's check prints.
     threading.Thread(target=_end_with_parent, daemon=True).start()

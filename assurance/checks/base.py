@@ -43,7 +43,10 @@ class Case:
     _shared: dict[Callable[["Case"], Any], Any] = field(default_factory=dict, repr=False)
 
     def shared(self, reading: Callable[["Case"], T]) -> T:
-        """`reading(self)`, computed once however many checks ask for it."""
+        """`reading(self)`, computed once however many checks ask for it.
+
+        What it returns must not hold the case: a cycle would leave every reading to the garbage collector.
+        """
         if reading not in self._shared:
             self._shared[reading] = reading(self)
         value: T = self._shared[reading]

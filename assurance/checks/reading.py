@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_right
-from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import orjson
@@ -13,6 +13,7 @@ from assurance.results import Span
 from assurance.text.citations import Mark, citation_marks
 from assurance.text.courtesy import claims_in
 from assurance.text.fold import fold
+from assurance.text.memo import remembered
 from assurance.text.sentences import sentences
 from assurance.text.structured import Leaf, key_words, leaves
 from assurance.text.words import compounds, terms
@@ -56,6 +57,9 @@ class SourcePassage(NamedTuple):
     text: str
     terms: frozenset[str]
     leaf: Leaf | None = None
+
+
+_ReadSource = tuple[list[Leaf] | None, list[SourcePassage]]
 
 
 def answer_leaves(case: Case) -> list[Leaf] | None:
@@ -168,47 +172,55 @@ def _is_heading(sentence: str, before: str, size: int) -> bool:
 
 def source_leaves(case: Case) -> list[list[Leaf] | None]:
     """For each source, its values if it is JSON."""
-    return [leaves(source.text) for source in case.item.sources]
+    return [values for values, _ in case.shared(_sources)]
 
 
 def passages(case: Case) -> list[SourcePassage]:
     """Every source's passages, in order."""
     found: list[SourcePassage] = []
-    for position, values in enumerate(case.shared(source_leaves)):
-        if values is None:
-            found += _prose(position, case.item.sources[position].text)
-        for leaf in values or ():
-            found += _of_leaf(position, leaf)
+    for position, (_, read) in enumerate(case.shared(_sources)):
+        found += [SourcePassage(position, *passage[1:]) for passage in read] if position else read
     return found
 
 
-def _prose(position: int, text: str) -> list[SourcePassage]:
+def _sources(case: Case) -> list[_ReadSource]:
+    return [_read_source(source.text) for source in case.item.sources]
+
+
+@remembered(250_000)
+def _read_source(text: str) -> _ReadSource:
+    """Read as an item's first source. A page serves many answers, and a tool's result every later turn."""
+    values = leaves(text)
+    return values, _prose(text) if values is None else list(chain.from_iterable(map(_of_leaf, values)))
+
+
+def _prose(text: str) -> list[SourcePassage]:
     return [
-        SourcePassage(position, span, sentence := text[span[0] : span[1]], frozenset(terms(sentence)))
+        SourcePassage(0, span, sentence := text[span[0] : span[1]], frozenset(terms(sentence)))
         for span in sentences(text)
     ]
 
 
-def _of_leaf(position: int, leaf: Leaf) -> list[SourcePassage]:
+def _of_leaf(leaf: Leaf) -> list[SourcePassage]:
     keys, key_terms = _read_keys(leaf.path[-_NEAREST_KEYS:])
     start, end = leaf.span
     if not isinstance(leaf.value, str):
-        return [SourcePassage(position, (leaf.start, end), keys, key_terms, leaf)]
+        return [SourcePassage(0, (leaf.start, end), keys, key_terms, leaf)]
     if len(leaf.value) <= _MAX_FIELD_CHARS:
         said = key_terms.union(terms(leaf.value))
-        return [SourcePassage(position, (leaf.start, end), f"{keys}: {leaf.value}", said, leaf)]
+        return [SourcePassage(0, (leaf.start, end), f"{keys}: {leaf.value}", said, leaf)]
     # Escapes shift the offsets within a string, and then only the whole string can be pointed at.
     exact = end - start == len(leaf.value)
     return [
-        SourcePassage(position, (leaf.start, start), keys, key_terms),
+        SourcePassage(0, (leaf.start, start), keys, key_terms),
         *(
-            SourcePassage(position, (start + first, start + last) if exact else leaf.span, text, said)
-            for _, (first, last), text, said, _ in _prose(position, leaf.value)
+            SourcePassage(0, (start + first, start + last) if exact else leaf.span, text, said)
+            for _, (first, last), text, said, _ in _prose(leaf.value)
         ),
     ]
 
 
-@lru_cache(maxsize=4096)
+@remembered(200_000, lambda path: len(str(path)))
 def _read_keys(path: tuple[str | int, ...]) -> tuple[str, frozenset[str]]:
     """The keys as a phrase, and its terms. `TakeOut` and `e_mail` may each be one word in prose."""
     phrase = " ".join(key_words(key) for key in path if isinstance(key, str))

@@ -5,7 +5,6 @@ Every entry that matches applies, so the strictest wins and no entry can lift an
 
 from collections.abc import Iterator, Mapping
 from datetime import date
-from functools import lru_cache
 from typing import Annotated, NamedTuple, Self
 from unicodedata import normalize
 from urllib.parse import unquote
@@ -15,6 +14,7 @@ from pydantic_core import CoreSchema
 
 from assurance.item import DATA_CLASSES, Day, Item, Source
 from assurance.settings import DataClass, Section
+from assurance.text.memo import remembered
 
 
 class Listing(Section):
@@ -82,20 +82,22 @@ class Registry(dict[str, Listing]):
     def __init__(self, listings: Mapping[str, Listing]) -> None:
         super().__init__(listings)
         self._exact: dict[str, list[Listing]] = {}
-        self._patterns: list[tuple[list[str], Listing]] = []
+        self._patterns: dict[tuple[str, str], list[tuple[list[str], Listing]]] = {}
+        """By how they start and end."""
         for name, listing in sorted(listings.items()):
             if "*" in name:
-                self._patterns.append((_spelling(name).split("*"), listing))
+                pieces = _spelling(name).split("*")
+                self._patterns.setdefault((pieces[0], pieces[-1]), []).append((pieces, listing))
             else:
                 self._exact.setdefault(_spelling(name).rstrip("/"), []).append(listing)
-        self._prefixes = tuple(pieces[0] for pieces, _ in self._patterns)
+        self._lengths = sorted({(len(start), len(end)) for start, end in self._patterns})
         self.given = {one.data_class for one in listings.values() if one.data_class}
         """Every class that it gives."""
         self.restricts = bool(self.given) or any(
             one.withdrawn or one.superseded_by or one.review for one in listings.values()
         )
         """Whether a source could slip a rule by having no name."""
-        self._matching = lru_cache(maxsize=4096)(lambda name: tuple(self._match(name)))
+        self._matching = remembered(4_000_000)(self._listed)
 
     @classmethod
     def __get_pydantic_core_schema__(cls, _: type, handler: GetCoreSchemaHandler) -> CoreSchema:
@@ -104,16 +106,20 @@ class Registry(dict[str, Listing]):
     def __reduce__(self) -> tuple[object, ...]:
         return Registry, (dict(self),)
 
+    def _listed(self, name: str) -> tuple[Listing, ...]:
+        return tuple(self._match(name))
+
     def _match(self, name: str) -> Iterator[Listing]:
         # A document is listed whole, though each passage of it may have an address of its own.
         page = name.partition("#")[0]
-        forms = {_spelling(form) for form in (name, page, page.partition("?")[0])}
+        forms = {_spelling(form) for form in {name, page, page.partition("?")[0]}}
         for form in sorted({form.rstrip("/") for form in forms}):
             yield from self._exact.get(form, ())
-        for form in sorted(form for form in forms if form.startswith(self._prefixes)):
-            yield from (
-                one for pieces, one in self._patterns if form.startswith(pieces[0]) and _fits(pieces, form)
-            )
+        for form in sorted(forms):
+            for start, end in self._lengths:
+                for pieces, one in self._patterns.get((form[:start], form[len(form) - end :]), ()):
+                    if _fits(pieces, form):
+                        yield one
 
     def listings(self, names: tuple[str, ...]) -> list[Listing]:
         return [one for name in names for one in self._matching(name)] if self else []

@@ -90,14 +90,18 @@ def _letter(age: _Age, day: date) -> str:
 def _ages(case: Case, settings: Settings) -> Iterator[_Age]:
     item, declared = case.item, case.item.source_fetched_at
     today = item.reference_date if settings.use_reference_date and item.reference_date else case.as_of
+    usual = _lifetime(settings.max_days, settings.warn_days)
 
     def age(position: int | None, names: tuple[str, ...], listings: list[Listing], own: date | None) -> _Age:
-        dates = [day for day in (own, *map(declared.get, names)) if day]
-        lifetimes = [_lifetime(one.max_days, one.warn_days) for one in listings if one.max_days is not None]
-        limits, warnings = zip(*lifetimes or [_lifetime(settings.max_days, settings.warn_days)], strict=True)
-        return _Age(
-            position, (today - min(dates)).days if dates else None, min(limits), min(warnings), listings
-        )
+        fetched = min(filter(None, (own, *map(declared.get, names))), default=None) if declared else own
+        limit, warn = usual
+        if listings and (
+            lifetimes := [
+                _lifetime(one.max_days, one.warn_days) for one in listings if one.max_days is not None
+            ]
+        ):
+            limit, warn = map(min, zip(*lifetimes, strict=True))
+        return _Age(position, (today - fetched).days if fetched else None, limit, warn, listings)
 
     given: set[str] = set()
     for position, (source, source_id) in enumerate(zip(item.sources, item.source_ids(), strict=True)):

@@ -1,5 +1,6 @@
 """The `assure` command. A subcommand's module loads only when it runs, which keeps `--help` instant."""
 
+import gc
 import os
 import sys
 import traceback
@@ -11,6 +12,9 @@ import click
 from assurance.cli.output import complain
 from assurance.errors import AssuranceError, TamperError, suggestion
 from assurance.version import __version__
+
+_YOUNG_OBJECTS = 20_000
+"""The collector's first threshold. At Python's own it goes through each chunk of rows many times, in vain."""
 
 # Heading, then name: the module in this package that defines it, and its line in the help.
 _SECTIONS = {
@@ -73,6 +77,7 @@ class _Assure(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Exit 1 is a verdict, so whatever keeps a command from reaching one must not look like it."""
+        gc.set_threshold(_YOUNG_OBJECTS)
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):

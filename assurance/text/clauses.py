@@ -13,8 +13,9 @@ _VERBS = (
     r"|features|serves|gives|lacks|supports|costs)"
 )
 _SUBJECT = r"(?:(?!and |or )[\w-]+ ){1,4}(?:is|are|was|were|has|can|may|will|must|rose|fell|grew)(?:n't)?\b"
+# Where every branch opens with one literal, the engine skips to those characters.
 _BREAK = re.compile(
-    r"[;—()]|, (?=(?:it|they|you|we|there|the|this|your|which|who|so|with|making|offering|no|not)\b"
+    r";|—|\(|\)|, (?=(?:it|they|you|we|there|the|this|your|which|who|so|with|making|offering|no|not)\b"
     rf"|{_VERBS}\b|{_SUBJECT})"
     r"| (?:(?:but|however|while|whereas|although|though|because|except|so that)\b"
     r"|(?=(?:without|with no|at no|if|unless|when|as long as|other than|rather than) )"
@@ -158,8 +159,10 @@ def clauses(sentence: str) -> list[Clause]:
 
 def _english(text: str) -> Clause:
     plain = _NEGATIVE_PREFIX.sub("not ", text) if _HAS_PREFIX.search(" " + text) else text
-    if " of" in plain:
-        plain = _OUT_OF.sub("not in ", _OFF.sub(r"\1 disabled", plain))
+    if " off" in plain:
+        plain = _OFF.sub(r"\1 disabled", plain)
+    if "out of " in plain:
+        plain = _OUT_OF.sub("not in ", plain)
     for phrase, status in _STATUS_PHRASES:
         plain = plain.replace(phrase, status)
     said = words(plain)

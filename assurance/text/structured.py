@@ -1,12 +1,12 @@
 """A JSON source as a flat list of values, each with its keys and its place in the text."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 import orjson
 
 from assurance.results import Span
+from assurance.text.memo import remembered
 
 Scalar = str | int | float | bool | None
 
@@ -64,7 +64,7 @@ def leaves(text: str) -> list[Leaf] | None:
     return found
 
 
-@lru_cache(maxsize=4096)
+@remembered(100_000)
 def key_words(key: str) -> str:
     """A key as a phrase: `dailyATMLimit` and `daily_atm_limit` are both "daily atm limit"."""
     return " ".join(_KEY_BREAK.sub(" ", key).lower().split())

@@ -13,6 +13,7 @@ from operator import add
 import Stemmer
 
 from assurance.text.fold import fold
+from assurance.text.memo import remembered
 
 FIRST_HAN = "㐀"
 """A term is Chinese if it sorts at or after this."""
@@ -47,34 +48,24 @@ went:go withdrawn:withdraw withdrew:withdraw women:woman won:win wore:wear writt
 """
 _BASE_FORM = dict(pair.split(":") for pair in _IRREGULAR.split())
 _HAN_STOP = re.compile(r"[的了是和与及或也都就而之您你我吗呢吧啊]")
-_SPACED = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
-NAME = re.compile(r"(?<=[a-z,:|] )[A-Z]\w+")
+_SPACED = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256)).lower()
+NAME = re.compile(r"[A-Z](?<=[a-z,:|] .)\w+")
 """A word whose capital is not owed to opening a sentence."""
 _WORD = re.compile(r"[^\W_㐀-鿿]+")
-_CONTRACTION = re.compile(r"(?:\b(?:ca|wo|sha))?n't", re.IGNORECASE)
-_MAX_CACHED = 200_000
+_CONTRACTION = re.compile(r"(?=[cwsn])(?:\b(?:ca|wo|sha))?n't", re.IGNORECASE)
 
 
-class _Stems(dict[str, str]):
+@remembered(2_000_000)
+def stem(word: str) -> str:
     """A word's stem, or the empty string for a word that is no term."""
-
-    def __missing__(self, word: str) -> str:
-        if word in _STOP or word.removeprefix("x")[:1].isdigit():
-            stem = ""
-        else:
-            bare = _BASE_FORM.get(word, word)
-            if not word.isascii():
-                bare = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
-            # A stemmer must not be shared between threads, and making one costs less than a lock.
-            stem = Stemmer.Stemmer("english", 0).stemWord(bare)
-        if len(self) >= _MAX_CACHED:
-            self.clear()
-        if len(word) < 40:
-            self[word] = stem
-        return stem
-
-
-stem: Callable[[str], str] = _Stems().__getitem__
+    if word in _STOP or word.removeprefix("x")[:1].isdigit():
+        return ""
+    bare = _BASE_FORM.get(word, word)
+    if not word.isascii():
+        bare = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
+    # A stemmer must not be shared between threads, and making one costs less than a lock.
+    stemmed: str = Stemmer.Stemmer("english", 0).stemWord(bare)
+    return stemmed
 
 
 @cache
@@ -98,16 +89,19 @@ def one_script(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Every word and run of digits outside Chinese, in small letters, with "n't" as "not"."""
-    text = fold(text)
+    if not text.isascii():
+        text = fold(text)
     if "'t" in text:
         text = _CONTRACTION.sub(" not", text)
-    return text.translate(_SPACED).split() if text.isascii() else _WORD.findall(text.lower())
+    return (
+        text.encode().translate(_SPACED).decode().split() if text.isascii() else _WORD.findall(text.lower())
+    )
 
 
 def terms(text: str) -> list[str]:
     """The stems of the content words, in order, then the terms of any Chinese."""
     found = list(filter(None, map(stem, words(text))))
-    if has_han(text):
+    if not text.isascii() and has_han(text):
         for run in HAN.findall(_HAN_STOP.sub(" ", one_script(text))):
             found += map(add, run, run[1:]) if len(run) > 1 else run
     return found

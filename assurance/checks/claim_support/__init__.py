@@ -4,7 +4,8 @@ Support is inferred, so a fault only WARNs. docs/accuracy.md gives the method an
 """
 
 from collections.abc import Collection
-from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 
 from pydantic import Field
 
@@ -29,6 +30,7 @@ _BORDERLINE = 0.8
 """From this share of the threshold the score is under 0.8, so that a released answer is sampled."""
 _ALONE = 0.5
 _MARGIN = 0.3
+_MAX_GAUGES = 64
 
 _NO_SOURCE = CheckResult(
     status=Status.NOT_CHECKED,
@@ -83,38 +85,35 @@ def _finding(one: Measured) -> Finding:
 
 def supported_by(case: Case, statement: Statement, source_positions: Collection[int]) -> bool:
     """Whether these sources, taken together and without the others, support the statement."""
-    return case.shared(_Citations).support(statement, frozenset(source_positions))
+    by_source, gauges = case.shared(_by_source), case.shared(_gauges)
+    cited = frozenset(by_source.keys() & source_positions)
+    figures = case.shared(figures_by_statement).get(statement.span[0], ()) if cited else ()
+    if not cited or any(is_only_elsewhere(case, figure, cited) for figure in figures):
+        return False
+    if len(cited) == len(by_source):
+        return _risk_alone(case, statement, case.shared(whole_gauge)) < _ALONE
+    if cited not in gauges:
+        if len(gauges) == _MAX_GAUGES:
+            del gauges[next(iter(gauges))]
+        gauges[cited] = Gauge(case, [passage for source in sorted(cited) for passage in by_source[source]])
+    risk = _risk_alone(case, statement, gauges[cited])
+    if risk < _ALONE:
+        return True
+    # A borderline statement is not tipped over by the few words that other sources happen to share.
+    with_all = _risk_alone(case, statement, case.shared(whole_gauge))
+    return with_all < _ALONE and risk < with_all + _MARGIN
 
 
-class _Citations:
-    def __init__(self, case: Case) -> None:
-        self._case = case
-        self._by_source: dict[int, list[SourcePassage]] = {}
-        for passage in case.shared(passages):
-            self._by_source.setdefault(passage.source, []).append(passage)
-        self._gauge = lru_cache(maxsize=64)(self._new_gauge)
+def _by_source(case: Case) -> dict[int, list[SourcePassage]]:
+    return {source: list(own) for source, own in groupby(case.shared(passages), attrgetter("source"))}
 
-    def _new_gauge(self, cited: frozenset[int]) -> Gauge:
-        return Gauge(self._case, [passage for source in sorted(cited) for passage in self._by_source[source]])
 
-    def support(self, statement: Statement, cited: frozenset[int]) -> bool:
-        cited = cited.intersection(self._by_source)
-        if not cited or self._has_figure_from_elsewhere(statement, cited):
-            return False
-        if len(cited) == len(self._by_source):
-            return self._risk(statement, self._case.shared(whole_gauge)) < _ALONE
-        risk = self._risk(statement, self._gauge(cited))
-        if risk < _ALONE:
-            return True
-        # A borderline statement is not tipped over by the few words that other sources happen to share.
-        with_all = self._risk(statement, self._case.shared(whole_gauge))
-        return with_all < _ALONE and risk < with_all + _MARGIN
+def _gauges(case: Case) -> dict[frozenset[int], Gauge]:
+    """Those made lately, by the sources that they read."""
+    return {}
 
-    def _has_figure_from_elsewhere(self, statement: Statement, cited: frozenset[int]) -> bool:
-        figures = self._case.shared(figures_by_statement).get(statement.span[0], ())
-        return any(is_only_elsewhere(self._case, figure, cited) for figure in figures)
 
-    def _risk(self, statement: Statement, gauge: Gauge) -> float:
-        measured = gauge.measure(statement, "")
-        add_context([measured], self._case)
-        return model.statement_risk(measured, 1, model.weights())
+def _risk_alone(case: Case, statement: Statement, gauge: Gauge) -> float:
+    measured = gauge.measure(statement, "")
+    add_context([measured], case)
+    return model.statement_risk(measured, 1, model.weights())

@@ -64,8 +64,10 @@ def conflicts(said: list[Clause], context: str, records: Records) -> Iterator[Co
 
 def stranger(text: str, new: set[str], figures: Iterable[Passage], records: Records) -> Conflict | None:
     """A listed record's figure under a name that no record has, as in "Starbucks: $48" for Shell's $48."""
+    if not records.all_fields:
+        return None
     named = set(senses(terms(" ".join(_CAPITALISED.findall(text)))))
-    if not records.all_fields or new.isdisjoint(named) or records.by_value.keys() & named - TOPICS.keys():
+    if new.isdisjoint(named) or records.by_value.keys() & named - TOPICS.keys():
         return None
     passages = records.index.passages
     for figure in figures:

@@ -3,10 +3,8 @@
 A look-up reads a bounded number of passages, so long answers over long sources stay linear.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 from assurance.checks.reading import SourcePassage
@@ -57,13 +55,10 @@ class Index:
 
     def nearest(self, meant: set[str]) -> list[int]:
         """The few passages that share most with these senses, best and then earliest first."""
-        places = [self.places[sense] for sense in meant & self.places.keys()]
+        places: list[Collection[int]] = [self.places[sense] for sense in meant if sense in self.places]
         if len(self.passages) > COMMON and places:
-            rare = [place for place in places if len(place) <= COMMON]
-            candidates = set().union(*rare) if rare else self._first_few(meant)
-            shared = {position: len(self.found[position] & meant) for position in candidates}
-        else:
-            shared = Counter(chain.from_iterable(places))
+            places = [place for place in places if len(place) <= COMMON] or [self._first_few(meant)]
+        shared = {position: len(self.found[position] & meant) for position in set().union(*places)}
         return sorted(sorted(shared), key=shared.__getitem__, reverse=True)[:_NEAREST]
 
     def _first_few(self, meant: set[str]) -> list[int]:

@@ -3,13 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 from assurance.checks.claim_support.index import COMMON, Index
 from assurance.text.clauses import PRESENT, Clause, Side, clauses
 from assurance.text.lexicon import LIGHT, RIVALS, TOPICS, senses
+from assurance.text.memo import remembered
 from assurance.text.structured import Leaf, key_words
 from assurance.text.words import compounds, terms, words
 
@@ -54,7 +55,7 @@ class Field(NamedTuple):
     """A value in words, other than a yes or a no."""
 
 
-@lru_cache(maxsize=4096)
+@remembered(100_000)
 def _phrase(text: str) -> Clause | None:
     """A key or a short value, read as one clause."""
     read = clauses(key_words(text))
@@ -69,7 +70,7 @@ def _phrase(text: str) -> Clause | None:
     )
 
 
-@lru_cache(maxsize=4096)
+@remembered(100_000)
 def _key(name: str) -> Key:
     read = _phrase(_plain(_HAN_PREFIX.sub("", name)))
     if not read:
@@ -128,13 +129,33 @@ def labels(text: str) -> set[str]:
     return set(senses(terms(text))).union(filter(str.isdigit, words(text)))
 
 
+class _Labels:
+    def __init__(self, index: Index) -> None:
+        self._passages = index.passages
+
+    @cached_property
+    def _by_record(self) -> dict[_Record, set[str]]:
+        found: dict[_Record, set[str]] = defaultdict(set)
+        for passage in self._passages:
+            if (leaf := passage.leaf) and leaf.value is not None and not isinstance(leaf.value, bool):
+                found[passage.source, leaf.path[:-1]] |= labels(str(leaf.value))
+        return found
+
+    def of(self, field: Field) -> set[str]:
+        """What a statement may call the record that holds this field: its values, and the keys above it."""
+        source, path = field.source, field.leaf.path
+        found = labels(" ".join(key_words(key) for key in path[-4:-1] if isinstance(key, str)))
+        around = (self._by_record.get((source, path[:depth]), ()) for depth in range(len(path))[-3:])
+        return found.union(*(record for record in around if len(record) <= COMMON))
+
+
 class Namesakes:
     """The fields that share a key, such as the `status` of each entry of a list."""
 
-    def __init__(self, records: "Records", key: Key) -> None:
+    def __init__(self, names: _Labels, key: Key) -> None:
         self.key = key
         self.fields: list[Field] = []
-        self._records = records
+        self._names = names
 
     @property
     def tell_records_apart(self) -> bool:
@@ -152,7 +173,7 @@ class Namesakes:
     def _by_label(self) -> dict[str, list[int]]:
         found = defaultdict(list)
         for position, field in enumerate(self.fields):
-            for label in self._records.labels_of(field):
+            for label in self._names.of(field):
                 found[label].append(position)
         limit = min(len(self.fields) - 1, COMMON)
         return {label: positions for label, positions in found.items() if len(positions) <= limit}
@@ -189,6 +210,7 @@ class Records:
         self.outcomes: dict[int, tuple[int, Side]] = {}
         """For each source that says how its call went, the passage and the side. A failure prevails."""
         groups: dict[Key, Namesakes] = {}
+        names = _Labels(index)
         for position, passage in enumerate(index.passages):
             if passage.leaf:
                 self.senses |= index.found[position]
@@ -197,7 +219,7 @@ class Records:
                 if len(field.leaf.path) <= 2 and (side := _outcome(field)):
                     self._note(field, side)
                 if field.key not in groups:
-                    groups[field.key] = Namesakes(self, field.key)
+                    groups[field.key] = Namesakes(names, field.key)
                 groups[field.key].fields.append(field)
         # Dicts serve as ordered sets, so that findings come in the same order in every process.
         self.by_key: dict[str, dict[Namesakes, None]] = defaultdict(dict)
@@ -243,18 +265,3 @@ class Records:
         """The latest sources that have each sense."""
         passages, places = self.index.passages, self.index.places
         return {sense: sorted({passages[at].source for at in places[sense]})[-COMMON:] for sense in places}
-
-    @cached_property
-    def _labels(self) -> dict[_Record, set[str]]:
-        found: dict[_Record, set[str]] = defaultdict(set)
-        for passage in self.index.passages:
-            if (leaf := passage.leaf) and leaf.value is not None and not isinstance(leaf.value, bool):
-                found[passage.source, leaf.path[:-1]] |= labels(str(leaf.value))
-        return found
-
-    def labels_of(self, field: Field) -> set[str]:
-        """What a statement may call the record that holds this field: its values, and the keys above it."""
-        source, path = self.index.passages[field.passage].source, field.leaf.path
-        found = labels(" ".join(key_words(key) for key in path[-4:-1] if isinstance(key, str)))
-        around = (self._labels.get((source, path[:depth]), ()) for depth in range(len(path))[-3:])
-        return found.union(*(record for record in around if len(record) <= COMMON))

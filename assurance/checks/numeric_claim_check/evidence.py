@@ -26,6 +26,8 @@ from assurance.text.words import terms
 
 MAX_SCANNED_CHARS = 30_000
 MAX_SCANNED_PASSAGE = 2_000
+MAX_UNINDEXED = 100
+"""Up to this many passages, going through them costs less than an index of their terms."""
 MAX_POOL = 600
 MAX_ALIKE = 8
 MAX_QUESTION_CHARS = 2_000
@@ -53,6 +55,7 @@ class Evidence:
             if leaf is None or not isinstance(leaf.value, _NO_FIGURE)
         ]
         """Each passage that may hold a figure, by position."""
+        self._positions = [at for at, _ in self._texts]
         size = sum(len(source.text) for source in self._sources)
         longest = max((len(text) for _, text in self._texts), default=0) if size > MAX_SCANNED_PASSAGE else 0
         self._is_short = (
@@ -106,7 +109,7 @@ class Evidence:
         least = max(1, len(words & supporter.name) if supporter else 0)
         key = supporter.row if supporter and supporter.labelled else None
         missing = words - supporter.subject if supporter else words
-        for at, _ in self._texts:
+        for at in self._sharing(words, least) if key is None else self._positions:
             _, span, _, its, leaf = self._passages[at]
             if leaf and key is not None:
                 wanted = leaf.path[-1] == key or not missing.isdisjoint(its)
@@ -117,6 +120,13 @@ class Evidence:
                 wanted = is_own or shared >= ECHO * min(len(words), len(its))
             if wanted:
                 yield from self._facts(at)
+
+    def _sharing(self, words: frozenset[str], least: int) -> list[int]:
+        """Every passage that has so many of the words, and maybe others. Each has one of the rarest few."""
+        if len(self._positions) <= MAX_UNINDEXED:
+            return self._positions
+        places = sorted((self._places.get(word, ()) for word in words), key=len)
+        return sorted(set[int]().union(*places[: len(words) - least + 1]))
 
     def regrouped(self, claim: Claim) -> Fact | None:
         """Where a source has the long number that the figure is part of, with or without a prefix."""
@@ -207,6 +217,14 @@ class Evidence:
             for fact in _of(number, in_prose(source.title, figures(source.title), 0) if source.title else ()):
                 fact.span = (0, 0)
                 found.append(fact)
+        return found
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for at in self._positions:
+            for term in self._passages[at].terms:
+                found.setdefault(term, []).append(at)
         return found
 
     @cached_property

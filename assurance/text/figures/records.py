@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from assurance.text.figures.figure import LABEL, NO_UNIT, Figure, Kind, Unit
 from assurance.text.figures.lexicon import CURRENCIES, ENTRIES, SCALES, UNITS
 from assurance.text.figures.scan import figures
 from assurance.text.figures.subjects import tokens
+from assurance.text.memo import remembered
 from assurance.text.structured import Leaf, key_words
 from assurance.text.words import terms
 
@@ -42,7 +42,7 @@ class _Names(NamedTuple):
     scale: float = 1
 
 
-@lru_cache(maxsize=4096)
+@remembered(100_000)
 def _key(key: str) -> _Key:
     phrase = key_words(key[:200])
     words = [word for word in phrase.split() if word not in _NOT_UNITS]

@@ -1,0 +1,69 @@
+"""What makes the checks quick must change no result, and hold bounded memory."""
+
+import gc
+import json
+import tracemalloc
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from assurance.checklist import Checklist
+from assurance.checks.numeric_claim_check import evidence
+from assurance.item import Item
+from assurance.policy.file import load_policy
+from assurance.text.memo import remembered
+
+CASES = Path(__file__).parents[1] / "cases"
+ITEMS = [
+    Item.model_validate(json.loads(line))
+    for name in ("citations", "figures", "tool_results")
+    for line in (CASES / f"{name}.jsonl").read_bytes().splitlines()
+]
+
+
+def results(items):
+    checklist = Checklist(load_policy("default"), {})
+    examined = (checklist.examine(item, date(2027, 1, 2)) for item in items)
+    return [one.required | one.advisory for one in examined]
+
+
+def test_a_text_is_read_once():
+    read = []
+    upper = remembered(1000)(lambda text: read.append(text) or text.upper())
+    assert [upper(text) for text in "abab"] == list("ABAB")
+    assert read == ["a", "b"]
+
+
+@pytest.mark.parametrize("length", [10, 3000, 50_000])
+def test_memory_is_bounded_whatever_the_size_of_the_texts(length):
+    upper = remembered(10_000)(str.upper)
+    tracemalloc.start()
+    for number in range(3000):
+        upper(str(number).ljust(length, "a"))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 100_000
+
+
+def test_results_do_not_depend_on_what_was_checked_before():
+    assert results(ITEMS) == results(ITEMS[::-1])[::-1]
+
+
+def test_indexing_the_passages_changes_no_result(monkeypatch):
+    scanned = results(ITEMS)
+    monkeypatch.setattr(evidence, "MAX_UNINDEXED", 0)
+    assert results(ITEMS) == scanned
+
+
+def test_the_checks_leave_nothing_to_the_garbage_collector():
+    checklist = Checklist(load_policy("default"), {})
+    results(ITEMS)  # Patterns are compiled on first use.
+    gc.collect()
+    gc.disable()
+    try:
+        for item in ITEMS:
+            checklist.examine(item, date(2027, 1, 2))
+        assert gc.collect() < len(ITEMS)
+    finally:
+        gc.enable()
