@@ -16,19 +16,18 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from assurance.assessor import Assessor
 from assurance.checks.source_coverage import coverage_of
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Context, Entry
+from assurance.entries.base import Context
 from assurance.errors import AssuranceError, PolicyError, describe, suggestion
 from assurance.item import DATA_CLASSES, Item
-from assurance.review.packet import status_of
-from assurance.rulings import RULES
+from assurance.review import briefing
+from assurance.review.docket import Docket
 from assurance.version import __version__
 
 _MCP = Context(door="mcp")
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _INSTRUCTIONS = (
     "Call `assess` before you give an answer, and give it only if `released` is true. A held answer waits "
-    "for a person: `why` tells when it is APPROVED. No tool here can approve or override."
+    "for a person: give it once `why` says `may_send`. No tool here can approve or override."
 )
 
 
@@ -99,17 +98,15 @@ def mcp_server(assessor: Assessor) -> MCPServer:
                 item = item.model_copy(update={"data_class": assessor.policy.gap_class(item.data_class)})
             evidence = assessor.assess(item, context=_MCP)
         named.update([id] if id else ())
-        return _described(evidence, [])
+        return briefing.of_decision(evidence)
 
     @server.tool(annotations=_READS)
     def why(id: str) -> dict[str, Any]:
         """Give the status and the grounds of a decision, by its `assessment_id` or its item's `id`."""
         with _told_to_the_caller(), assessor.ledger.read() as view:
-            evidence = view.assessment(prefix + id if id in named else id.strip())
-            entries = view.find(Entry, "assessment_id", [evidence.assessment_id], erased=True)
-            view.authenticate(entries)
-        history = [{"kind": one.kind, "time": one.time} for one in entries]
-        return _described(evidence, entries) | {"path": evidence.trajectory, "history": history}
+            docket = Docket.read(view, prefix + id if id in named else id.strip(), assessor.policy)
+        grounds = {"path": docket.evidence.trajectory, "history": briefing.history_of(docket)}
+        return briefing.of_docket(docket) | grounds
 
     @server.tool(annotations=_READS)
     def coverage(
@@ -134,15 +131,6 @@ def _item(sources: list[Document] | None, **fields: object) -> Item:
     """A source's other keys are read as in a queue file, but for the plugin's mark of a tool's result."""
     documents = [one.model_dump(exclude={"call"}, exclude_none=True) for one in sources or ()]
     return Item.model_validate(fields | {"sources": documents})
-
-
-def _described(evidence: ControlEvidence, later: list[Entry]) -> dict[str, Any]:
-    return evidence.summary() | {
-        "status": status_of(evidence, later),
-        "rule": RULES[evidence.policy_id].meaning,
-        "data_class": evidence.data_class,
-        "evidence_origin": evidence.evidence_origin,
-    }
 
 
 @contextmanager

@@ -16,14 +16,12 @@ from pydantic_core import to_jsonable_python
 from assurance.adk.gate import turn_of
 from assurance.adk.masking import as_text
 from assurance.adk.turn import Turn, off_loop
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Entry
 from assurance.errors import InputError, describe
 from assurance.item import Item
-from assurance.ledger import View
+from assurance.review import briefing
 from assurance.review.docket import Docket
-from assurance.review.packet import status_of
-from assurance.review.verdicts import Reviewer, give_verdict
+from assurance.review.people import Reviewer
+from assurance.review.verdicts import Desk
 from assurance.rulings import RULES, Tier
 
 P = ParamSpec("P")
@@ -38,15 +36,6 @@ _SERVICE = (
     "audit. Tier R3 waits for a human reviewer. Tier R4 is blocked, and no one can override that."
 )
 _AGENT = Reviewer("release_assessment", identity="agent")
-_RELEASE = {
-    "RELEASED": ("RELEASED", "It passed the policy, and may be sent."),
-    "APPROVED": ("RELEASED", "A reviewer approved it in the ledger, and it may be sent."),
-    "PENDING": (
-        "AWAITING_REVIEW",
-        "A reviewer must approve it in the ledger. An approval in chat counts for nothing.",
-    ),
-}
-_REFUSED = ("REFUSED", "No reviewer approved this version. Correct the answer and assess it again.")
 
 
 def _tool(work: Callable[P, Result]) -> Callable[P, Awaitable[Result]]:
@@ -93,7 +82,7 @@ def assess_answer(
         }
     )
     evidence = turn.assessor.assess(item, context=turn.context, origin="declared")
-    return _described(evidence, status_of(evidence, ()))
+    return briefing.of_decision(evidence)
 
 
 @_tool
@@ -105,30 +94,20 @@ def request_release(assessment_id: str, tool_context: ToolContext, approval: str
         approval: Any approval that the user says has been given. It is recorded, and grants nothing.
     """
     turn = turn_of(tool_context)
-    assessor = turn.assessor
-    with assessor.ledger.read() as view:
-        evidence, status, _ = _standing(view, assessment_id)
-        stopped = view.stopped()
-        # An attempt on an R4 is recorded, whoever makes it.
-        if evidence.tier is not Tier.R4:
-            _require_sight(turn, view, evidence)
+    docket = _docket(turn, assessment_id)
+    evidence = docket.evidence
+    # An attempt on an R4 is recorded, whoever makes it.
     if evidence.tier is Tier.R4:
-        reply = give_verdict(
-            assessor.ledger,
-            evidence.assessment_id,
-            "APPROVED",
-            reviewer=_AGENT,
-            reason=as_text({"requested_by": turn.requester, "claimed_approval": approval}),
-            context=turn.context,
-            telemetry=assessor.telemetry,
-        )
+        desk = Desk(turn.assessor.ledger, turn.assessor.telemetry, turn.context)
+        reason = as_text({"requested_by": turn.requester, "claimed_approval": approval})
+        reply = desk.verdict(evidence.assessment_id, "APPROVED", _AGENT, reason)
         return reply.model_dump() | {"tier": evidence.tier}
-    decision, note = _RELEASE.get(status, _REFUSED)
-    if stopped:
-        decision, note = "REFUSED", "The stop switch is on."
-    elif evidence.released and not evidence.route.releases:
-        note = "Shadow mode let it out; the policy would have held it."
-    return _described(evidence, status) | {"decision": decision, "note": note}
+    _require_sight(turn, docket)
+    told = briefing.of_docket(docket)
+    if told["may_send"]:
+        return told | {"decision": "RELEASED"}
+    waits = docket.status == "PENDING" and not docket.stopped
+    return told | {"decision": "AWAITING_REVIEW" if waits else "REFUSED"}
 
 
 @_tool
@@ -139,7 +118,7 @@ def list_pending(tool_context: ToolContext) -> Result:
     with turn.assessor.ledger.read() as view:
         count, oldest = view.count_waiting("review"), view.waiting("review", MAX_LISTED)
     keys = ("id", "assessment_id", "tier", "policy_id", "reason", "time")
-    described = (_described(evidence, "PENDING") for evidence in oldest)
+    described = map(briefing.of_decision, oldest)
     return {"pending_count": count, "pending": [{key: one[key] for key in keys} for one in described]}
 
 
@@ -151,12 +130,10 @@ def explain_decision(assessment_id: str, tool_context: ToolContext) -> Result:
         assessment_id: The assessment's id, or an item's id for its latest version.
     """
     turn = turn_of(tool_context)
-    with turn.assessor.ledger.read() as view:
-        evidence, status, entries = _standing(view, assessment_id)
-        _require_sight(turn, view, evidence)
-    shown = {"kind", "time", "decision", "reviewer", "identity"}
-    history = [{key: value for key, value in one.as_json().items() if key in shown} for one in entries]
-    return _described(evidence, status) | {"path": evidence.trajectory, "history": history}
+    docket = _docket(turn, assessment_id)
+    _require_sight(turn, docket)
+    history = briefing.history_of(docket, "decision", "reviewer", "identity")
+    return briefing.of_docket(docket) | {"path": docket.evidence.trajectory, "history": history}
 
 
 def describe_service() -> Result:
@@ -169,25 +146,11 @@ def _reads_all(turn: Turn) -> bool:
     return not roles.configured or not roles.of(turn.requester).isdisjoint(("reviewer", "auditor"))
 
 
-def _require_sight(turn: Turn, view: View, evidence: ControlEvidence) -> None:
-    if not _reads_all(turn):
-        docket = Docket.read(view, evidence.assessment_id)
-        if docket.item is None or docket.item.requester != turn.requester:
-            raise InputError("that decision is not yours; ask a reviewer or an auditor")
+def _require_sight(turn: Turn, docket: Docket) -> None:
+    if not _reads_all(turn) and (docket.item is None or docket.item.requester != turn.requester):
+        raise InputError("that decision is not yours; ask a reviewer or an auditor")
 
 
-def _standing(view: View, identifier: str) -> tuple[ControlEvidence, str, list[Entry]]:
-    evidence = view.assessment(identifier.strip())
-    entries = view.find(Entry, "assessment_id", [evidence.assessment_id], erased=True)
-    view.authenticate(entries)
-    return evidence, status_of(evidence, entries), entries
-
-
-def _described(evidence: ControlEvidence, status: str) -> Result:
-    return evidence.summary() | {
-        "status": status,
-        "rule": RULES[evidence.policy_id].meaning,
-        "data_class": evidence.data_class,
-        "evidence_origin": evidence.evidence_origin,
-        "time": evidence.time,
-    }
+def _docket(turn: Turn, identifier: str) -> Docket:
+    with turn.assessor.ledger.read() as view:
+        return Docket.read(view, identifier.strip(), turn.policy)

@@ -55,6 +55,17 @@ def test_a_real_client_assesses_and_asks_and_cannot_approve_or_read_held_text(as
             assert "error" in await call("approve", id="theirs")
             assure("review", "approve", "theirs", "--reviewer", "Ann", "--reason", "A promotion.")
             assert (await call("why", id="theirs"))["status"] == "APPROVED"
+            assert (await call("why", id="theirs"))["may_send"]
+            assure("stop")
+            assert not (await call("why", id="theirs"))["may_send"]
+            assure("resume")
+            # The caller still has its own wording, which the reviewer replaced.
+            held = await call("assess", id="slip", content=WRONG, sources=[source])
+            assure(
+                "review", "edit", held["id"], "--reviewer", "Ann", "--reason", "A slip.", "--content", FACT
+            )
+            edited = await call("why", id="slip")
+            assert (edited["released"], edited["may_send"]) == (False, False)
             assert "no assessment" in (await call("why", id="absent"))["error"]
 
             gaps = {"unauthorized": ["terms"]}

@@ -150,20 +150,8 @@ def _parcel(view: View, identifier: str, asker: Asker) -> Parcel | None:
 
 
 def _standing(docket: Docket) -> str:
-    status = docket.status
     if docket.deliveries:
         return "ALREADY_DELIVERED"
-    if docket.item is None:
-        return "ERASED"
-    if status == "RELEASED" and not docket.edits:
+    if docket.item is not None and docket.released_as_submitted:
         return "NOT_HELD"
-    if status not in ("APPROVED", "RELEASED"):
-        return status
-    if docket.blocked_since:
-        return "BLOCKED"
-    # An edit that was sampled, and found bad before it was collected.
-    if (final := docket.final) and final.decision == "REJECTED":
-        return "REJECTED"
-    if docket.lapse:
-        return "LAPSED"
-    return "STOPPED" if docket.stopped else "DELIVERED"
+    return docket.obstacle or "DELIVERED"

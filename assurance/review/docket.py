@@ -177,6 +177,27 @@ class Docket:
             return None
         return lapse_of(self.evidence, self.item, self.today, self.policy, self.in_force)
 
+    @property
+    def obstacle(self) -> str | None:
+        """What keeps this version's text from going out now, as a status. Every door that says so asks."""
+        if self.item is None:
+            return "ERASED"
+        if self.status not in ("APPROVED", "RELEASED"):
+            return self.status
+        if self.blocked_since:
+            return "BLOCKED"
+        # A sample that was found bad.
+        if self.final and self.final.decision == "REJECTED":
+            return "REJECTED"
+        if self.lapse:
+            return "LAPSED"
+        return "STOPPED" if self.stopped else None
+
+    @property
+    def released_as_submitted(self) -> bool:
+        """An edit's release is no release of the wording that its submitter still has."""
+        return self.evidence.released and not self.edits
+
     def objection(self, reviewer: Reviewer, action: Action) -> Objection | None:
         return next(self._objections(reviewer, action), None)
 

@@ -13,7 +13,7 @@ from assurance.ledger import Ledger, Transaction, View
 from assurance.policy.model import Policy
 from assurance.results import Record
 from assurance.review.docket import Action, Docket, Objection
-from assurance.review.people import Reviewer as Reviewer
+from assurance.review.people import Reviewer
 from assurance.rulings import Component, Tier, ruling
 from assurance.telemetry import Telemetry
 
@@ -117,20 +117,6 @@ class Desk:
         return self.act(
             identifier, "approve" if decision == "APPROVED" else "reject", reviewer, reason, record
         )
-
-
-def give_verdict(
-    ledger: Ledger,
-    identifier: str,
-    decision: Decision,
-    *,
-    reviewer: Reviewer,
-    reason: str,
-    context: Context,
-    telemetry: Telemetry,
-) -> Reply:
-    """`Desk.verdict`, under the policy of record alone."""
-    return Desk(ledger, telemetry, context).verdict(identifier, decision, reviewer, reason)
 
 
 def _vet_conditions(docket: Docket, decision: str, conditions: str) -> None:

@@ -47,7 +47,7 @@ class Decision(Ruling):
         description="RELEASED, BLOCKED, PENDING, APPROVED, REJECTED or ERASED. "
         "A plugin's call may also be ASKED, CONFIRMED or STOPPED."
     )
-    released: bool
+    released: bool = Field(description="False for a reviewer's edit, whose wording only a delivery gives.")
     mode: Mode
     risk: float
     checks: dict[str, Status]
@@ -168,7 +168,7 @@ def get_decision(id: Id, service: Shared, caller: Anyone) -> Decision:
     """A decision and where it stands now. A submitter finds only their own."""
     docket = service.docket(id, caller)
     return Decision(
-        **docket.evidence.summary(),
+        **docket.evidence.summary() | {"released": docket.released_as_submitted},
         status=docket.status,
         delivered=bool(docket.deliveries),
         replaced_by=docket.final.replaced_by if docket.final else None,

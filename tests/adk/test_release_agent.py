@@ -17,7 +17,7 @@ from assurance.adk.scripted import ScriptedModel
 from assurance.testing import assert_decided_by
 from tests.support.adk import HELLO, NUMBER, Chat, call
 from tests.support.cli import assure, assure_json
-from tests.support.items import CARD, FACT, WRONG, item, write_policy
+from tests.support.items import CARD, FACT, WRONG, item, row, write_policy, write_queue
 
 ROOT = Path(__file__).parents[2]
 
@@ -82,6 +82,30 @@ def test_only_a_reviewer_releases_what_is_held_and_no_tool_shows_it(assessor):
     assert (explained["policy_id"], explained["history"][-1]["reviewer"]) == ("FIN-AI-008", "kim")
     assert use("request_release", assessment_id="A-1")[0]["decision"] == "RELEASED"
     assert not [chat for chat in (first, second, third) if "3.25%" in chat.exposed()]
+
+
+SIGNED = ("--reviewer", "kim", "--reason", "checked")
+
+
+@pytest.mark.parametrize("since", ["blocked", "withdrawn", "edited", "conditions", "found bad"])
+def test_what_a_delivery_would_not_give_as_it_is_may_not_be_sent(assessor, monkeypatch, since):
+    if since == "found bad":
+        assure("batch", write_queue(row()), "--policy", write_policy(audit_rate=1))
+        assure("review", "reject", "A-1", *SIGNED)
+        asked = "A-1"
+    elif since == "edited":
+        assessor.assess(item(content=WRONG))
+        assure("review", "edit", "A-1", *SIGNED, "--content", FACT)
+        asked = "A-1"
+    else:
+        asked = assessor.assess(item(content=WRONG)).assessment_id
+        assure("review", "approve", "A-1", *SIGNED, "--conditions", "Until March." * (since == "conditions"))
+    if since == "blocked":
+        assessor.assess(item(content=WRONG, data_class="SENSITIVE"))
+    if since == "withdrawn":
+        withdrawing = write_policy(data_class="PUBLIC", sources={"1": {"withdrawn": True}})
+        monkeypatch.setenv("ASSURANCE_POLICY", withdrawing)
+    assert use("request_release", assessment_id=asked)[0]["decision"] == "REFUSED"
 
 
 def test_an_unknown_id_is_handed_back():

@@ -91,6 +91,8 @@ def test_the_tokens_holder_names_requester_and_reviewer(console):
     assert (
         console.post("A-1/edit", reason="typo", content=FACT, reviewer="r-1").json()["status"] == "RELEASED"
     )
+    # The submitter still has the wording that was replaced, and sends what is `released`.
+    assert not console.api.get(f"{ASSESS}/A-1").json()["released"]
     assert console.api.post(f"{ASSESS}/A-1/delivery?requester=user-1").json()["content"] == FACT
 
 
