@@ -219,7 +219,8 @@ async def after_call(
         found = sources.from_result(tool.name, args, record, data_class, turn.assessor.today())
         unlisted, found = found, turn.read(found)
         noted = await capabilities.note_result(turn, tool.name, stood_in=not ran, raised=found != unlisted)
-        if noted and not noted.evidence:
+        # A stand-in's result that a stop kept from counting must not be read either.
+        if noted and not (noted.evidence if ran else noted.released):
             return denial(tool.name, noted), noted
         data_class = sources.strictest(data_class, *(source.data_class for source in found))
     if actions.skip_summarization and original and not paused:

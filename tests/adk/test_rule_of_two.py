@@ -85,6 +85,15 @@ def test_a_cached_result_counts():
     assert chat.ask().ask().stops() == HELD
 
 
+def test_a_cached_result_that_a_stop_keeps_from_counting_is_not_read():
+    def cached(tool, **_):
+        assure("stop")
+        return {"text": "Cached."}
+
+    chat, _ = chat_of(call("lookup"), HELLO, after=[hook(before_tool=cached)])
+    assert "Cached." not in str(chat.ask().results)
+
+
 def test_taking_a_tool_out_of_the_policy_does_not_unread_what_it_gave():
     chat_of(call("lookup"), HELLO)[0].ask()
     guard = HardPolicyPlugin(write_policy(data_class="PUBLIC", tools={"send": TOOLS["send"]}))
