@@ -80,6 +80,9 @@ def _row(dossier: Dossier) -> dict[str, Any]:
         "door": evidence.context.door,
         "app": evidence.context.app,
         "checks": checks,
-        "history": [{name: getattr(entry, name, None) for name in _OF_HISTORY} for entry in dossier.later],
+        "history": [
+            {name: getattr(entry, name, None) for name in _OF_HISTORY} | {"kind": entry.event}
+            for entry in dossier.later
+        ],
     }
     return {name: derived[name] if name in derived else getattr(evidence, name) for name in _COLUMNS}

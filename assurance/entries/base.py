@@ -63,6 +63,11 @@ class Entry(Record):
         super().__init_subclass__(**options)
         _KINDS[cls.kind, cls.version] = cls
 
+    @property
+    def event(self) -> str:
+        """What a history that shows no texts calls it."""
+        return self.kind
+
     def as_json(self) -> dict[str, Any]:
         return {"kind": self.kind, "version": self.version} | self.model_dump(
             mode="json", exclude_defaults=True

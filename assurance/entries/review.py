@@ -81,3 +81,12 @@ class Delivery(Entry):
     kind = "delivery"
 
     assessment_id: str
+
+    @property
+    def is_notice(self) -> bool:
+        """Whether it only told the asker that no answer will come."""
+        return "notice" in self.texts
+
+    @property
+    def event(self) -> str:
+        return "notice" if self.is_notice else self.kind

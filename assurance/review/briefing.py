@@ -46,7 +46,7 @@ def of_docket(docket: Docket) -> dict[str, Any]:
 def history_of(docket: Docket, *fields: str) -> list[dict[str, Any]]:
     """The kind and time of each entry about this version, and those of `fields` that it has."""
     return [
-        {"kind": entry.kind, "time": entry.time} | entry.model_dump(mode="json", include=set(fields))
+        {"kind": entry.event, "time": entry.time} | entry.model_dump(mode="json", include=set(fields))
         for entry in docket.about(Entry)
     ]
 

@@ -112,7 +112,7 @@ class Docket:
     @property
     def deliveries(self) -> list[Delivery]:
         """Of the answer itself. A notice that it will not come is none."""
-        return [one for one in self.about(Delivery) if "notice" not in one.texts]
+        return [one for one in self.about(Delivery) if not one.is_notice]
 
     @property
     def approvals_needed(self) -> int:

@@ -1,6 +1,7 @@
 """Delivery on the asker's next turn, through ADK's Runner."""
 
 import json
+from pathlib import Path
 
 import pytest
 from google.adk.tools.agent_tool import AgentTool
@@ -65,6 +66,9 @@ def test_a_rejection_is_told_once_with_neither_the_answer_nor_the_reason():
     assert '"reason": "checked"' not in json.dumps(chat.decisions)
     assert chat.ask("Again?").text == HELLO
     assert "NOT DELIVERED" in assure("why", reference).stdout
+    assure("export", reference, "--out", "rows.jsonl")
+    history = json.loads(Path("rows.jsonl").read_text())["history"]
+    assert [event["kind"] for event in history] == ["verdict", "notice"]
 
 
 def test_it_waits_out_the_stop_switch_and_a_ledger_that_fails(monkeypatch):
