@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import click
@@ -19,6 +20,8 @@ from tests.support.items import write_policy
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+NEEDS_MORE = {"serve", "minimize", "--dataset", "ID"}
+"""A command with one of these words needs a browser, a failing run, Google Cloud or the reader's own id."""
 
 
 def blocks(*languages, pages=PAGES):
@@ -30,14 +33,34 @@ def blocks(*languages, pages=PAGES):
     ]
 
 
+def first_block(page, language):
+    return blocks(language, pages=[ROOT / page])[0].values[0]
+
+
 def commands(text):
+    """The words of each `assure` command, and the file that its output goes to."""
     for line in re.findall(r"(?m)^(?:\$ )?assure (.*)", text.replace("\\\n", " ")):
-        yield shlex.split(re.split(r" [|>&]", line)[0], comments=True)
+        words = shlex.split(re.split(r" [|&]", line)[0], comments=True)
+        yield (words[:-2], words[-1]) if ">" in words else (words, None)
+
+
+def type_in(page):
+    """Run the page's commands in order. Each must succeed and say something."""
+    text = "".join(block.values[0] for block in blocks("sh", "console", pages=[ROOT / page]))
+    runnable = [(words, out) for words, out in commands(text) if not NEEDS_MORE.intersection(words)]
+    assert runnable
+    for words, out in runnable:
+        result = assure(*words)
+        assert result.output and "Nothing found" not in result.output, words
+        if out:
+            Path(out).write_text(result.stdout, encoding="utf-8")
 
 
 @pytest.mark.parametrize("code", blocks("python"))
 def test_a_python_example_runs(code):
-    write_policy(data_class="PUBLIC")
+    Path("support").mkdir()
+    for name in ("policy.yaml", "support/policy.yaml"):
+        write_policy(name, data_class="PUBLIC")
     Path("answers.csv").write_text("id,Bot reply\nA-1,Hello!\n")
     agent = LlmAgent(name="support", model="gemini-3.5-flash")
     given = {"App": App, "agent": agent, "root_agent": agent, "__file__": "agent.py", "__name__": "example"}
@@ -58,7 +81,7 @@ def test_a_yaml_example_is_a_policy_a_suite_or_a_workflow_step(text):
 
 @pytest.mark.parametrize("text", blocks("sh", "console"))
 def test_a_shell_example_uses_commands_and_options_that_exist(text):
-    for words in commands(text):
+    for words, _ in commands(text):
         command, context = main, click.Context(main)
         while isinstance(command, click.Group) and words and not words[0].startswith("-"):
             command = command.get_command(context, words.pop(0))
@@ -66,9 +89,32 @@ def test_a_shell_example_uses_commands_and_options_that_exist(text):
 
 
 def test_the_readmes_tour_runs():
-    tour = [words for block in blocks("sh", pages=PAGES[:1]) for words in commands(block.values[0])]
-    outputs = [assure(*words).stdout for words in tour]
-    assert len(outputs) > 3 and all(outputs)
+    type_in("README.md")
+
+
+@pytest.mark.parametrize("page", ["audit", "batch", "ledger", "plugin", "review", "tracing"])
+def test_a_pages_commands_go_on_from_the_tour(page):
+    assure("demo", "--keep", "demo")
+    assure("batch", "demo/queue.jsonl", "--as-of", "2027-01-02")
+    type_in(f"docs/{page}.md")
+
+
+def test_the_gates_example_run_passes_its_example_suite():
+    for name, language in {"baseline.jsonl": "json", "candidate.jsonl": "json", "suite.yaml": "yaml"}.items():
+        Path(name).write_text(first_block("docs/gate.md", language), encoding="utf-8")
+    type_in("docs/gate.md")
+
+
+def test_the_example_app_is_recorded_and_gated():
+    shutil.copytree(ROOT / "examples", "examples")
+    type_in("docs/recording.md")
+
+
+def test_the_invariants_name_tests_that_exist():
+    named = re.findall(r"`([\w/.]+)::(\w+)`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))
+    assert named
+    for file, name in named:
+        assert f"def {name}(" in (ROOT / "tests" / file).read_text(encoding="utf-8")
 
 
 def test_the_table_of_policy_ids_is_the_codes():
