@@ -49,6 +49,11 @@ def later(time: str, **span: float) -> str:
     return timestamp(datetime.fromisoformat(time) + timedelta(**span))
 
 
+def superseded_by(blocked: ControlEvidence) -> Objection:
+    reason = f"This text was assessed again as {blocked.assessment_id}, and blocked."
+    return Objection("SUPERSEDED", reason, "Reject this version.")
+
+
 def rules_of(policy: PolicyEntry) -> ReviewSettings:
     try:
         return ReviewSettings.model_validate(policy.policy.get("review", {}))
@@ -159,8 +164,11 @@ class Docket:
 
     @property
     def blocked_since(self) -> ControlEvidence | None:
-        """The latest assessment of this very text, if it is an R4. An older approval must not outflank it."""
-        same = [one for one in self.newer if one.texts.get("content") == self.evidence.texts.get("content")]
+        return self.later_block_of(self.evidence.texts.get("content"))
+
+    def later_block_of(self, text_name: str | None) -> ControlEvidence | None:
+        """The latest assessment of that text, if it is an R4. An older version must not outflank it."""
+        same = [one for one in self.newer if one.texts.get("content") == text_name]
         return same[-1] if same and same[-1].tier is Tier.R4 else None
 
     @property
@@ -242,10 +250,6 @@ class Docket:
         if self.stopped:
             yield Objection("STOPPED", "The stop switch is on.", "It stays held; try after `assure resume`.")
         if blocked := self.blocked_since:
-            yield Objection(
-                "SUPERSEDED",
-                f"This text was assessed again as {blocked.assessment_id}, and blocked.",
-                "Reject this version.",
-            )
+            yield superseded_by(blocked)
         if lapse := self.lapse:
             yield Objection(lapse, LAPSES[lapse], "Reject it; it needs an answer from current sources.")

@@ -15,7 +15,7 @@ from assurance.item import Item
 from assurance.ledger import Transaction
 from assurance.policy.router import route_item
 from assurance.recorder import Draft, Recorder
-from assurance.review.docket import Docket, Objection
+from assurance.review.docket import Docket, Objection, superseded_by
 from assurance.review.packet import status_of
 from assurance.review.people import Reviewer
 from assurance.review.recorded import recorded_checks
@@ -49,6 +49,9 @@ def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, r
     draft.trace_id = trace_id(span)
 
     def record(transaction: Transaction, docket: Docket) -> Reply:
+        (names,) = transaction.name_texts([{"content": content}])
+        if blocked := docket.later_block_of(names["content"]):
+            return refusal(docket, superseded_by(blocked))
         new, reused = Recorder(checklist).record(transaction, [draft])[0]
         if reused:
             return refusal(docket, _SEEN)
