@@ -11,7 +11,7 @@ from assurance.audit.period import Period
 from assurance.calibration.threshold import Example
 from assurance.checklist import Checklist
 from assurance.entries.assessment import ControlEvidence
-from assurance.entries.review import Verdict
+from assurance.entries.review import Edit, Verdict
 from assurance.errors import InputError
 from assurance.intake import Record, Row
 from assurance.intake.records import LABEL_FIELDS
@@ -156,11 +156,14 @@ def _decisions(view: View, checklist: Checklist, period: Period) -> Iterator[_De
         verdicts = {
             one.assessment_id: one.decision for one in about if isinstance(one, Verdict) and one.closes
         }
+        # A reviewer's wording is no answer of the producer's, even where it is the first in the period.
+        edits = {one.assessment_id for one in about if isinstance(one, Edit)}
         for one in decisions:
             if (
                 CHECK in one.required
                 and one.engines.get(CHECK) == checklist.engines[CHECK]
                 and one.item_id not in seen
+                and one.assessment_id not in edits
             ):
                 seen.add(one.item_id)
                 verdict = verdicts.get(one.assessment_id)

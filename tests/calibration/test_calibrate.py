@@ -99,3 +99,14 @@ def test_the_audit_sample_stands_for_all_released_answers():
     assert (result["labelled"], result["chosen"]["held"]) == (len(drawn) + 10, round(10 / 110, 4))
     # All ten held answers were judged and only some of the released: they weigh 10 to 100 all the same.
     assert result["table"][-1]["bad_among_released"] == round(10 / 110, 4)
+
+
+def test_a_reviewers_own_wording_is_no_example_of_the_traffic():
+    policy = write_policy(audit_rate=1)
+    assure("batch", write_queue(*rows(0, 1)), "--policy", policy)
+    assure("review", "edit", "B-0", "--reviewer", "r-2", "--reason", "invented", "--content", FACT)
+    judge("approve", ["B-0"])
+    assure("batch", write_queue(*rows(1, 0)), "--policy", policy)
+    judge("approve", ["G-0"])
+    edited = assure_json("why", "B-0")[0]["time"]
+    assert assure_json("calibrate", "--since", edited, exit=1)[0]["answers"] == 1
