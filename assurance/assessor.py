@@ -4,12 +4,13 @@ Whatever returns a decision here has committed it. If it raises, there is no dec
 """
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime
+from datetime import date
 from time import time_ns
 from typing import Literal, Self
 
 from pydantic import ValidationError
 
+from assurance import clock
 from assurance.checklist import Checklist
 from assurance.checks.custom import UserCheck
 from assurance.entries.assessment import ControlEvidence, Origin
@@ -71,7 +72,7 @@ class Assessor:
         self.ledger.close()
 
     def today(self) -> date:
-        return self._as_of or datetime.now(UTC).date()
+        return self._as_of or clock.today()
 
     def assess(self, item: Item, *, context: Context = _API, origin: Origin = "declared") -> ControlEvidence:
         """Decide on one answer. Send it only if the decision says `released`."""

@@ -7,7 +7,7 @@ record and appends nothing, since the policy and the date are fixed when the pip
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import date
 from itertools import chain
 from typing import Any, Unpack
 
@@ -19,6 +19,7 @@ from apache_beam.metrics import Metrics, MetricsFilter
 from apache_beam.options.pipeline_options import PipelineOptions
 from pydantic_core import to_json, to_jsonable_python
 
+from assurance import clock
 from assurance.assessor import Assessor
 from assurance.batch import run_batch
 from assurance.cloud.secrets import read_secret, version_of
@@ -57,7 +58,7 @@ class AssessQueues(beam.PTransform):  # type: ignore[misc]
         super().__init__()
         self._policy, self._data_class, self._reading = load_policy(policy), data_class, reading
         versions = {variable: version_of(name) for variable, name in (secrets or {}).items()}
-        self._decide = _Decide(self._policy, data_class, as_of or datetime.now(UTC).date(), versions)
+        self._decide = _Decide(self._policy, data_class, as_of or clock.today(), versions)
         if "ASSURANCE_LEDGER" not in versions:
             _require_shared_ledger()
 

@@ -10,7 +10,6 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from hashlib import file_digest
 from importlib.metadata import version
 from pathlib import Path
@@ -27,6 +26,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from pydantic import ValidationError
 
+from assurance import clock
 from assurance.adk.inventory import take_inventory
 from assurance.adk.masking import parsed
 from assurance.adk.observer import Notes, Observer, digest_of
@@ -36,7 +36,6 @@ from assurance.adk.scripted import ScriptedModel, call
 from assurance.adk.shapes import parts_of
 from assurance.adk.turn import KEY, logger
 from assurance.checks.run_contract.stream import COMPLETION, payload_digest
-from assurance.entries.base import timestamp
 from assurance.errors import InputError, describe
 from assurance.gate.budget import Budget
 from assurance.gate.suite import Call, Suite, SuiteCase, Turn
@@ -227,7 +226,7 @@ class RunRecorder:
                 "corpus_digest": digest_of(retrieved),
                 **self._provenance,
                 "trace_id": trace.format_trace_id(span.get_span_context().trace_id),
-                "recorded_at": timestamp(datetime.now(UTC)),
+                "recorded_at": clock.now(),
             },
         }
 

@@ -6,7 +6,6 @@ queue, which are kept apart from them, so that reconciling is a check that can f
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
 from math import ceil
 from typing import Any
 
@@ -16,6 +15,7 @@ from assurance.audit.crosswalk import CAVEAT, CROSSWALK
 from assurance.audit.dossiers import Dossier, decisions, read_dossiers
 from assurance.audit.period import Period
 from assurance.audit.retention import holds
+from assurance.clock import seconds_between
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.operation import Erasure, KeyEntry, SwitchEntry
 from assurance.entries.review import OverrideRejected, Verdict
@@ -39,10 +39,6 @@ def _outcome(evidence: ControlEvidence) -> str:
     if evidence.policy_id in _ERRORS:
         return "errors"
     return "blocked" if evidence.route is Route.BLOCK else "held"
-
-
-def _seconds(start: str, end: str) -> float:
-    return max(0.0, (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds())
 
 
 @dataclass
@@ -74,7 +70,7 @@ class _Tally:
             if value:
                 self.counts[name][value] += 1
         if evidence.opens == "review" and verdict:
-            self.review_seconds.append(_seconds(evidence.time, verdict.time))
+            self.review_seconds.append(max(0.0, seconds_between(evidence.time, verdict.time)))
         if evidence.opens == "review" and status == "PENDING":
             self.oldest_pending = self.oldest_pending or evidence.time
         # What only shadow mode let out is no part of what the gate passes, and reaches no audit queue.

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
+from assurance import clock
 from assurance.audit.dossiers import Dossier, decisions, read_dossiers
 from assurance.audit.period import Period
 from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Context, Entry, timestamp
+from assurance.entries.base import Context, Entry
 from assurance.entries.operation import Erasure, HoldEntry, PolicyEntry
 from assurance.errors import InputError, LedgerError
 from assurance.ledger import Ledger, Transaction, View
@@ -170,9 +170,7 @@ def erase(
     for some in batches(indexes):
         if dry_run:
             with ledger.read() as view:
-                erasures, refused = _judge(
-                    view, some, order, retention, timestamp(datetime.now().astimezone())
-                )
+                erasures, refused = _judge(view, some, order, retention, clock.now())
         else:
             erasures, refused, kept = ledger.write(partial(carry_out, some))
             shared |= kept
@@ -209,7 +207,7 @@ def _judge(
         if not remaining:
             continue
         days = max(rule.days_for(evidence.data_class) for rule in rules[evidence.policy_digest])
-        until = timestamp(datetime.fromisoformat(_last_event(dossier).time) + timedelta(days))
+        until = clock.later(_last_event(dossier).time, days=days)
         refusal = partial(Refusal, evidence.item_id, evidence.assessment_id)
         if hold := next((hold for hold in standing if _covers(view, hold, evidence)), None):
             refused.append(refusal("hold", f"under the legal hold `{hold.entry.name}`"))

@@ -3,13 +3,14 @@
 import os
 import sys
 from collections.abc import Iterator
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 import yaml
 
+from assurance import clock
 from assurance.audit.period import Period
 from assurance.calibration.examples import CHECK, from_labels, from_verdicts, read_labels
 from assurance.calibration.plot import plot as draw
@@ -83,7 +84,7 @@ def calibrate(
         known = read_labels(read_table(labels, ("id", *LABEL_FIELDS))) if labels else {}
         rows = require_class(read_queue(file, **reading), data_class, rules.data_class)
         checklist = Checklist(rules.changed(data_class=rules.gap_class(data_class)), {})
-        sample = from_labels(rows, known, checklist, as_of or datetime.now(UTC).date())
+        sample = from_labels(rows, known, checklist, as_of or clock.today())
     elif labels:
         raise InputError("--labels needs the FILE of answers that it labels")
     else:

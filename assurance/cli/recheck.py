@@ -3,11 +3,11 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import BinaryIO
 
 import click
 
+from assurance import clock
 from assurance.audit.dossiers import decisions
 from assurance.audit.period import Period
 from assurance.audit.recheck import Rechecked, State, read_library
@@ -48,7 +48,7 @@ def recheck(
     library = read_library(file, encoding=encoding, note=complain)
     with Ledger(ledger) as opened, opened.read() as view:
         indexes = decisions(view, *period.conditions())
-        for one in recheck_answers(view, indexes, library, registry, datetime.now(UTC).date()):
+        for one in recheck_answers(view, indexes, library, registry, clock.today()):
             counts[one.state] += 1
             if as_json:
                 print_json(one.as_json())

@@ -1,20 +1,19 @@
 """`assure traces`."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
 
 import click
 from sqlalchemy import select
 
+from assurance import clock
 from assurance.audit.dossiers import IS_DECISION
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import complain, print_json, say
 from assurance.cloud import trace
 from assurance.cloud.access import PROJECT, NoCredentialsError
 from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import timestamp
 from assurance.errors import InputError, LedgerError, TamperError, suggestion
 from assurance.ledger import Ledger, View
 from assurance.ledger.schema import catalog
@@ -101,7 +100,7 @@ def _candidates(view: View, wanted: trace.Wanted) -> Iterator[ControlEvidence]:
     if identifier := wanted.get("assessment_id"):
         yield view.assessment(identifier)
         return
-    since = timestamp(datetime.now(UTC) - timedelta(trace.KEPT_DAYS))
+    since = clock.later(clock.now(), days=-trace.KEPT_DAYS)
     recent = select(catalog.c.idx).where(IS_DECISION, catalog.c.time >= since).order_by(catalog.c.idx.desc())
     if policy_id := wanted.get("policy_id"):
         recent = recent.where(catalog.c.policy_id == policy_id)

@@ -7,10 +7,10 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import quote
 
+from assurance import clock
 from assurance.cloud.access import PROJECT, Api, CloudError
 from assurance.errors import InputError
 
@@ -26,7 +26,7 @@ Wanted = Mapping[str, str]
 
 
 def is_kept(time: str) -> bool:
-    return datetime.now(UTC) - datetime.fromisoformat(time) < timedelta(KEPT_DAYS)
+    return clock.now() < clock.later(time, days=KEPT_DAYS)
 
 
 def trace_link(trace_id: str | None, time: str, project: str | None = None) -> str | None:

@@ -1,8 +1,9 @@
 """From two queues and a suite to the gate's result."""
 
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Unpack
 
+from assurance import clock
 from assurance.gate import mutation
 from assurance.gate.compare import compare
 from assurance.gate.judge import Judge
@@ -22,7 +23,7 @@ def judge_for(
     loaded = load_policy(policy)
     if data_class:
         loaded = loaded.changed(data_class=loaded.gap_class(data_class))
-    return Judge(loaded, as_of or datetime.now(UTC).date(), observing=observe)
+    return Judge(loaded, as_of or clock.today(), observing=observe)
 
 
 def run_gate(
@@ -56,7 +57,7 @@ def run_gate(
     before, after = read_runs(baseline, "baseline", **reading), read_runs(candidate, "candidate", **reading)
     ids = dict.fromkeys([*loaded.by_id, *after.ids(), *before.ids()])
     cases = {case_id: compare(loaded.case(case_id), before, after, loaded, judge) for case_id in ids}
-    waivers = apply_waivers(loaded.waivers, cases, datetime.now(UTC).date())
+    waivers = apply_waivers(loaded.waivers, cases, clock.today())
     return GateResult(
         suite=loaded,
         judge=judge,

@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import func, select
 
+from assurance.clock import later, now
 from assurance.entries.assessment import ControlEvidence
 from assurance.entries.base import Entry
 from assurance.entries.review import Edit, Escalation, ReviewClaim, Verdict
@@ -22,7 +23,7 @@ from assurance.ledger.schema import catalog, waiting
 from assurance.ledger.texts import batches
 from assurance.policy.review import ReviewSettings
 from assurance.review.causes import cause_of
-from assurance.review.docket import Queue, later, now, rules_of
+from assurance.review.docket import Queue, rules_of
 from assurance.review.packet import policy_on_record
 from assurance.review.people import Reviewer
 

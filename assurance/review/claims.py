@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
+from assurance.clock import later, now
 from assurance.entries.base import Context, Entry
 from assurance.entries.review import Escalation, ReviewClaim
 from assurance.ledger import Ledger, Transaction
 from assurance.ledger.texts import batches
 from assurance.review.backlog import Backlog, Waiting
-from assurance.review.docket import Objection, later, now
+from assurance.review.docket import Objection
 from assurance.review.people import Reviewer
 from assurance.review.verdicts import Desk, Reply, refusal, reply
 

@@ -7,14 +7,15 @@ The one exception is a verified person's role, which is the door's to give, sinc
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
+from assurance.clock import later, now
 from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Entry, timestamp
+from assurance.entries.base import Entry
 from assurance.entries.operation import PolicyEntry
 from assurance.entries.review import Delivery, Edit, Escalation, ReviewClaim, Verdict
 from assurance.errors import PolicyError, describe
@@ -39,14 +40,6 @@ class Objection(NamedTuple):
     code: str
     reason: str
     remedy: str
-
-
-def now() -> str:
-    return timestamp(datetime.now(UTC))
-
-
-def later(time: str, **span: float) -> str:
-    return timestamp(datetime.fromisoformat(time) + timedelta(**span))
 
 
 def superseded_by(blocked: ControlEvidence) -> Objection:

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
 
+from assurance.clock import seconds_since
 from assurance.entries.assessment import ControlEvidence
 from assurance.errors import AssuranceError
 from assurance.results import Status
@@ -68,5 +68,4 @@ def _size(view: "View", queue: str) -> float:
 
 
 def _age(view: "View", queue: str) -> float:
-    times = (datetime.fromisoformat(oldest.time) for oldest in view.waiting(queue, 1))
-    return max(0.0, next(((datetime.now(UTC) - time).total_seconds() for time in times), 0.0))
+    return max([0.0, *(seconds_since(oldest.time) for oldest in view.waiting(queue, 1))])

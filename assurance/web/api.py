@@ -9,6 +9,7 @@ from fastapi.security import HTTPBearer
 from pydantic import Field
 from pydantic_core import from_json
 
+from assurance.clock import now
 from assurance.entries.assessment import ControlEvidence, Mode
 from assurance.entries.base import Context
 from assurance.item import Item
@@ -16,7 +17,7 @@ from assurance.results import Finding, Record, Status
 from assurance.review import claims
 from assurance.review.backlog import Filter, Show, described
 from assurance.review.delivery import Asker, Parcel, collect
-from assurance.review.docket import Queue, now
+from assurance.review.docket import Queue
 from assurance.review.edits import edit_answer
 from assurance.review.packet import read_packet, status_of
 from assurance.review.people import Reviewer

@@ -2,17 +2,17 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import func, literal_column, select
 
+from assurance import clock
 from assurance.audit.dossiers import IS_DECISION
 from assurance.audit.period import Period
 from assurance.audit.report import report
 from assurance.ledger.schema import catalog
-from assurance.review.docket import later, now
 from assurance.rulings import Route
 from assurance.web.render import render
 from assurance.web.service import Reader, Shared
@@ -33,7 +33,7 @@ def overview_page(
     days: Annotated[int, Query(ge=1, le=366)] = 30,
     full: bool = False,
 ) -> Response:
-    today = datetime.now(UTC).date()
+    today = clock.today()
     calendar = [str(today - timedelta(back)) for back in reversed(range(days))]
     period = Period.parse(calendar[0], calendar[-1])
     by_day, by_route, reasons = (
@@ -51,8 +51,8 @@ def overview_page(
                 reasons[route, policy_id] += count
         account = report(view, period) if full or by_route.total() <= _REPORTED_UNASKED else None
         stopped = view.stopped()
-    times, moment = sorted(row.time for row in service.backlog.waiting("review")), now()
-    at_least = [bisect_right(times, later(moment, hours=-hours)) for hours in _AGES.values()]
+    times, moment = sorted(row.time for row in service.backlog.waiting("review")), clock.now()
+    at_least = [bisect_right(times, clock.later(moment, hours=-hours)) for hours in _AGES.values()]
     ages = [older - oldest for older, oldest in zip(at_least, [*at_least[1:], 0], strict=True)]
     return render(
         request,

@@ -3,7 +3,6 @@
 import re
 import secrets
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from functools import cache
 from http import HTTPStatus
 from pathlib import Path
@@ -14,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
+from assurance.clock import seconds_since
 from assurance.cloud.trace import trace_link
 from assurance.review.causes import in_words
 from assurance.version import __version__
@@ -70,10 +70,6 @@ def link(path: str, *given: Mapping[str, Any], **more: Any) -> str:
     merged = {key: value for values in (*given, more) for key, value in values.items()}
     query = urlencode({key: value for key, value in merged.items() if value})
     return f"{path}?{query}" if query else path
-
-
-def seconds_since(time: str) -> float:
-    return (datetime.now(UTC) - datetime.fromisoformat(time)).total_seconds()
 
 
 def duration(seconds: float) -> str:
