@@ -6,20 +6,18 @@ bundle fails its test otherwise.
 """
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
+from assurance.markup import escaping_environment, spell_out_unsafe
 from assurance.review.packet import ORIGINS, Packet, describe_event
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
-# Controls and bidirectional overrides, by which a text could show other words than it holds.
-_UNSAFE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ON_THEIR_OWN = {"id", "content", "question", "sources", "requester"}
 
 
@@ -28,16 +26,12 @@ def render_page(
 ) -> Iterator[str]:
     """One self-contained HTML document, in pieces. It loads nothing and runs nothing."""
     pieces = _template().generate(packets=packets, title=title, checkpoint=checkpoint, key=str(key))
-    return (_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", piece) for piece in pieces)
+    return map(spell_out_unsafe, pieces)
 
 
 @cache
 def _template() -> "Template":
-    from jinja2 import Environment, StrictUndefined
-
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = escaping_environment()
     environment.filters |= {"marked": _marked, "settings": _settings, "other_fields": _other_fields}
     environment.filters |= {"event": describe_event, "utc": lambda time: f"{time[:19].replace('T', ' ')} UTC"}
     source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")

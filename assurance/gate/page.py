@@ -10,6 +10,8 @@ from typing import Any
 
 from rapidfuzz.distance import Indel
 
+from assurance.markup import escaping_environment
+
 Json = Mapping[str, Any]
 
 _HERE = Path(__file__).parent
@@ -51,12 +53,7 @@ def standing(finding: Json) -> str:
 
 
 def render_page(packet: Json) -> str:
-    from jinja2 import Environment, StrictUndefined
-
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    template = environment.from_string((_HERE / "page.html").read_text(encoding="utf-8"))
+    template = escaping_environment().from_string((_HERE / "page.html").read_text(encoding="utf-8"))
     helpers = {"marked": _marked, "counted": counted, "standing": standing}
     page = template.render(helpers, packet=packet, style=_STYLE, policy=CONTENT_SECURITY_POLICY)
     return UNPRINTABLE.sub(" ", page)

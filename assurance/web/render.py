@@ -1,6 +1,5 @@
 """Pages from templates. Whatever a template prints is escaped, and cannot reorder the line that it is in."""
 
-import re
 import secrets
 from collections.abc import Mapping
 from functools import cache
@@ -9,12 +8,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from assurance.clock import seconds_since
 from assurance.cloud.trace import trace_link
+from assurance.markup import UNSAFE, escaping_environment, spell_out_unsafe
 from assurance.review.causes import in_words
 from assurance.version import __version__
 
@@ -25,7 +25,6 @@ CONTENT_POLICY = (
 )
 ROUTES = {"AUTO": "Released", "SAMPLE": "Released and sampled", "HUMAN_REVIEW": "Held", "BLOCK": "Blocked"}
 
-_UNSAFE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNITS = (("d", 86_400, 2), ("h", 3_600, 1), ("min", 60, 1), ("s", 1, 0))
 
 
@@ -44,7 +43,7 @@ def render(request: HTTPConnection, template: str, status: int = 200, **values: 
     caller = getattr(request.state, "caller", None)
     here = address_of(request) if request.scope["method"] == "GET" else "/"
     html = _templates().get_template(f"{template}.html").render(caller=caller, csrf=csrf, here=here, **values)
-    response = HTMLResponse(_UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", html), status)
+    response = HTMLResponse(spell_out_unsafe(html), status)
     if not known:
         response.set_cookie(CSRF_COOKIE, csrf, httponly=True, secure=request.url.scheme == "https")
     return response
@@ -53,7 +52,7 @@ def render(request: HTTPConnection, template: str, status: int = 200, **values: 
 def problem(
     request: HTTPConnection, status: int, detail: str, headers: Mapping[str, str] | None = None
 ) -> Response:
-    detail = _UNSAFE.sub("?", detail)
+    detail = UNSAFE.sub("?", detail)
     if is_api(request):
         return JSONResponse({"detail": detail}, status, headers)
     response = render(request, "problem", status, title=HTTPStatus(status).phrase, detail=sentence(detail))
@@ -83,14 +82,8 @@ def counted(number: int, noun: str) -> str:
 
 @cache
 def _templates() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    loader = FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = escaping_environment(loader=loader, auto_reload=False)
     environment.globals |= {"link": link, "trace_link": trace_link, "routes": ROUTES, "version": __version__}
     environment.filters |= {
         "since": seconds_since,
