@@ -3,9 +3,9 @@
 It runs the pipeline's own checks and router, and writes no ledger. docs/gate.md gives the rules.
 """
 
-from assurance.gate.page import CONTENT_SECURITY_POLICY, render_page
+from assurance.gate.page import render_page
 from assurance.gate.result import GateResult
 from assurance.gate.run import run_gate
 from assurance.gate.suite import Suite, load_suite
 
-__all__ = ["CONTENT_SECURITY_POLICY", "GateResult", "Suite", "load_suite", "render_page", "run_gate"]
+__all__ = ["GateResult", "Suite", "load_suite", "render_page", "run_gate"]

@@ -14,7 +14,8 @@ from referencing.jsonschema import DRAFT202012
 
 from assurance.assessor import Assessor
 from assurance.errors import InputError
-from assurance.gate import CONTENT_SECURITY_POLICY, Suite, load_suite, render_page, run_gate
+from assurance.gate import Suite, load_suite, render_page, run_gate
+from assurance.gate.page import CONTENT_SECURITY_POLICY
 from assurance.intake import Options, Row
 from assurance.yamlfile import read_mapping
 

@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from assurance.gate import CONTENT_SECURITY_POLICY, render_page, reports
+from assurance.gate import render_page, reports
+from assurance.gate.page import CONTENT_SECURITY_POLICY
 from tests.support.cli import assure, assure_json
 from tests.support.items import FACT, write_policy, write_queue
 from tests.support.runs import UNLINKED, gate, run, suite, waiver, write_suite
