@@ -87,10 +87,7 @@ class Masker:
     """Works on plain values, and never changes one in place."""
 
     def __init__(self, policy: Policy) -> None:
-        settings = policy.checks.get("sensitive_data")
-        self._settings = (
-            settings if isinstance(settings, sensitive_data.Settings) else sensitive_data.Settings()
-        )
+        self._settings = policy.sensitive_data
         self._withheld: dict[str, tuple[str, bool]] = {}
 
     def suspects(self, text: str) -> list[Hit]:

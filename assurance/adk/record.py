@@ -62,13 +62,13 @@ def recording(
     app = agent if isinstance(agent, App) else take_inventory(agent).app
     own = next((one for one in app.plugins if isinstance(one, HardPolicyPlugin)), None)
     arguments: dict[str, Any] = dict(own.arguments) if own else {"mode": "shadow"}
-    loaded = load_policy(policy or arguments.get("policy"))
-    if (stated := loaded.gap_class(data_class) or loaded.data_class) is None:
+    loaded = load_policy(policy or arguments.get("policy")).with_gap_class(data_class)
+    if loaded.data_class is None:
         raise InputError("the app's answers have no data class; give --data-class, or --policy with one")
     agents = [part for part in parts_of(app.root_agent) if isinstance(part, LlmAgent)]
     models = [one.model for one in agents]
     with _without_ledger_settings(), TemporaryDirectory() as folder, asyncio.Runner() as loop:
-        arguments |= {"policy": loaded.changed(data_class=stated), "ledger": Path(folder, "ledger.db")}
+        arguments |= {"policy": loaded, "ledger": Path(folder, "ledger.db")}
         plugin = HardPolicyPlugin(**arguments)
         observer = Observer(suite, budget)
         plugins = [plugin, observer, *(one for one in app.plugins if one is not own)]

@@ -83,7 +83,7 @@ def calibrate(
     if file:
         known = read_labels(read_table(labels, ("id", *LABEL_FIELDS))) if labels else {}
         rows = require_class(read_queue(file, **reading), data_class, rules.data_class)
-        checklist = Checklist(rules.changed(data_class=rules.gap_class(data_class)), {})
+        checklist = Checklist(rules.with_gap_class(data_class), {})
         sample = from_labels(rows, known, checklist, as_of or clock.today())
     elif labels:
         raise InputError("--labels needs the FILE of answers that it labels")

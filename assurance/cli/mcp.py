@@ -23,8 +23,5 @@ def mcp(policy: str | None, ledger: str | None, data_class: str | None) -> None:
         raise AssuranceError("this needs the extra `mcp`; run: pip install 'adk-assurance[mcp]'")
     from assurance.mcp_server import mcp_server
 
-    rules = load_policy(policy)
-    if data_class:
-        rules = rules.changed(data_class=rules.gap_class(data_class))
-    with Assessor(rules, ledger) as assessor:
+    with Assessor(load_policy(policy).with_gap_class(data_class), ledger) as assessor:
         mcp_server(assessor).run()

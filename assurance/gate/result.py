@@ -83,8 +83,7 @@ class GateResult:
 
     @cached_property
     def _sensitive(self) -> sensitive_data.Settings:
-        settings = self.judge.policy.checks.get("sensitive_data")
-        return settings if isinstance(settings, sensitive_data.Settings) else sensitive_data.Settings()
+        return self.judge.policy.sensitive_data
 
     def clean(self, text: str, key: str = "") -> str:
         """A key such as `password` is what shows its value to be a secret."""

@@ -20,9 +20,7 @@ def judge_for(
     policy: PolicyLike, as_of: date | None = None, data_class: str | None = None, *, observe: bool = True
 ) -> Judge:
     """`data_class` is for runs that state none, and never lowers what the policy gives them."""
-    loaded = load_policy(policy)
-    if data_class:
-        loaded = loaded.changed(data_class=loaded.gap_class(data_class))
+    loaded = load_policy(policy).with_gap_class(data_class)
     return Judge(loaded, as_of or clock.today(), observing=observe)
 
 

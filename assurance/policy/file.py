@@ -27,8 +27,9 @@ def load_policy(policy: PolicyLike = None) -> Policy:
         loaded = Policy.model_validate(_resolve(path, ()))
     except ValidationError as error:
         raise PolicyError(f"the policy {name} cannot be used: {describe(error)}") from None
-    loaded._name, loaded._folder = (label(name), None) if label(name) in PRESETS else (path.name, path.parent)
-    return loaded
+    if label(name) in PRESETS:
+        return loaded.located(label(name), None)
+    return loaded.located(path.name, path.parent)
 
 
 def _locate(name: str, folder: Path) -> Path:

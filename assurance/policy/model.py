@@ -10,6 +10,7 @@ from pydantic import Field, PositiveInt, PrivateAttr, SerializeAsAny, field_vali
 from assurance.checks import settings_for
 from assurance.checks.base import CheckSettings
 from assurance.checks.registry import NO_REGISTRY, Registry
+from assurance.checks.sensitive_data import Settings as SensitiveSettings
 from assurance.entries.assessment import Mode
 from assurance.entries.base import canonical
 from assurance.item import DATA_CLASSES, Item
@@ -127,9 +128,23 @@ class Policy(Section):
 
     def changed(self, **keys: object) -> Self:
         """This policy with other values for some top-level keys, validated afresh."""
-        policy = self.model_validate(self.as_json() | keys)
-        policy._name, policy._folder = self._name, self._folder
+        return self.model_validate(self.as_json() | keys).located(self._name, self._folder)
+
+    def located(self, name: str, folder: Path | None) -> Self:
+        """This policy under that name, with its modules in that folder."""
+        policy = self.model_copy()
+        policy._name, policy._folder = name, folder
         return policy
+
+    def with_gap_class(self, offered: str | None) -> Self:
+        """This policy with `gap_class` as its own."""
+        return self.changed(data_class=self.gap_class(offered)) if offered else self
+
+    @property
+    def sensitive_data(self) -> SensitiveSettings:
+        """What to look for when masking, which goes on where the policy lacks that check."""
+        settings = self.checks.get("sensitive_data")
+        return settings if isinstance(settings, SensitiveSettings) else SensitiveSettings()
 
     @property
     def has_rule_of_two(self) -> bool:

@@ -94,8 +94,7 @@ def _checklist(docket: Docket, item: Item, desk: Desk) -> Checklist:
         )
     checklist = Checklist(runnable, {})
     # It is recorded under the whole policy, with the checks that this item does not need.
-    checklist.policy = policy.model_copy(update={"mode": "enforce"})
-    checklist.policy._name = docket.policy.name
+    checklist.policy = policy.model_copy(update={"mode": "enforce"}).located(docket.policy.name, None)
     return checklist
 
 
