@@ -3,14 +3,13 @@
 from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, PrivateAttr, SerializeAsAny, field_validator, model_validator
 
 from assurance.checks import settings_for
 from assurance.checks.base import CheckSettings
 from assurance.checks.registry import NO_REGISTRY, Registry
-from assurance.checks.sensitive_data import Settings as SensitiveSettings
 from assurance.entries.assessment import Mode
 from assurance.entries.base import canonical
 from assurance.item import DATA_CLASSES, Item
@@ -18,6 +17,9 @@ from assurance.policy.retention import Retention
 from assurance.policy.review import ReviewSettings
 from assurance.policy.tools import ModelRule, ToolName, ToolRule
 from assurance.settings import DataClass, Label, Section, label
+
+if TYPE_CHECKING:
+    from assurance.checks.sensitive_data import Settings as SensitiveSettings
 
 ANYWHERE = "*"
 _EXTERNAL_MODEL = ModelRule()
@@ -141,10 +143,12 @@ class Policy(Section):
         return self.changed(data_class=self.gap_class(offered)) if offered else self
 
     @property
-    def sensitive_data(self) -> SensitiveSettings:
+    def sensitive_data(self) -> "SensitiveSettings":
         """What to look for when masking, which goes on where the policy lacks that check."""
+        from assurance.checks.sensitive_data import Settings
+
         settings = self.checks.get("sensitive_data")
-        return settings if isinstance(settings, SensitiveSettings) else SensitiveSettings()
+        return settings if isinstance(settings, Settings) else Settings()
 
     @property
     def has_rule_of_two(self) -> bool:
