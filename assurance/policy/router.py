@@ -24,7 +24,7 @@ def route_item(
 ) -> Ruling:
     """First match wins."""
     data_class, operation = policy.class_of(item), label(item.operation)
-    gaps = _with(required, Status.NOT_CHECKED)
+    gaps = with_status(required, Status.NOT_CHECKED)
     needed = [name for name in gaps if not policy.checks[name].tolerate_not_checked]
     absent = [name for name in policy.checks_for(item)[0] if name not in required]
 
@@ -34,15 +34,15 @@ def route_item(
         tier, policy_id, why = Tier.R4, "FIN-AI-004", f"the operation `{operation}` is prohibited"
     elif not policy.may_go(data_class, item.destination, item.region):
         tier, policy_id, why = Tier.R4, "FIN-AI-011", f"egress.{data_class} omits this destination or region"
-    elif names := _with(required, Status.FAIL):
+    elif names := with_status(required, Status.FAIL):
         tier, policy_id, why = Tier.R4, "FIN-AI-005", f"failed: {', '.join(names)}"
-    elif names := _with(required, Status.ERROR) + absent:
+    elif names := with_status(required, Status.ERROR) + absent:
         tier, policy_id, why = Tier.R3, "FIN-AI-012", f"could not run: {', '.join(names)}"
     elif stopped:
         tier, policy_id, why = Tier.R3, "FIN-AI-014", "the stop switch is on"
     elif data_class == "SENSITIVE" or _needs_approval(item, policy):
         tier, policy_id, why = Tier.R3, "FIN-AI-007", "its class, audience or operation needs approval"
-    elif names := _with(required, Status.WARN) + needed:
+    elif names := with_status(required, Status.WARN) + needed:
         tier, policy_id, why = Tier.R3, "FIN-AI-008", f"needs judgment: {', '.join(names)}"
     elif cause := _sampled_for(item, required, advisory, policy):
         tier, policy_id, why = Tier.R2, "FIN-AI-009", cause
@@ -54,8 +54,17 @@ def route_item(
     return ruling(tier, policy_id, why)
 
 
-def _with(results: Results, *statuses: Status) -> list[str]:
+def with_status(results: Results, *statuses: Status) -> list[str]:
     return [name for name, result in results.items() if result.status in statuses]
+
+
+def scoring_low(required: Results) -> list[str]:
+    scores = {name: result.score for name, result in required.items() if result.score is not None}
+    return [name for name, score in scores.items() if score < SAMPLE_UNDER_SCORE]
+
+
+def with_findings(advisory: Results) -> list[str]:
+    return with_status(advisory, Status.WARN, Status.FAIL, Status.ERROR)
 
 
 def _needs_approval(item: Item, policy: Policy) -> bool:
@@ -64,10 +73,9 @@ def _needs_approval(item: Item, policy: Policy) -> bool:
 
 
 def _sampled_for(item: Item, required: Results, advisory: Results, policy: Policy) -> str | None:
-    scores = {name: result.score for name, result in required.items() if result.score is not None}
-    if low := [name for name, score in scores.items() if score < SAMPLE_UNDER_SCORE]:
+    if low := scoring_low(required):
         return f"score under {SAMPLE_UNDER_SCORE}: {', '.join(low)}"
-    if advice := _with(advisory, Status.WARN, Status.FAIL, Status.ERROR):
+    if advice := with_findings(advisory):
         return f"advisory finding: {', '.join(advice)}"
     return "the random audit draw" if audit_draw(item) < policy.audit_rate else None
 
@@ -101,5 +109,5 @@ def is_released(item: Item, ruled: Ruling, required: Results, policy: Policy, *,
         or ruled.policy_id in ("FIN-AI-003", "FIN-AI-004", "FIN-AI-013", "FIN-AI-019")
         or label(item.operation) in policy.prohibited_operations
         or "SENSITIVE" in classes | policy.sources.classes(item)
-        or "sensitive_data" in _with(required, Status.FAIL, Status.ERROR)
+        or "sensitive_data" in with_status(required, Status.FAIL, Status.ERROR)
     )

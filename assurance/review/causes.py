@@ -1,6 +1,6 @@
 """Why an item did not simply go out, as one cause that it shares with others, in plain words."""
 
-from assurance.policy.router import SAMPLE_UNDER_SCORE, Results
+from assurance.policy.router import Results, scoring_low, with_findings, with_status
 from assurance.results import Status
 from assurance.rulings import RULES
 
@@ -40,23 +40,16 @@ _RULES = {
 def cause_of(policy_id: str, required: Results, advisory: Results) -> str:
     """A check's name, or the policy id where no check is the reason."""
     if policy_id == "FIN-AI-009":
-        low = (
-            name for name, one in required.items() if one.score is not None and one.score < SAMPLE_UNDER_SCORE
-        )
-        names = list(low) or _with(advisory, Status.WARN, Status.FAIL, Status.ERROR)
+        names = scoring_low(required) or with_findings(advisory)
     elif policy_id in ("FIN-AI-005", "FIN-AI-008"):
-        names = _with(required, Status.FAIL) or _with(required, Status.WARN)
+        names = with_status(required, Status.FAIL) or with_status(required, Status.WARN)
         if not names:
-            names = _with(required, Status.NOT_CHECKED)
+            names = with_status(required, Status.NOT_CHECKED)
             unsourced = any(one.code == "NO_SOURCE_TEXT" for name in names for one in required[name].findings)
             names += ["no_sources"] * unsourced
     else:
         names = []
     return next((name for name in CHECKS if name in names), min(names, default=policy_id))
-
-
-def _with(results: Results, *statuses: Status) -> list[str]:
-    return [name for name, result in results.items() if result.status in statuses]
 
 
 def in_words(cause: str) -> str:
