@@ -1,6 +1,6 @@
 """Hold a value, such as a call's arguments, against a JSON Schema. Nothing is fetched or quoted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jsonschema import Draft202012Validator as Validator
@@ -24,12 +24,17 @@ def vet_schema(schema: Mapping[str, Any]) -> None:
         Validator.check_schema(dict(schema))
     except SchemaError as error:
         raise ValueError(f"not a JSON Schema at `{error.json_path}`: {error.message}") from None
+    for word in keywords_in(schema):
+        if word not in _KEYWORDS:
+            raise ValueError(f"unknown schema keyword `{word}`; {suggestion(word, _KEYWORDS)}")
+
+
+def keywords_in(schema: Mapping[str, Any]) -> Iterator[str]:
+    """Of the schema and of every schema inside it."""
     parts = [DRAFT202012.create_resource(schema)]
     for part in parts:
         parts += part.subresources()
-        for word in part.contents if isinstance(part.contents, Mapping) else ():
-            if word not in _KEYWORDS:
-                raise ValueError(f"unknown schema keyword `{word}`; {suggestion(word, _KEYWORDS)}")
+        yield from part.contents if isinstance(part.contents, Mapping) else ()
 
 
 def broken_keyword(schema: Mapping[str, Any], args: Mapping[str, Any]) -> str | None:

@@ -63,13 +63,20 @@ def _vet_list(entries: yaml.SequenceNode) -> None:
             )
 
 
-def _vet(text: str) -> None:
-    """Refuse repeated keys, of which YAML keeps only the last, fused entries, and nesting without end."""
+def nests_too_deep(text: str) -> bool:
+    """Parses as far as it must, and builds nothing."""
     depth = 0
-    for event in yaml.parse(text, _Loader):
+    for event in yaml.parse(text, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise _Unusable(f"it nests deeper than {MAX_DEPTH} levels")
+            return True
+    return False
+
+
+def _vet(text: str) -> None:
+    """Refuse repeated keys, of which YAML keeps only the last, fused entries, and nesting without end."""
+    if nests_too_deep(text):
+        raise _Unusable(f"it nests deeper than {MAX_DEPTH} levels")
     nodes = [yaml.compose(text, _Loader)]
     for node in nodes:
         if len(nodes) > MAX_NODES:

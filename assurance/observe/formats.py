@@ -15,7 +15,7 @@ import yaml
 
 from assurance.charset import encoding_of, is_marked
 from assurance.observe.bounds import Deadline, Obstacle
-from assurance.yamlfile import MAX_DEPTH
+from assurance.yamlfile import MAX_DEPTH, nests_too_deep
 
 MAX_UNPACKED_BYTES = 512_000_000
 MAX_SOURCE_BYTES = 4_000_000
@@ -84,11 +84,8 @@ def _csv(text: str) -> bool:
 
 
 def _yaml(text: str) -> None:
-    depth = 0
-    for event in yaml.parse(text, yaml.CSafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise Obstacle(f"the file nests deeper than {MAX_DEPTH} levels")
+    if nests_too_deep(text):
+        raise Obstacle(f"the file nests deeper than {MAX_DEPTH} levels")
 
 
 _PARSERS: dict[str, Callable[[str], object]] = {

@@ -4,19 +4,17 @@ Uploads are data. The runs reach the gate as bytes and the suite already parsed,
 claims are not looked for, so no upload makes the server import, run, fetch or open anything.
 """
 
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from fastapi.responses import HTMLResponse
-from referencing.jsonschema import DRAFT202012
 
 from assurance.assessor import Assessor
 from assurance.errors import InputError
 from assurance.gate import Suite, load_suite, render_page, run_gate
 from assurance.gate.page import CONTENT_SECURITY_POLICY
 from assurance.intake import Options, Row
+from assurance.schemas import keywords_in
 from assurance.yamlfile import read_mapping
 
 # With these, a schema of a few bytes could keep the server busy for ever.
@@ -67,13 +65,6 @@ def uploaded_suite(content: bytes, most: int) -> Suite:
             *expected.tool_args.values(),
             *expected.tool_results.values(),
         ):
-            if word := next((word for word in _keywords(schema) if word in _UNBOUNDED), None):
+            if word := next((word for word in keywords_in(schema) if word in _UNBOUNDED), None):
                 raise InputError(f"an uploaded suite's schemas cannot use `{word}`; use `assure gate` for it")
     return suite
-
-
-def _keywords(schema: dict[str, Any]) -> Iterator[str]:
-    parts = [DRAFT202012.create_resource(schema)]
-    for part in parts:
-        parts += part.subresources()
-        yield from part.contents if isinstance(part.contents, dict) else ()
