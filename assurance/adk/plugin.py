@@ -48,23 +48,31 @@ class HardPolicyPlugin(Installer):
         super().__init__(name)
         if not (scope is None or callable(scope)):
             raise PolicyError("`scope` must be a function; write `scope=lambda request: [...]`")
-        self.arguments: dict[str, Any] = {"policy": policy, "ledger": ledger, "mode": mode, "checks": checks}
-        self.arguments["scope"] = scope
+        self.arguments: dict[str, Any] = {
+            "policy": policy,
+            "ledger": ledger,
+            "mode": mode,
+            "checks": tuple(checks),
+            "scope": scope,
+        }
+        """From which `assure record` makes the same plugin again, on a ledger of its own."""
         if _ARMED.get():
             self.arm()
 
     def arm(self) -> None:
         """Load the policy and open the ledger."""
-        policy, ledger, mode, checks, _ = self.arguments.values()
+        given = self.arguments
+        mode = given["mode"]
         if mode not in (None, "enforce", "shadow"):
             raise PolicyError("the plugin's mode must be `enforce` or `shadow`")
-        loaded = load_policy(policy)
+        loaded = load_policy(given["policy"])
         if loaded.data_class is None:
             raise PolicyError(
                 f"the policy {loaded.name} states no `data_class` for the app's answers; run "
                 "`assure init AGENT_DIR` for a starter policy, and pass it as `policy=`"
             )
-        self.assessor = Assessor(loaded.changed(mode=mode) if mode else loaded, ledger, checks=checks)
+        policy = loaded.changed(mode=mode) if mode else loaded
+        self.assessor = Assessor(policy, given["ledger"], checks=given["checks"])
         if self.assessor.policy.mode == "shadow":
             logger.warning("Shadow mode: answers and calls that the policy would hold or deny go through.")
 

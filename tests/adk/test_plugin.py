@@ -240,3 +240,11 @@ def test_a_check_of_ones_own_is_required():
     chat = Chat(agent(call("lookup"), FACT, tools=[lookup]), guard=guard).ask()
     assert not chat.decisions[-1]["released"]
     assert_decided_by(chat.decisions[-1], "risk_router")
+
+
+def test_checks_given_as_an_iterator_are_still_there_when_the_plugin_is_made_again():
+    def house_rule(item):
+        return True
+
+    first = HardPolicyPlugin(write_policy(data_class="PUBLIC"), checks=iter([house_rule]))
+    assert "house_rule" in HardPolicyPlugin(**first.arguments).assessor.policy.checks
