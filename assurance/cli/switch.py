@@ -4,11 +4,11 @@ import getpass
 
 import click
 
+from assurance.audit.retention import require_name
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import command_line, print_json, say
 from assurance.entries.base import Context
 from assurance.entries.operation import SwitchEntry
-from assurance.errors import InputError
 from assurance.ledger import Ledger
 
 
@@ -21,8 +21,7 @@ def _switch_command(name: str, stopped: bool, summary: str) -> click.Command:
     @ledger_option
     @json_option
     def command(author: str, reason: str, ledger: str | None, as_json: bool) -> None:
-        if not author.strip() or not author.isprintable():
-            raise InputError("--author needs a name, on one line")
+        require_name(author, "--author")
         switch = SwitchEntry(stopped=stopped, author=author, context=Context(door="cli"))
         # A ledger made here by a slip in its address would stop nobody, so none is made.
         with Ledger(ledger) as opened:
