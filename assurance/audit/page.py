@@ -25,7 +25,8 @@ def render_page(
     packets: Iterable[Packet], title: str, checkpoint: Checkpoint, key: VerifierKey
 ) -> Iterator[str]:
     """One self-contained HTML document, in pieces. It loads nothing and runs nothing."""
-    pieces = _template().generate(packets=packets, title=title, checkpoint=checkpoint, key=str(key))
+    pieces = _template().stream(packets=packets, title=title, checkpoint=checkpoint, key=str(key))
+    pieces.enable_buffering(200)
     return map(spell_out_unsafe, pieces)
 
 

@@ -76,7 +76,7 @@ _HAN_NEGATOR = re.compile(
     r"|未(?![来满]|成年)|(?<![除是])非(?![常洲])|(?<![避以难])免(?!疫)|禁止|严禁|勿"
 )
 _HAN_RIVAL = re.compile(
-    "|".join(sorted((word for word in RIVALS if not word.isascii()), key=len, reverse=True))
+    f"({'|'.join(sorted((word for word in RIVALS if not word.isascii()), key=len, reverse=True))})"
 )
 _NOT = frozenset(("not", "never"))
 _HAN_NOT = re.compile("[不未没]")
@@ -218,15 +218,17 @@ def _weighty(meant: list[str]) -> list[str]:
 
 def _chinese(text: str) -> Clause:
     # Set apart, a word such as 增加 makes no pair with its neighbour that its opposite would lack.
-    parts = _HAN_NEGATOR.split(_HAN_RIVAL.sub(r" \g<0> ", text))
-    before, after = (senses(terms(part)) for part in (" ".join(parts[:-1]), parts[-1]))
+    pieces = _HAN_RIVAL.split(text)
+    parts = _HAN_NEGATOR.split(" ".join(pieces))
+    before = senses(terms(" ".join(parts[:-1]))) if len(parts) > 1 else []
+    after = senses(terms(parts[-1]))
     denied: list[str] = []
     focus: list[str] = []
     if len(parts) > 1:
         weighty = [sense for sense in _weighty(after) if not LIGHT_CHARACTERS.issuperset(sense)]
         denied = after if weighty else before + after
         focus = weighty[:4] or before[-3:]
-    sides = frozenset(map(RIVALS.__getitem__, _HAN_RIVAL.findall(text)))
+    sides = frozenset(map(RIVALS.__getitem__, pieces[1::2]))
     unknown = "是否" in text or bool(_SUPPOSES.match(text))
     doubts = frozenset(_HAN_DOUBT.findall(text))
     return Clause(

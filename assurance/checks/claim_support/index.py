@@ -44,10 +44,11 @@ class Index:
 
     @cached_property
     def roots(self) -> set[str]:
-        """How the terms begin, which joins words that the stemmer keeps apart."""
-        roots = {term[:ROOT_LETTERS] for term in self.vocabulary}
+        """How the longer terms begin, which joins words that the stemmer keeps apart."""
+        long = [term for term in self.vocabulary if len(term) > ROOT_LETTERS]
+        roots = {term[:ROOT_LETTERS] for term in long}
         # An account number may be written whole here and in groups of four there.
-        return roots.union(term[:4] for term in self.vocabulary if len(term) > 14 and term[-1].isdigit())
+        return roots.union([term[:4] for term in long if len(term) > 14 and term[-1].isdigit()])
 
     @cached_property
     def characters(self) -> set[str]:

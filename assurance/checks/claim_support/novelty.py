@@ -56,7 +56,8 @@ def _among(new: set[str], pattern: re.Pattern[str], said: Statement) -> set[str]
 def _akin(term: str, index: Index) -> bool:
     """Whether the sources have a form of the word that the stemmer keeps apart."""
     forms = (term[2:],) if term.startswith("un") else ("un" + term, "in" + term)
-    return term[:ROOT_LETTERS] in index.roots or not index.vocabulary.isdisjoint(forms)
+    root = term[:ROOT_LETTERS]
+    return not index.vocabulary.isdisjoint((root, *forms)) or root in index.roots
 
 
 def in_characters(said: Statement, meant: set[str], asked: set[str], index: Index) -> Novelty:

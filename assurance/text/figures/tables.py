@@ -23,10 +23,11 @@ _CELL = re.compile(r"(?:^|[|\t])([^|\t]*)")
 _CSV_HEADING = re.compile(r"[^\n,|.。]{0,40}(?:,(?! )[^\n,|.。]{1,40})+\n(?=.*[0-9])")
 _CSV_CELL = re.compile(r'(?:^|,)("[^"]*+"|[^,]*)')
 _SCALE = re.compile(
+    r"(?!\B[a-z])(?:"  # No branch starts inside a word, and most characters are there.
     r"(?:\bin |[($€£¥'] ?|\b(?:usd|eur|gbp|rmb|twd|ntd) ?)"
     r"(thousand|million|billion|[mb]n?|mm|k|000)s?(?![a-z0-9])(?<!\([mbk])"
     r"|\b(thousand|million|billion)s(?: of (?:u\.?s\.? )?(?:dollars|euros|shares)|\))"
-    r"|(?<![0-9一二三四五六七八九十百千兩两數数])([百佰千仟十]?[萬万億亿]|[千仟])[美歐欧港]?元"
+    r"|(?<![0-9一二三四五六七八九十百千兩两數数])([百佰千仟十]?[萬万億亿]|[千仟])[美歐欧港]?元)"
 )
 _UNIT = re.compile(rf"(?<![a-z])(?:{any_of([*CURRENCIES, '%', 'percent', 'bps'])})")
 _UNIT_IN_BRACKETS = re.compile(rf"\((?:in )?({any_of(UNITS)})\)")
