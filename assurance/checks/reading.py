@@ -35,6 +35,8 @@ _FENCED = re.compile(r"(\s*+```(?:json)?)(.*)```\s*", re.DOTALL)
 _WORDY = re.compile(r"[.!?。！？]$| \S+ \S+ |[㐀-鿿]{8}")
 _MAX_HEADING_TERMS = 6
 _NEAREST_KEYS = 6
+_FIELD_CHARS = 8
+"""A field takes as much memory as this much prose."""
 _MAX_FIELD_CHARS = 80
 """A longer string in JSON is read as prose."""
 
@@ -187,7 +189,13 @@ def _sources(case: Case) -> list[_ReadSource]:
     return [_read_source(source.text) for source in case.item.sources]
 
 
-@remembered(250_000)
+def _size(text: str, read: _ReadSource) -> int:
+    """Each value of JSON repeats its keys and its path, however short it is itself."""
+    fields = (len(one.text) + len(one.leaf.path) + _FIELD_CHARS for one in read[1] if one.leaf)
+    return len(text) + sum(fields) if read[0] else len(text)
+
+
+@remembered(250_000, _size)
 def _read_source(text: str) -> _ReadSource:
     """Read as an item's first source. A page serves many answers, and a tool's result every later turn."""
     values = leaves(text)
@@ -220,7 +228,7 @@ def _of_leaf(leaf: Leaf) -> list[SourcePassage]:
     ]
 
 
-@remembered(200_000, lambda path: len(str(path)))
+@remembered(200_000, lambda path, _: len(str(path)))
 def _read_keys(path: tuple[str | int, ...]) -> tuple[str, frozenset[str]]:
     """The keys as a phrase, and its terms. `TakeOut` and `e_mail` may each be one word in prose."""
     phrase = " ".join(key_words(key) for key in path if isinstance(key, str))

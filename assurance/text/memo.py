@@ -15,11 +15,12 @@ _ENTRY = 16
 
 
 class _Memo(dict[K, V]):
-    def __init__(self, read: Callable[[K], V], limit: int, size: Callable[[K], int]) -> None:
+    def __init__(self, read: Callable[[K], V], limit: int, size: Callable[[K, V], int]) -> None:
         self._read, self._limit, self._size, self._held = read, limit, size, 0
 
     def __missing__(self, key: K) -> V:
-        value, size = self._read(key), self._size(key) + _ENTRY
+        value = self._read(key)
+        size = self._size(key, value) + _ENTRY
         if size <= self._limit // 2:
             # Starting afresh keeps a hit as cheap as one look-up in a dict, with no order to maintain.
             if self._held + size > self._limit:
@@ -31,7 +32,7 @@ class _Memo(dict[K, V]):
 
 
 def remembered(
-    characters: int, size: Callable[[Any], int] = len
+    characters: int, size: Callable[[Any, Any], int] = lambda text, _: len(text)
 ) -> Callable[[Callable[[K], V]], Callable[[K], V]]:
-    """Decorates a function of one text, or of one key whose characters `size` counts."""
+    """Decorates a function of one text. Give `size` for another key, or a result that may outgrow it."""
     return lambda read: _Memo(read, characters, size).__getitem__

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from assurance.checklist import Checklist
+from assurance.checks.base import Case
 from assurance.checks.numeric_claim_check import evidence
+from assurance.checks.reading import passages
 from assurance.item import Item
 from assurance.policy.file import load_policy
 from assurance.text.memo import remembered
@@ -67,3 +69,15 @@ def test_the_checks_leave_nothing_to_the_garbage_collector():
         assert gc.collect() < len(ITEMS)
     finally:
         gc.enable()
+
+
+def test_deep_json_counts_for_the_memory_that_it_takes():
+    def case(number):
+        text = "[" * 500 + ",".join([str(number)] * 2000) + "]" * 500
+        return Case(Item.model_validate({"id": "A", "content": "", "sources": [{"text": text}]}), date.min)
+
+    tracemalloc.start()
+    assert all(len(passages(case(number))) == 2000 for number in range(3))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 2_000_000
