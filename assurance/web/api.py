@@ -144,7 +144,9 @@ def assess(
     asked = now()
     evidence = service.assessor.assess(item, context=asker.context)
     if evidence.time < asked:  # A retry, of what may have been reviewed since.
-        return get_decision(evidence.assessment_id, service, caller)
+        standing = get_decision(evidence.assessment_id, service, caller)
+        # Even if it is a reviewer's edit, the caller has just sent that very wording.
+        return standing.model_copy(update={"released": evidence.released})
     return Decision(**evidence.summary(), status=status_of(evidence, ()))
 
 

@@ -94,6 +94,7 @@ def test_the_tokens_holder_names_requester_and_reviewer(console):
     # The submitter still has the wording that was replaced, and sends what is `released`.
     assert not console.api.get(f"{ASSESS}/A-1").json()["released"]
     assert console.api.post(f"{ASSESS}/A-1/delivery?requester=user-1").json()["content"] == FACT
+    assert console.api.post(ASSESS, json=row(content=FACT, requester="user-1")).json()["released"]
 
 
 @pytest.mark.parametrize(
