@@ -33,6 +33,11 @@ class TamperError(LedgerError):
     """The ledger or a checkpoint differs from what was signed."""
 
 
+def fit_to_log(error: BaseException) -> str:
+    """Only our own errors are known to quote nothing, so of any other there is just the type."""
+    return str(error) if isinstance(error, AssuranceError) else type(error).__name__
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: its nearest known one, else all of them."""
     names = sorted(known)

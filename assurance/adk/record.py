@@ -36,7 +36,7 @@ from assurance.adk.scripted import ScriptedModel, call
 from assurance.adk.shapes import parts_of
 from assurance.adk.turn import KEY, logger
 from assurance.checks.run_contract.stream import COMPLETION, payload_digest
-from assurance.errors import InputError, describe
+from assurance.errors import InputError, describe, fit_to_log
 from assurance.gate.budget import Budget
 from assurance.gate.suite import Call, Suite, SuiteCase, Turn
 from assurance.item import Claim, Item
@@ -244,9 +244,7 @@ class RunRecorder:
         except Exception as error:
             stopped = "error"
             if not (self._budget and self._budget.exhausted):
-                # Only our own errors are known to quote nothing.
-                cause = error if isinstance(error, InputError) else type(error).__name__
-                logger.error("The run of %s broke off: %s", case.case_id, cause)
+                logger.error("The run of %s broke off: %s", case.case_id, fit_to_log(error))
         if self._budget and self._budget.exhausted:
             stopped = "budget"
         with self._assessor.ledger.read() as view:

@@ -34,7 +34,7 @@ from assurance.checks.action_claims.prose import is_claimable
 from assurance.checks.observed import Observed
 from assurance.entries.assessment import ControlEvidence, Subject
 from assurance.entries.base import Context
-from assurance.errors import AssuranceError
+from assurance.errors import AssuranceError, fit_to_log
 from assurance.item import MAX_ANSWER_CHARS, Item, Source
 from assurance.policy.router import route_item
 from assurance.recorder import Draft, Rule
@@ -151,8 +151,9 @@ class Turn:
             try:
                 self._scope = await scope.fields_of(await off_loop(self._ask_scope))
             except Exception as error:
-                cause = error if isinstance(error, AssuranceError) else type(error).__name__
-                logger.error("The app's `scope` failed, so this turn's answers are held: %s", cause)
+                logger.error(
+                    "The app's `scope` failed, so this turn's answers are held: %s", fit_to_log(error)
+                )
         return None
 
     def _recall(self) -> tuple[str, list[Source], bool]:

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 
 from assurance.assessor import Assessor
 from assurance.entries.base import Context
-from assurance.errors import AssuranceError, InputError, LedgerError, PolicyError
+from assurance.errors import AssuranceError, InputError, LedgerError, PolicyError, fit_to_log
 from assurance.review.backlog import Backlog
 from assurance.review.claims import escalate
 from assurance.version import __version__
@@ -110,6 +110,6 @@ async def _watch_deadlines(service: Service) -> None:
             )
             if late:
                 logger.warning("Escalated, having passed the deadline: %d held for review", len(late))
-        except AssuranceError as error:
-            logger.error("Deadlines were not checked: %s", error)
+        except Exception as error:
+            logger.error("Deadlines were not checked: %s", fit_to_log(error))
         await asyncio.sleep(ESCALATE_EVERY_SECONDS)
