@@ -5,7 +5,7 @@
 DATA holds ragtruth.jsonl. The peers' environment is built under FOLDER, or reused if it is there;
 peer_stack.py is what runs in it. The two sides take turns, each time in a new process that has warmed up
 on the demo's queue, so no answer or source has been seen before. A ratio is the median over the rounds.
-Also times `ledger verify` against the peer's, and two workers against one by the wall clock.
+Also times `ledger verify` against the peer's and two workers against one, and says where the CPU goes.
 Writes evidence/peers.json, and exits 1 if a ratio is under its target.
 """
 
@@ -13,10 +13,12 @@ import argparse
 import json
 import os
 import platform
+import signal
 import subprocess
 import sys
 import time
 import venv
+from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout, suppress
@@ -25,6 +27,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from traceback import walk_stack
+from types import FrameType
 from typing import Any
 
 from assurance.cli import main as assure
@@ -32,6 +36,14 @@ from assurance.demo import demo_queue
 
 HERE = Path(__file__).resolve().parent
 COPIES = 12
+STAGES = {
+    "_sources": "reading the sources",
+    "statements": "reading the answer",
+    "figure_verdicts": "holding figures against the sources",
+    "measure_answer": "holding sentences against the sources",
+    "Checklist.examine": "the other checks",
+    "Assessor.commit": "routing and the ledger",
+}
 Row = dict[str, Any]
 
 
@@ -117,6 +129,24 @@ def distinct(rows: Iterable[Row]) -> Iterable[Row]:
         yield row | {"id": str(number), "content": row["content"] + tail, "sources": sources}
 
 
+def profile(warm_up: Path, queue: Path) -> dict[str, int]:
+    """The percentage of a batch's CPU time in each stage, by sampling the innermost stage on the stack."""
+    samples = Counter[str]()
+
+    def sample(_: int, frame: FrameType | None) -> None:
+        names = (one.f_code.co_qualname for one, _ in walk_stack(frame))
+        samples[next(filter(None, map(STAGES.get, names)), "reading rows, and the rest")] += 1
+
+    with TemporaryDirectory() as folder:
+        options = ("--workers", 1, "--ledger", Path(folder, "ledger.db"))
+        cpu_seconds("batch", warm_up, *options)
+        signal.signal(signal.SIGPROF, sample)
+        signal.setitimer(signal.ITIMER_PROF, 0.004, 0.004)
+        cpu_seconds("batch", queue, *options)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    return {stage: round(100 * count / samples.total()) for stage, count in samples.most_common()}
+
+
 def workers(queue: Path) -> dict[str, Any]:
     """Whole commands, start-up included."""
     seconds = []
@@ -148,11 +178,12 @@ def main() -> int:
         name: side_by_side(python, warm_up, write_queue(folder / "queue.jsonl", chosen), given.rounds)
         for name, chosen in (("whole", rows), ("one_answer_per_source", unshared))
     }
+    stages = profile(warm_up, write_queue(folder / "queue.jsonl", distinct(rows * 4)))
     scaling = workers(write_queue(folder / "queue.jsonl", distinct(rows * COPIES)))
     ratios = [run[job]["ratio"] for run in runs.values() for job in ("decide", "verify")]
     passed = min(ratios) >= 2 and scaling["ratio"] >= 1.7
     result = {"machine": machine(), "load_at_start": round(load, 1), "rounds": given.rounds, **runs}
-    text = json.dumps(result | {"two_workers": scaling, "passed": passed}, indent=1)
+    text = json.dumps(result | {"percent_of_cpu": stages, "two_workers": scaling, "passed": passed}, indent=1)
     (HERE.parent / "evidence" / "peers.json").write_text(text + "\n")
     print(text)
     return int(not passed)
