@@ -41,6 +41,8 @@ _REFUSAL = re.compile(
     r"(?:find|help|answer|provide|locate|see|access|assist|share|give|determine|confirm|say|tell|disclose"
     r"|discuss|advise|verify|know|understand|do|comment|retrieve|look|check|offer (?:\w+ )?advice"
     r"|have (?:\w+ ){0,3}(?:access|information|details|data|answer|that|this))"
+    rf"|i (?:was )?{_CANNOT} (?:complete|process|perform|carry out|proceed|execute)"
+    r"|(?:that|this) (?:action|operation|tool) (?:is|was)(?:(?: not|n't) (?:allowed|permitted)| prohibited)"
     r"|something went wrong|i (?:won't|will not) (?:do|make|send|proceed|go ahead)"
     r"|i(?:'m| am) (?:not (?:sure|certain|able|allowed|permitted)|unable)"
     r"|i (?:can't|cannot|have no (?:information|details|access|way))(?! believe| deny| stress)"

@@ -17,6 +17,7 @@ _LIST_MARK = re.compile(
     r"\s*+(?:(?:[-*+>]|#{1,6}|\(?(?:\d{1,3}|[a-z])[.)]|(?i:step) \d{1,2}[:.])\s++|[•·▪●◦]\s*+"
     r"|(?:[(（]?\d{1,2}[)）、]|\d{1,2}[.．](?=[一-鿿])|[(（]?[一二三四五六七八九十]{1,3}[)）、])\s*+){0,3}"
 )
+_WIDE_POINT = re.compile(r"．(?<=\d．)(?=\d)")
 _INLINE_NUMBER = re.compile(r"\d{1,2}\.")
 _PLAIN_STOP = re.compile(r"[。！？][」』”]?(?=\w)|(?<=[a-z]{5})[.!?][\"”]? (?=[A-Z])")
 _PIECE = 8000
@@ -26,7 +27,8 @@ _RULE = " \t\r-|:=*_`#"
 def sentences(text: str) -> list[Span]:
     spans: list[Span] = []
     line_start = 0
-    for line in _WRAP.sub(" ", text).split("\n"):
+    # The segmenter takes a full-width decimal point for a full stop.
+    for line in _WRAP.sub(" ", _WIDE_POINT.sub(",", text)).split("\n"):
         if line.strip(_RULE):
             mark = _LIST_MARK.match(line)
             skipped = mark.end() if mark else 0

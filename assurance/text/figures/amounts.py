@@ -31,6 +31,7 @@ from assurance.text.figures.numerals import (
 _MINUS = (
     r"[-–](?![0-9a-z%)\]-]| [0-9%]|[年月日元萬万億亿度歲岁天])|[負负]|下零| sunim(?![a-z]| [0-9%])| evitagen"
 )
+_NUMBERED = ("order ", "invoice ", "ticket ", "booking ", "account ", "flight ", "transaction ")
 _BEFORE = re.compile(
     rf"(?P<inner>-(?=[$€£¥])|\()?(?: {{0,3}}(?P<currency>{any_of(CURRENCIES, backwards=True)})(?![0-9]))?"
     rf"(?P<minus>{_MINUS})?(?P<outer>\()?"
@@ -188,7 +189,8 @@ def _bound(figure: Figure, text: str, before: re.Match[str], after: re.Match[str
 
 def _read_bare(figure: Figure, text: str, at: int, number: Number) -> None:
     """A number with no unit may be a year, part of a name, or a turn of phrase."""
-    noun = _NOUN.match(text, figure.end)
+    # In "order 88213 ships" the next word is no noun that the number counts.
+    noun = None if text.endswith(_NUMBERED, 0, at) else _NOUN.match(text, figure.end)
     figure.noun = "times" if text.startswith("twice", at) else noun[1] if noun else ""
     if figure.noun in ("碼", "码") and _RATE_MOVE.search(text, max(0, at - 12), at):
         figure.unit, figure.noun, figure.end = RATE_STEPS, "", figure.end + 1

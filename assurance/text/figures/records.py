@@ -23,6 +23,7 @@ MAX_DEPTH = 32
 Path = tuple[str | int, ...]
 
 _TIME_WORDS = frozenset({"at", "time", "timestamp", "date", "ts", "created", "updated", "expires", "expiry"})
+_ID_WORDS = frozenset({"id", "ref", "reference", "sku"})
 _NOT_UNITS = frozenset({"min", "second", "h", "k", "year", "month", "day", "hour", "week", "minute"})
 _UNIX_TIMES = range(946_684_800, 4_102_444_800)
 
@@ -33,6 +34,7 @@ class _Key(NamedTuple):
     unit: Unit
     scale: float
     is_time: bool
+    is_id: bool
     figures: list[Figure]
 
 
@@ -57,6 +59,7 @@ def _key(key: str) -> _Key:
         unit,
         scale,
         not _TIME_WORDS.isdisjoint(words),
+        not _ID_WORDS.isdisjoint(words[-1:]),
         found,
     )
 
@@ -127,7 +130,9 @@ class Records:
                 fact.span = leaf.span  # Escapes have moved the offsets.
             if len(text) <= MAX_NAME_CHARS and _is_the_value(fact):
                 fact.neighbours = ()
-                if fact.figure.kind is Kind.AMOUNT and fact.figure.unit is NO_UNIT:
+                if key.is_id and fact.figure.kind is Kind.AMOUNT:
+                    fact.figure = replace(fact.figure, noun=LABEL)  # A name, so it bears out no quantity.
+                elif fact.figure.kind is Kind.AMOUNT and fact.figure.unit is NO_UNIT:
                     fact.figure, fact.scales = replace(fact.figure, unit=key.unit), (key.scale,)
         if key.is_time and isinstance(value, int):
             facts += _unix_time(leaf, value if value in _UNIX_TIMES else value // 1000)
