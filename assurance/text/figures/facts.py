@@ -54,7 +54,8 @@ class Fact:
     @property
     def subject(self) -> frozenset[str]:
         if self._subject is None:
-            self._subject = self.name | self.row_terms | self.column_terms | self.section_terms
+            around = self.row_terms, self.column_terms, self.section_terms
+            self._subject = self.name.union(*around) if any(around) else self.name
         return self._subject
 
     @property
