@@ -110,7 +110,9 @@ class Assessor:
 
     def _advise(self, planner: GeminiPlanner, drafts: Sequence[Draft]) -> None:
         start = time_ns()
-        plans = planner.plan([(draft.item, draft.examination.required) for draft in drafts])
+        with self.ledger.read() as view:
+            stopped = view.stopped()
+        plans = planner.plan([(draft.item, draft.examination.required) for draft in drafts], stopped=stopped)
         end = time_ns()
         for draft, plan in zip(drafts, plans, strict=True):
             draft.examination.times["planner.plan"] = start, end

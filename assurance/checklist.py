@@ -26,6 +26,8 @@ from assurance.version import __version__
 if TYPE_CHECKING:
     from assurance.observe import Observer
 
+_MOST_KEPT = 200
+
 
 @dataclass(slots=True)
 class Examination:
@@ -159,11 +161,11 @@ class Checklist:
 
 
 def _named(result: CheckResult, check: str) -> CheckResult:
-    """The result with the check's name on each finding and note."""
+    """The result with the check's name on each finding and note, of which an entry keeps only so many."""
     if not result.findings and not result.notes:
         return result
     findings, notes = (
-        tuple(finding.model_copy(update={"check": check}) for finding in group)
+        tuple(finding.model_copy(update={"check": check}) for finding in group[:_MOST_KEPT])
         for group in (result.findings, result.notes)
     )
     return result.model_copy(update={"findings": findings, "notes": notes})

@@ -38,6 +38,10 @@ def fit_to_log(error: BaseException) -> str:
     return str(error) if isinstance(error, AssuranceError) else type(error).__name__
 
 
+def needs_extra(what: str, extra: str) -> str:
+    return f"{what} needs the extra `{extra}`; in a checkout of adk-assurance, run: pip install '.[{extra}]'"
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: its nearest known one, else all of them."""
     names = sorted(known)

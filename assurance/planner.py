@@ -56,10 +56,12 @@ class GeminiPlanner:
         self._calls_left, self._unanswered = policy.planner.max_calls, 0
         self._lock = threading.Lock()
 
-    def plan(self, examined: Sequence[tuple[Item, Results]]) -> list[Plan]:
-        """A plan for each item, given the results of its required checks."""
+    def plan(self, examined: Sequence[tuple[Item, Results]], *, stopped: bool) -> list[Plan]:
+        """A plan for each item, given the results of its required checks. During a stop no text is sent."""
         offered = [tuple(self._policy.checks_for(item)[1]) for item, _ in examined]
         plans = [Plan(selected=names) for names in offered]
+        if stopped:
+            return plans
         shown = [
             n for n, (item, required) in enumerate(examined) if offered[n] and self._may_see(item, required)
         ]

@@ -1,6 +1,6 @@
 """Does ten times the input take at most twelve times the time and memory, and does the command start quickly?
 
-    python -m spikes.growth DATA [--size 500] [--rounds 3]
+    python -m spikes.growth DATA [--size 500] [--rounds 2]
 
 1. One assessment, of invented texts in several shapes. No text is used twice.
 2. `assure --help` and `assure why` against a bare Python, as whole processes.
@@ -168,7 +168,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--size", type=int, default=500)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     given = parser.parse_args()
     with TemporaryDirectory() as folder:
         answers, starts = one_answer(Path(folder), 2 * given.rounds), start_up(Path(folder), given.rounds)

@@ -86,6 +86,12 @@ def test_sovereignty_binds_the_planner_too(gemini):
     assert (line["released"], gemini.requests) == (True, [])
 
 
+def test_nothing_is_sent_during_a_stop(gemini, assessor):
+    assure("stop", "--reason", "incident")
+    (line,) = assure_json("batch", write_queue(row()), "--planner", "gemini")
+    assert (line["policy_id"], gemini.requests) == ("FIN-AI-014", [])
+
+
 def test_a_key_in_the_environment_alone_sends_nothing(gemini):
     (decision,) = decide([item()], planner=None)
     assert (gemini.requests, tuple(decision.advisory), decision.plan.fallback) == ([], ADVISORY, None)

@@ -59,11 +59,6 @@ def strings(value: Any) -> Iterator[str]:
             yield from strings(inner)
 
 
-def _label(key: str) -> str:
-    """A key such as `password` is what shows its value to be a secret."""
-    return f'"{key}": "' if key else ""
-
-
 def pieces(value: Any, key: str = "") -> Iterator[str]:
     """Each key of a plain value, and each text or number with its label. No hit spans two."""
     if isinstance(value, dict):
@@ -74,7 +69,7 @@ def pieces(value: Any, key: str = "") -> Iterator[str]:
         for inner in value:
             yield from pieces(inner, key)
     elif (text := _spelt(value)) is not None:
-        yield f'{_label(key)}{text}"'
+        yield sensitive_data.under_key(key, text)
 
 
 def _spelt(value: object) -> str | None:
@@ -105,12 +100,7 @@ class Masker:
             return [self.mask(inner, key) for inner in value]
         if (text := _spelt(value)) is None:
             return value
-        skip = len(label := _label(key))
-        hits = [
-            hit._replace(span=(max(hit.span[0] - skip, 0), hit.span[1] - skip))
-            for hit in self.hits(f'{label}{text}"')
-            if hit.span[1] > skip
-        ]
+        hits = [hit for hit in sensitive_data.scan_value(key, text, self._settings) if hit.certain]
         return redact(text, hits) if hits else value
 
     def withhold(self, text: str, notice: str, *, excerpts: bool = True) -> None:

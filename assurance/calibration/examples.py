@@ -36,6 +36,7 @@ _ROUTED_BY_CHECKS = ("FIN-AI-008", "FIN-AI-009", "FIN-AI-010")
 class Sample:
     examples: list[Example] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
+    unjudged: int = 0
 
 
 def _risk(policy_id: str, required: Results, policy: Policy) -> float | None:
@@ -108,7 +109,7 @@ def from_verdicts(view: View, checklist: Checklist, period: Period) -> Sample:
 
     Of released answers only those of the random draw count, since the others were sampled for a reason.
     """
-    sample, unjudged = Sample(), 0
+    sample = Sample()
     decisions = list(_decisions(view, checklist, period))
     if not decisions:
         raise InputError("the ledger has no answer checked by this release's model; give a labelled FILE")
@@ -120,14 +121,14 @@ def from_verdicts(view: View, checklist: Checklist, period: Period) -> Sample:
     rate = min((one.rate for one in decisions if one.rate is not None), default=0.0)
     for risk, held, draw, _, approved in decisions:
         sampled = risk is not None and (held or (draw is not None and draw < rate))
-        unjudged += sampled and approved is None
+        sample.unjudged += sampled and approved is None
         # Which answers still lack a verdict is no matter of chance, so they get no benefit of the doubt.
         sample.examples.append(
             Example(risk, not approved if sampled else None, "held" if held else "released")
         )
-    if unjudged:
+    if sample.unjudged:
         sample.caveats.append(
-            f"{unjudged:,} held or drawn answers have no verdict, and count as bad. "
+            f"{sample.unjudged:,} held or drawn answers have no verdict, and count as bad. "
             "Clear the queues, or end the period earlier with --until."
         )
     if not any(example.stratum == "released" and example.bad is not None for example in sample.examples):

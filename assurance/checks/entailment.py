@@ -16,7 +16,7 @@ from pydantic import Field, model_validator
 
 from assurance.checks.base import Case, CheckSettings, RequiredFor
 from assurance.checks.reading import SourcePassage, passages, statements
-from assurance.errors import PolicyError
+from assurance.errors import PolicyError, needs_extra
 from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
 
 MAX_STATEMENTS = 200
@@ -44,10 +44,7 @@ class Settings(CheckSettings):
     def _needs_the_extra(self) -> Self:
         in_use = self.role != "unused" or self.required_for != RequiredFor()
         if in_use and not (find_spec("transformers") and find_spec("torch")):
-            raise ValueError(
-                "this check needs its extra; run `pip install 'adk-assurance[entailment]'`, "
-                "or set its role to `unused`"
-            )
+            raise ValueError(needs_extra("this check", "entailment"))
         return self
 
 

@@ -103,6 +103,22 @@ def scan(text: str, settings: Settings) -> list[Hit]:
     return hits
 
 
+def under_key(key: str, text: str) -> str:
+    """A value as JSON shows it, since a key such as `password` is what makes it a secret."""
+    return f'"{key}": "{text}"' if key else text
+
+
+def scan_value(key: str, text: str, settings: Settings) -> list[Hit]:
+    """The hits in a value that stands under a key, by offsets into the value."""
+    shown = under_key(key, text)
+    skip = max(len(shown) - len(text) - 1, 0)
+    return [
+        hit._replace(span=(max(hit.span[0] - skip, 0), hit.span[1] - skip))
+        for hit in scan(shown, settings)
+        if hit.span[1] > skip
+    ]
+
+
 def _public_values(case: Case) -> set[str]:
     public = (source for source in case.item.sources if (source.data_class or case.data_class) == "PUBLIC")
     return {value for source in public for value in normal_forms(f"{source.title or ''}\n{source.text}")}

@@ -91,6 +91,7 @@ class _Assure(click.Group):
         except BrokenPipeError:
             # Python flushes once more as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(141)  # As a shell reports a command whose reader has gone.
         except OSError as error:
             complain(f"Error: {error}")
         except Exception as error:

@@ -8,7 +8,7 @@ import click
 
 from assurance.cli.options import as_of_option, data_class_option, policy_option, reading_options
 from assurance.cli.output import say
-from assurance.errors import AssuranceError, InputError
+from assurance.errors import AssuranceError, InputError, needs_extra
 from assurance.intake import Options
 from assurance.ledger import keys
 from assurance.rulings import Route
@@ -45,7 +45,7 @@ def beam(
     try:
         from assurance.beam import UNREADABLE, AssessQueues, run
     except ModuleNotFoundError:
-        raise InputError("this needs Apache Beam; install adk-assurance[beam]") from None
+        raise InputError(needs_extra("this command", "beam")) from None
     named = {"ASSURANCE_LEDGER": ledger_secret, keys.SECRET: key_secret}
     secrets = {variable: name for variable, name in named.items() if name}
     assess = AssessQueues(policy, data_class=data_class, as_of=as_of, secrets=secrets, **reading)

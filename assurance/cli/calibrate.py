@@ -99,6 +99,7 @@ def calibrate(
         "confidence": confidence,
         "answers": len(sample.examples),
         "labelled": labelled,
+        "unjudged": sample.unjudged,
         "supported": chosen is not None,
         "threshold": chosen and chosen.threshold,
         "chosen": chosen and _row(chosen, confidence),
@@ -155,6 +156,6 @@ def _report(result: dict[str, Any], out: Path | None) -> Iterator[str]:
         yield f"The data cannot support {_promise(result)}."
         if more := result["more_labels_needed"]:
             yield f"About {more:,} more labelled answers would, if they are like these."
-        else:
+        elif not result["unjudged"]:
             yield "More labels like these would not help: even the safest answers are bad too often."
     yield from result["caveats"]

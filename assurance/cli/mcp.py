@@ -6,7 +6,7 @@ import click
 
 from assurance.assessor import Assessor
 from assurance.cli.options import data_class_option, ledger_option, policy_option
-from assurance.errors import AssuranceError
+from assurance.errors import AssuranceError, needs_extra
 from assurance.policy.file import load_policy
 
 
@@ -20,7 +20,7 @@ def mcp(policy: str | None, ledger: str | None, data_class: str | None) -> None:
     No tool approves, and none returns the text of an answer or a source.
     """
     if find_spec("mcp") is None or find_spec("mcp.server.mcpserver") is None:
-        raise AssuranceError("this needs the extra `mcp`; run: pip install 'adk-assurance[mcp]'")
+        raise AssuranceError(needs_extra("this command", "mcp"))
     from assurance.mcp_server import mcp_server
 
     with Assessor(load_policy(policy).with_gap_class(data_class), ledger) as assessor:

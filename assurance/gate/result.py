@@ -86,14 +86,8 @@ class GateResult:
         return self.judge.policy.sensitive_data
 
     def clean(self, text: str, key: str = "") -> str:
-        """A key such as `password` is what shows its value to be a secret."""
-        label = f'"{key}": "' if key else ""
-        hits = sensitive_data.scan(label + text + '"' * bool(key), self._sensitive)
-        if hits:
-            spans = ((max(hit.span[0] - len(label), 0), hit.span[1] - len(label)) for hit in hits)
-            text = redact(
-                text, [hit._replace(span=at) for hit, at in zip(hits, spans, strict=True) if at[1] > 0]
-            )
+        if hits := sensitive_data.scan_value(key, text, self._sensitive):
+            text = redact(text, hits)
         return text if len(text) <= MAX_QUOTED_CHARS else f"{text[:MAX_QUOTED_CHARS]}…"
 
     def _may_quote(self, item: Item) -> bool:

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, mak
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from assurance.cloud.run import loses_files
-from assurance.errors import LedgerError, TamperError
+from assurance.errors import LedgerError, TamperError, needs_extra
 from assurance.ledger.driver import Driver
 
 DEFAULT_PATH = ".assurance/ledger.db"
@@ -184,4 +184,4 @@ def _postgresql(url: URL) -> Engine:
             isolation_level="READ COMMITTED",
         )
     except ImportError:
-        raise LedgerError("PostgreSQL needs its driver; install adk-assurance[postgres]") from None
+        raise LedgerError(needs_extra("PostgreSQL", "postgres")) from None

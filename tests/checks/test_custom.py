@@ -59,6 +59,13 @@ def test_a_message_that_quotes_the_answer_is_withheld(message, span):
     assert "Everyday" not in decide(quoting).model_dump_json()
 
 
+def test_an_entry_keeps_only_so_many_findings():
+    def wordy(item):
+        return CheckResult(status="WARN", findings=[Finding(code="BAD", message="No.")] * 5000)
+
+    assert len(decide(wordy).required["wordy"].findings) == 200
+
+
 def test_a_check_cannot_change_what_is_recorded():
     def meddling(item):
         item.meta["model"] = "another"

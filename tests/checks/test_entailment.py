@@ -23,7 +23,7 @@ def run(content, source=SOURCE, **settings):
 )
 def test_turning_it_on_without_the_extra_names_the_remedy(section, monkeypatch):
     monkeypatch.setattr(entailment, "find_spec", lambda name: None)
-    with pytest.raises(ValidationError, match=r"adk-assurance\[entailment\]"):
+    with pytest.raises(ValidationError, match=r"pip install '\.\[entailment\]'"):
         entailment.Settings(**section)
     assert entailment.Settings(role="unused").role == "unused"
 
