@@ -11,7 +11,8 @@ search answers within two seconds, and `verify` needs no more memory than at a t
 The ledgers are filled through the real transaction, with one real decision as the pattern and no checks
 run. Each decision has an answer of its own, of about 800 bytes, one in ten in Chinese, and three sources
 of 1.4 KB out of a pool that grows by one for every twenty decisions.
-`why_in_memory` is outside the criterion: it shows how much of `why` is the reading of cold pages.
+`why` is the reading and proving alone. Outside the criterion, `why_in_memory` shows how much of that is
+cold pages, and `why_command` is what a user waits for: all of `assure why`, by the clock.
 Each database adds its own part to the evidence.
 """
 
@@ -125,6 +126,10 @@ class Filler:
         """Of twenty decisions from across the ledger, so that their pages are soon at hand."""
         self.why(range(0, self.count, self.count // 20))
 
+    def why_command(self):
+        words = ["why", f"A-{self.random.randrange(self.count)}", "--ledger", self.location]
+        subprocess.run([sys.executable, "-m", "assurance", *words], check=True, capture_output=True)
+
     def assess(self):
         self.assessor.assess(self.real_item(f"B-{self.random.random()}"))
 
@@ -180,6 +185,9 @@ def measure(locations, decisions, server):
         large.fill(decisions)
         found = {"decisions": large.count}
         found |= {name: compare(small, large, name, server) for name in ("why", "why_in_memory", "assess")}
+        turns = [[timed(filler.why_command, None)[2] for filler in (small, large)] for _ in range(15)]
+        at_small, at_large = map(median, zip(*turns, strict=True))
+        found["why_command"] = {"wall_s": round(at_large, 2), "ratio": round(at_large / at_small, 2)}
         found["search"] = {}
         for name, query in SEARCHES.items():
             runs = [timed(partial(large.search, query), server) for _ in range(3)]
