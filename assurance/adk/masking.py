@@ -90,17 +90,20 @@ class Masker:
         return sensitive_data.scan(text, self._settings) if text else []
 
     def hits(self, text: str) -> list[Hit]:
-        return [hit for hit in self.suspects(text) if hit.certain]
+        return list(filter(self.hides, self.suspects(text)))
+
+    def hides(self, hit: Hit) -> bool:
+        return hit.certain
 
     def mask(self, value: Any, key: str = "") -> Any:
-        """With each certain hit replaced by its kind."""
+        """With each hit that it `hides` replaced by its kind."""
         if isinstance(value, dict):
             return {self.mask(name): self.mask(inner, name) for name, inner in value.items()}
         if isinstance(value, list):
             return [self.mask(inner, key) for inner in value]
         if (text := _spelt(value)) is None:
             return value
-        hits = [hit for hit in sensitive_data.scan_value(key, text, self._settings) if hit.certain]
+        hits = list(filter(self.hides, sensitive_data.scan_value(key, text, self._settings)))
         return redact(text, hits) if hits else value
 
     def withhold(self, text: str, notice: str, *, excerpts: bool = True) -> None:

@@ -23,8 +23,8 @@ from assurance.text.sensitive import Hit
 class _Redactor(Masker):
     """A file of runs outlives any erasure, so it keeps no contact detail either."""
 
-    def hits(self, text: str) -> list[Hit]:
-        return self.suspects(text)
+    def hides(self, hit: Hit) -> bool:
+        return True
 
 
 def redacted(value: Any, policy: Policy) -> Any:
