@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from assurance.checks import action_claims, custom, module_of, source_ttl
 from assurance.checks.action_claims.prose import is_claimable
-from assurance.checks.base import Case, RequiredFor
+from assurance.checks.base import Case
 from assurance.checks.observed import Calls, Observed
 from assurance.entries.assessment import Plan
 from assurance.errors import PolicyError
@@ -62,8 +62,7 @@ class Checklist:
             else:
                 module = module_of(name)
                 self._checks[name] = partial(module.check, settings=settings)
-                used = settings.role != "unused" or settings.required_for != RequiredFor()
-                if used and hasattr(module, "version"):
+                if settings.in_use and hasattr(module, "version"):
                     self.engines[name] = module.version(settings)
                 purpose = module.__doc__
             self.purposes[name] = (purpose or name).strip().partition("\n")[0]

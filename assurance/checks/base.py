@@ -29,6 +29,11 @@ class CheckSettings(Section):
     tolerate_not_checked: bool = False
     """Whether missing evidence is a gap on record (R1) rather than a reason to hold."""
 
+    @property
+    def in_use(self) -> bool:
+        """Whether the check runs on any item at all."""
+        return self.role != "unused" or self.required_for != RequiredFor()
+
 
 @dataclass(frozen=True, slots=True)
 class Case:

@@ -14,7 +14,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from assurance.checks.base import Case, CheckSettings, RequiredFor
+from assurance.checks.base import Case, CheckSettings
 from assurance.checks.reading import SourcePassage, passages, statements
 from assurance.errors import PolicyError, needs_extra
 from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
@@ -42,8 +42,7 @@ class Settings(CheckSettings):
 
     @model_validator(mode="after")
     def _needs_the_extra(self) -> Self:
-        in_use = self.role != "unused" or self.required_for != RequiredFor()
-        if in_use and not (find_spec("transformers") and find_spec("torch")):
+        if self.in_use and not (find_spec("transformers") and find_spec("torch")):
             raise ValueError(needs_extra("this check", "entailment"))
         return self
 
