@@ -96,7 +96,7 @@ class Recorder:
                 outcomes.append(Outcome(ruled, reused=True))
                 continue
             follows = earlier[-1].assessment_id if earlier else None
-            evidence = transaction.append(self._evidence(draft, ruled, names, follows, stopped))
+            evidence = transaction.append(self._evidence(draft, ruled, names, digest, follows, stopped))
             earlier.append(evidence)
             outcomes.append(Outcome(evidence, reused=False))
         return outcomes
@@ -129,6 +129,7 @@ class Recorder:
         draft: Draft,
         ruled: Ruling,
         names: dict[str, str],
+        digest: str,
         follows: str | None,
         stopped: bool,
     ) -> ControlEvidence:
@@ -140,7 +141,7 @@ class Recorder:
             **vars(ruled),
             assessment_id=_new_id(),
             item_id=item.id,
-            item_digest=item_digest(names),
+            item_digest=digest,
             texts=names,
             follows=follows,
             subject=draft.subject,
