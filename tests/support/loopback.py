@@ -6,19 +6,23 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Loopback:
     """An HTTP server on 127.0.0.1. A subclass's `handle(path, body)` gives a reply's status and body."""
 
+    def respond(self, request, body):
+        """Override this where a reply needs headers of its own."""
+        self.headers = request.headers
+        status, reply = self.handle(request.path, body)
+        with suppress(ConnectionError):
+            request.send_response(status)
+            request.send_header("Content-Type", "application/json")
+            request.send_header("Content-Length", str(len(reply)))
+            request.end_headers()
+            request.wfile.write(reply)
+
     def __enter__(self):
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                owner.headers, length = self.headers, int(self.headers["Content-Length"] or 0)
-                status, body = owner.handle(self.path, self.rfile.read(length))
-                with suppress(ConnectionError):
-                    self.send_response(status)
-                    self.send_header("Content-Type", "application/json")
-                    self.send_header("Content-Length", str(len(body)))
-                    self.end_headers()
-                    self.wfile.write(body)
+                owner.respond(self, self.rfile.read(int(self.headers["Content-Length"] or 0)))
 
             do_GET = do_POST
 

@@ -9,7 +9,6 @@ import time
 from base64 import urlsafe_b64encode
 from contextlib import contextmanager
 from hashlib import sha256
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx
@@ -108,25 +107,11 @@ class Provider(Loopback):
         assert challenge == self._asked["code_challenge"]
         return {"id_token": self.token(self.email, **{"nonce": self._asked["nonce"]} | self.changes)}
 
-    def __enter__(self):
-        owner = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                address, form = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"] or 0))
-                answer = owner._answer(address.path, dict(parse_qsl(address.query or form.decode())))
-                self.send_response(503 if not owner.up else 302 if isinstance(answer, str) else 200)
-                if isinstance(answer, str):
-                    self.send_header("Location", answer)
-                self.end_headers()
-                self.wfile.write(json.dumps(answer).encode())
-
-            do_POST = do_GET
-
-            def log_message(self, *_):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
+    def respond(self, request, body):
+        address = urlsplit(request.path)
+        answer = self._answer(address.path, dict(parse_qsl(address.query or body.decode())))
+        request.send_response(503 if not self.up else 302 if isinstance(answer, str) else 200)
+        if isinstance(answer, str):
+            request.send_header("Location", answer)
+        request.end_headers()
+        request.wfile.write(json.dumps(answer).encode())
