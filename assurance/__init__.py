@@ -11,25 +11,25 @@ from assurance.version import __version__
 if TYPE_CHECKING:
     from assurance.adk.plugin import HardPolicyPlugin as HardPolicyPlugin
     from assurance.adk.plugin import protect as protect
-    from assurance.assessor import Assessor as Assessor
-    from assurance.entries.assessment import ControlEvidence as ControlEvidence
     from assurance.errors import AssuranceError as AssuranceError
-    from assurance.item import Item as Item
-    from assurance.item import Source as Source
-    from assurance.results import CheckResult as CheckResult
-    from assurance.results import Finding as Finding
-    from assurance.results import Status as Status
+    from assurance.model.entries.assessment import ControlEvidence as ControlEvidence
+    from assurance.model.item import Item as Item
+    from assurance.model.item import Source as Source
+    from assurance.model.results import CheckResult as CheckResult
+    from assurance.model.results import Finding as Finding
+    from assurance.model.results import Status as Status
+    from assurance.pipeline.assessor import Assessor as Assessor
 
 _HOMES = {
-    "Assessor": "assessor",
+    "Assessor": "pipeline.assessor",
     "AssuranceError": "errors",
-    "CheckResult": "results",
-    "ControlEvidence": "entries.assessment",
-    "Finding": "results",
+    "CheckResult": "model.results",
+    "ControlEvidence": "model.entries.assessment",
+    "Finding": "model.results",
     "HardPolicyPlugin": "adk.plugin",
-    "Item": "item",
-    "Source": "item",
-    "Status": "results",
+    "Item": "model.item",
+    "Source": "model.item",
+    "Status": "model.results",
     "protect": "adk.plugin",
 }
 

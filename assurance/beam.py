@@ -19,13 +19,13 @@ from apache_beam.metrics import Metrics, MetricsFilter
 from apache_beam.options.pipeline_options import PipelineOptions
 from pydantic_core import to_json, to_jsonable_python
 
-from assurance import clock
-from assurance.assessor import Assessor
-from assurance.batch import run_batch
-from assurance.cloud.secrets import read_secret, version_of
+from assurance._util import clock
 from assurance.errors import InputError, LedgerError
+from assurance.gcp.secrets import read_secret, version_of
 from assurance.intake import Options, Row, read_queue, require_class
 from assurance.ledger.database import locate
+from assurance.pipeline.assessor import Assessor
+from assurance.pipeline.batch import run_batch
 from assurance.policy.file import PolicyLike, load_policy
 from assurance.policy.model import Policy
 

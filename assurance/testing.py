@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from assurance.entries.assessment import ControlEvidence
+from assurance.model.entries.assessment import ControlEvidence
 
 Path = ControlEvidence | Mapping[str, Any] | Sequence[str]
 

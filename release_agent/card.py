@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from assurance.rulings import RULES
+from assurance.model.routes import RULES
 from assurance.version import __version__
 
 APP = "release_agent"

@@ -13,16 +13,16 @@ from google.adk.tools.tool_context import ToolContext
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from assurance.adk.gate import turn_of
-from assurance.adk.masking import as_text
+from assurance.adk.plugin_manager import turn_of
 from assurance.adk.turn import Turn, off_loop
 from assurance.errors import InputError, describe
-from assurance.item import Item
-from assurance.review import briefing
-from assurance.review.docket import Docket
-from assurance.review.people import Reviewer
+from assurance.model.item import Item
+from assurance.model.routes import RULES, Tier
+from assurance.review import agent_view
+from assurance.review.reviewer import Reviewer
+from assurance.review.state import Docket
 from assurance.review.verdicts import Desk
-from assurance.rulings import RULES, Tier
+from assurance.runtime.redaction import as_text
 
 P = ParamSpec("P")
 Result = dict[str, Any]
@@ -82,7 +82,7 @@ def assess_answer(
         }
     )
     evidence = turn.assessor.assess(item, context=turn.context, origin="declared")
-    return briefing.of_decision(evidence)
+    return agent_view.of_decision(evidence)
 
 
 @_tool
@@ -103,7 +103,7 @@ def request_release(assessment_id: str, tool_context: ToolContext, approval: str
         reply = desk.verdict(evidence.assessment_id, "APPROVED", _AGENT, reason)
         return reply.model_dump() | {"tier": evidence.tier}
     _require_sight(turn, docket)
-    told = briefing.of_docket(docket)
+    told = agent_view.of_docket(docket)
     if told["may_send"]:
         return told | {"decision": "RELEASED"}
     waits = docket.status == "PENDING" and not docket.stopped
@@ -118,7 +118,7 @@ def list_pending(tool_context: ToolContext) -> Result:
     with turn.assessor.ledger.read() as view:
         count, oldest = view.count_waiting("review"), view.waiting("review", MAX_LISTED)
     keys = ("id", "assessment_id", "tier", "policy_id", "reason", "time")
-    described = map(briefing.of_decision, oldest)
+    described = map(agent_view.of_decision, oldest)
     return {"pending_count": count, "pending": [{key: one[key] for key in keys} for one in described]}
 
 
@@ -132,8 +132,8 @@ def explain_decision(assessment_id: str, tool_context: ToolContext) -> Result:
     turn = turn_of(tool_context)
     docket = _docket(turn, assessment_id)
     _require_sight(turn, docket)
-    history = briefing.history_of(docket, "decision", "reviewer", "identity")
-    return briefing.of_docket(docket) | {"path": docket.evidence.trajectory, "history": history}
+    history = agent_view.history_of(docket, "decision", "reviewer", "identity")
+    return agent_view.of_docket(docket) | {"path": docket.evidence.trajectory, "history": history}
 
 
 def describe_service() -> Result:

@@ -28,8 +28,8 @@ from assurance.checks import claim_support
 from assurance.checks.base import Case
 from assurance.checks.claim_support import model
 from assurance.checks.numeric_claim_check import figure_verdicts
-from assurance.checks.reading import passages, statements
-from assurance.results import Status
+from assurance.checks.segmentation import passages, statements
+from assurance.model.results import Status
 from assurance.text.words import terms
 
 EVIDENCE = ROOT / "evidence" / "accuracy.json"

@@ -19,8 +19,8 @@ from typing import Any
 
 from assurance.checks import module_of
 from assurance.checks.base import Case
-from assurance.item import Item
-from assurance.results import Status
+from assurance.model.item import Item
+from assurance.model.results import Status
 
 EVIDENCE = Path(__file__).parent.parent / "evidence"
 REQUIRED = ("sensitive_data", "citation_coverage")

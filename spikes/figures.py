@@ -22,9 +22,9 @@ from typing import Any
 
 from assurance.checks.base import Case
 from assurance.checks.numeric_claim_check import Fate, Settings, check, figure_verdicts
-from assurance.checks.reading import passages, statements
-from assurance.item import Item
-from assurance.results import CheckResult, Status
+from assurance.checks.segmentation import passages, statements
+from assurance.model.item import Item
+from assurance.model.results import CheckResult, Status
 
 EVIDENCE = Path(__file__).parent.parent / "evidence" / "figures.json"
 NUMBER = re.compile(r"[0-9][0-9,]*(?:\.[0-9]+)?")

@@ -21,8 +21,8 @@ from scipy.optimize import minimize
 from assurance.checks.base import Case
 from assurance.checks.claim_support import model
 from assurance.checks.claim_support.features import Measured, measure_answer
-from assurance.checks.reading import passages, statements
-from assurance.item import Item
+from assurance.checks.segmentation import passages, statements
+from assurance.model.item import Item
 
 ROOT = Path(__file__).parent.parent
 OWN_CASES = (ROOT / "tests" / "cases" / "support.jsonl", ROOT / "spikes" / "support_hard.jsonl")

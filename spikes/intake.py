@@ -28,7 +28,7 @@ from assurance.errors import InputError
 from assurance.intake import read_queue
 from assurance.text.citations import citation_marks
 from assurance.text.figures.scan import figures
-from assurance.text.structured import leaves
+from assurance.text.json_leaves import leaves
 
 EVIDENCE = Path(__file__).parent.parent / "evidence" / "intake.json"
 SENTENCE = "The Everyday Saver pays 2.35% a year. "

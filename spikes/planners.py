@@ -15,9 +15,9 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from assurance import Assessor, Item
-from assurance.batch import run_batch
 from assurance.demo import AS_OF, demo_queue
 from assurance.intake import Row
+from assurance.pipeline.batch import run_batch
 from tests.support.gemini import Gemini, choosing
 
 EVIDENCE = Path(__file__).parent.parent / "evidence" / "planners.json"

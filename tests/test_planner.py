@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assurance import Assessor, Item
-from assurance.batch import run_batch
 from assurance.demo import AS_OF, demo_queue
 from assurance.intake import Row
+from assurance.pipeline.batch import run_batch
 from tests.support.cli import assure, assure_json
 from tests.support.gemini import asked, choosing
 from tests.support.items import CARD, FACT, WRONG, item, row, write_policy, write_queue

@@ -29,7 +29,16 @@ def test_app(assurance_gate):
 def test_the_fixture_fails_a_test_with_the_gates_findings():
     write_queue(run(), name="a.jsonl"), write_queue(run(**UNLINKED), name="b.jsonl"), write_suite(suite())
     Path("test_mine.py").write_text(TESTS)
-    words = [sys.executable, "-m", "pytest", "-q", "-p", "assurance.pytest_plugin", "--basetemp", "temp"]
+    words = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "assurance.integrations.pytest_plugin",
+        "--basetemp",
+        "temp",
+    ]
     alone = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     said = subprocess.run(words, capture_output=True, text=True, env=alone).stdout
     assert "1 failed, 2 passed" in said and "MATERIAL_CLAIM_MISSING_EVIDENCE" in said, said
@@ -37,8 +46,7 @@ def test_the_fixture_fails_a_test_with_the_gates_findings():
 
 
 def test_the_plugin_costs_other_projects_nothing():
-    code = (
-        "import pytest, sys; m = {*sys.modules}; import assurance.pytest_plugin; print(*{*sys.modules} - m)"
-    )
+    plugin = "assurance.integrations.pytest_plugin"
+    code = f"import pytest, sys; m = set(sys.modules); import {plugin}; print(*set(sys.modules) - m)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert sorted(loaded) == ["assurance", "assurance.pytest_plugin", "assurance.version"]
+    assert sorted(loaded) == ["assurance", "assurance.integrations", plugin, "assurance.version"]

@@ -2,7 +2,7 @@ import pytest
 
 from assurance import CheckResult
 from assurance import testing as t
-from assurance.assessor import Assessor
+from assurance.pipeline.assessor import Assessor
 from tests.support.items import item, write_policy
 
 

@@ -9,9 +9,9 @@ from google.genai import types
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from assurance.adk import sources
-from assurance.adk.masking import as_text, plain, text_in
 from assurance.adk.turn import Decision, Turn
-from assurance.rulings import Tier, ruling
+from assurance.model.routes import Tier, ruling
+from assurance.runtime.redaction import as_text, plain, text_in
 
 ANSWER_CALLS = ("set_model_response", "finish_task")
 """ADK's tools whose arguments are the answer."""

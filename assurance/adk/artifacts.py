@@ -6,8 +6,8 @@ from google.adk.artifacts import BaseArtifactService
 from google.genai import types
 
 from assurance.adk.answers import said_in
-from assurance.adk.masking import copies
 from assurance.adk.turn import Turn
+from assurance.runtime.redaction import copies
 
 
 class GuardedArtifacts(BaseArtifactService):

@@ -4,10 +4,10 @@ from google.adk.events import Event
 from google.genai import types
 
 from assurance.adk.answers import spoken
-from assurance.adk.masking import parsed
 from assurance.adk.turn import KEY, Turn, logger, off_loop
 from assurance.errors import AssuranceError
 from assurance.review.delivery import Asker, Parcel, collect_all
+from assurance.runtime.redaction import parsed
 
 
 def is_answer(event: Event) -> bool:

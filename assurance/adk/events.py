@@ -6,9 +6,9 @@ from typing import Any
 from google.adk.events import Event
 from google.genai import types
 
-from assurance.adk import answers, calls, sources
-from assurance.adk.masking import as_text, plain, strings
+from assurance.adk import answers, sources, tool_calls
 from assurance.adk.turn import KEY, Decision, Turn
+from assurance.runtime.redaction import as_text, plain, strings
 
 _TAIL_CHARS = 256
 _ADKS_CREDENTIAL_REQUEST = "adk_request_credential"
@@ -70,7 +70,7 @@ async def _screen_calls(
             decision, denied = results.pop(response.id, (None, False))
             decisions += [decision] if decision else []
             if decision and denied:
-                response.response = calls.denial(response.name or "", decision)
+                response.response = tool_calls.denial(response.name or "", decision)
             if (masked := await turn.masked(result := plain(response.response))) is not result:
                 response.response = masked
         for name in _PART_EXTRAS:
@@ -95,8 +95,10 @@ async def _screen_output(turn: Turn, event: Event) -> Decision | None:
         if not decision.released:
             event.output = decision.notice
         return decision
-    if not calls.may_be_shown(turn, turn.data_class) and not (isinstance(value, str) and turn.shown(value)):
-        event.output = {calls.WITHHELD: "", "data_class": turn.data_class}
+    if not tool_calls.may_be_shown(turn, turn.data_class) and not (
+        isinstance(value, str) and turn.shown(value)
+    ):
+        event.output = {tool_calls.WITHHELD: "", "data_class": turn.data_class}
     else:
         event.output = await turn.scrubbed(output, "a node's output")
     return turn.shown(as_text(value))

@@ -14,8 +14,8 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import FunctionNode
 
+from assurance.adk.app_validation import is_adks, is_plumbing, parts_of
 from assurance.adk.plugin import unarmed
-from assurance.adk.shapes import is_adks, is_plumbing, parts_of
 from assurance.errors import InputError
 
 TOOLSET_SECONDS = 30

@@ -9,15 +9,15 @@ from google.adk.agents.invocation_context import InvocationContext
 from google.adk.apps import App
 from google.adk.events import Event
 
-from assurance.adk import shapes
-from assurance.adk.gate import Gate, Installer
+from assurance.adk import app_validation
+from assurance.adk.plugin_manager import Gate, Installer
 from assurance.adk.scope import Scope
 from assurance.adk.turn import Turn, logger
-from assurance.assessor import Assessor
 from assurance.checks.custom import UserCheck
-from assurance.entries.assessment import Mode
 from assurance.errors import PolicyError
 from assurance.ledger.database import Location
+from assurance.model.entries.assessment import Mode
+from assurance.pipeline.assessor import Assessor
 from assurance.policy.file import PolicyLike, load_policy
 
 _ARMED = ContextVar("armed", default=True)
@@ -124,10 +124,12 @@ def protect(app: App, policy: PolicyLike = None, ledger: Location = None, **opti
 
 def defects_of_app(app: App, plugin: HardPolicyPlugin) -> list[str]:
     found = [
-        shapes.SECOND_PLUGIN if sum(isinstance(one, HardPolicyPlugin) for one in app.plugins) > 1 else None,
-        shapes.COMPACTION if app.events_compaction_config else None,
-        shapes.defect_of_telemetry(shapes.silenced(None)),
-        *shapes.defects(app.root_agent, plugin.assessor.policy),
+        app_validation.SECOND_PLUGIN
+        if sum(isinstance(one, HardPolicyPlugin) for one in app.plugins) > 1
+        else None,
+        app_validation.COMPACTION if app.events_compaction_config else None,
+        app_validation.defect_of_telemetry(app_validation.silenced(None)),
+        *app_validation.defects(app.root_agent, plugin.assessor.policy),
     ]
     return [defect for defect in found if defect]
 

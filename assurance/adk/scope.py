@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from google.adk.agents.invocation_context import InvocationContext
 
 from assurance.errors import InputError
-from assurance.item import Item
+from assurance.model.item import Item
 
 
 class Request(NamedTuple):

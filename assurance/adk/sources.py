@@ -9,8 +9,8 @@ from typing import Any
 from google.genai import types
 from pydantic import TypeAdapter, ValidationError
 
-from assurance.adk.masking import Masker, as_text, parsed
-from assurance.item import DATA_CLASSES, MAX_SOURCE_CHARS, OptionalDay, Source
+from assurance.model.item import DATA_CLASSES, MAX_SOURCE_CHARS, OptionalDay, Source
+from assurance.runtime.redaction import Masker, as_text, parsed
 
 MAX_DOCUMENTS = 200
 """A longer list is a table, and stays one source."""

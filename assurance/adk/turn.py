@@ -24,22 +24,22 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from assurance.adk import scope
-from assurance.adk.deeds import Deeds, listed_in, tools_claimed
-from assurance.adk.masking import APART, Masker, as_text, parsed, pieces, plain, strings
-from assurance.adk.memory import Memory, tool_of
 from assurance.adk.sources import not_superseded, strictest
-from assurance.assessor import Assessor
-from assurance.checklist import Examination
 from assurance.checks.action_claims.prose import is_claimable
 from assurance.checks.observed import Observed
-from assurance.entries.assessment import ControlEvidence, Subject
-from assurance.entries.base import Context
 from assurance.errors import AssuranceError, fit_to_log
-from assurance.item import MAX_ANSWER_CHARS, Item, Source
+from assurance.model.entries.assessment import ControlEvidence, Subject
+from assurance.model.entries.base import Context
+from assurance.model.item import MAX_ANSWER_CHARS, Item, Source
+from assurance.model.results import CheckResult, Status
+from assurance.model.routes import Route, Ruling, Tier, ruling
+from assurance.pipeline.assessor import Assessor
+from assurance.pipeline.check_runner import Examination
+from assurance.pipeline.recorder import Draft, Rule
 from assurance.policy.router import route_item
-from assurance.recorder import Draft, Rule
-from assurance.results import CheckResult, Status
-from assurance.rulings import Route, Ruling, Tier, ruling
+from assurance.runtime.redaction import APART, Masker, as_text, parsed, pieces, plain, strings
+from assurance.runtime.session_history import Memory, tool_of
+from assurance.runtime.tool_log import Deeds, listed_in, tools_claimed
 
 T = TypeVar("T")
 

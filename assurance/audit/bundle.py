@@ -18,15 +18,15 @@ import orjson
 
 from assurance.audit.page import render_page
 from assurance.audit.period import Period
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Entry, parse_entry
-from assurance.entries.operation import Erasure, KeyEntry, PolicyEntry
 from assurance.errors import InputError, TamperError
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
+from assurance.ledger.key_rotation import succession
 from assurance.ledger.merkle import proves_inclusion
-from assurance.ledger.succession import succession
 from assurance.ledger.texts import Salted, decoded, names_of
-from assurance.results import Record
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Entry, parse_entry
+from assurance.model.entries.operation import Erasure, KeyEntry, PolicyEntry
+from assurance.model.results import Record
 from assurance.review.packet import Packet, assemble
 
 FORMAT = 1

@@ -11,12 +11,12 @@ from typing import IO
 
 from assurance.audit import bundle
 from assurance.audit.bundle import Line, Manifest, VerifiedBundle
-from assurance.audit.dossiers import decisions, read_dossiers
+from assurance.audit.history import decisions, read_dossiers
 from assurance.audit.period import Period
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Entry
-from assurance.entries.operation import KeyEntry
 from assurance.ledger import Ledger, View
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Entry
+from assurance.model.entries.operation import KeyEntry
 from assurance.review.packet import policy_on_record
 
 

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from assurance._util.html import escaping_environment, spell_out_unsafe
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
-from assurance.markup import escaping_environment, spell_out_unsafe
 from assurance.review.packet import ORIGINS, Packet, describe_event
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Self
 
 from sqlalchemy import ColumnElement
 
-from assurance.entries.base import timestamp
+from assurance._util.clock import timestamp
 from assurance.errors import InputError
 from assurance.ledger.schema import catalog
 

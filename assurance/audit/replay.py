@@ -8,20 +8,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from assurance.audit.dossiers import Dossier, read_dossiers
-from assurance.checklist import Checklist
+from assurance.audit.history import Dossier, read_dossiers
 from assurance.checks.observed import Observed
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.operation import PolicyEntry
-from assurance.entries.review import Edit
 from assurance.ledger import View
 from assurance.ledger.texts import decoded, join_item
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.operation import PolicyEntry
+from assurance.model.entries.review import Edit
+from assurance.model.results import CheckResult
+from assurance.model.routes import Ruling, ruling
+from assurance.pipeline.check_runner import Checklist
 from assurance.policy.model import Policy
 from assurance.policy.router import is_released, risk_of, route_item
-from assurance.results import CheckResult
 from assurance.review.packet import differences, policy_on_record
-from assurance.review.recorded import recorded_checks
-from assurance.rulings import Ruling, ruling
+from assurance.review.stored_policy import recorded_checks
 
 _OUTCOME = ("tier", "route", "policy_id", "decided_by")
 

@@ -11,21 +11,21 @@ from typing import Any
 
 from sqlalchemy import func, select
 
+from assurance._util.binomial import upper_bound
+from assurance._util.clock import seconds_between
 from assurance.audit.crosswalk import CAVEAT, CROSSWALK
-from assurance.audit.dossiers import Dossier, decisions, read_dossiers
+from assurance.audit.history import Dossier, decisions, read_dossiers
 from assurance.audit.period import Period
 from assurance.audit.retention import holds
-from assurance.clock import seconds_between
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.operation import Erasure, KeyEntry, SwitchEntry
-from assurance.entries.review import OverrideRejected, Verdict
 from assurance.errors import TamperError
 from assurance.ledger import View
 from assurance.ledger.schema import catalog, waiting
 from assurance.ledger.view import E
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.operation import Erasure, KeyEntry, SwitchEntry
+from assurance.model.entries.review import OverrideRejected, Verdict
+from assurance.model.routes import Route
 from assurance.review.packet import policy_on_record
-from assurance.rulings import Route
-from assurance.statistics import upper_bound
 
 CONFIDENCE = 0.95
 OUTCOMES = ("released", "held", "blocked", "errors")

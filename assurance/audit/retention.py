@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
-from assurance import clock
-from assurance.audit.dossiers import Dossier, decisions, read_dossiers
+from assurance._util import clock
+from assurance.audit.history import Dossier, decisions, read_dossiers
 from assurance.audit.period import Period
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Context, Entry
-from assurance.entries.operation import Erasure, HoldEntry, PolicyEntry
 from assurance.errors import InputError, LedgerError
 from assurance.ledger import Ledger, Transaction, View
 from assurance.ledger.schema import catalog, search, texts
+from assurance.ledger.search_text import name_key
 from assurance.ledger.texts import batches
-from assurance.ledger.wording import name_key
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Context, Entry
+from assurance.model.entries.operation import Erasure, HoldEntry, PolicyEntry
 from assurance.policy.retention import Retention
 from assurance.review.packet import policy_on_record
 

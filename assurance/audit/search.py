@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, LargeBinary, any_, func, literal, select
 
-from assurance.audit.dossiers import IS_DECISION, read_dossiers
+from assurance.audit.history import IS_DECISION, read_dossiers
 from assurance.audit.period import Period
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.review import ReviewClaim
 from assurance.errors import InputError
-from assurance.item import MAX_ANSWER_CHARS
 from assurance.ledger import View
-from assurance.ledger.derived import SOURCE_ROLE, lookup_key
+from assurance.ledger.indexes import SOURCE_ROLE, lookup_key
 from assurance.ledger.schema import catalog, mentions, search, source_search, texts
+from assurance.ledger.search_text import fragment, name_key
 from assurance.ledger.texts import decoded
-from assurance.ledger.wording import fragment, name_key
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.review import ReviewClaim
+from assurance.model.item import MAX_ANSWER_CHARS
 
 _EXCERPT_CHARS = 160
 _LEAD_CHARS = 40

@@ -9,19 +9,19 @@ from sqlalchemy import select
 
 from assurance.audit.period import Period
 from assurance.calibration.threshold import Example
-from assurance.checklist import Checklist
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.review import Edit, Verdict
 from assurance.errors import InputError
 from assurance.intake import Record, Row
 from assurance.intake.records import LABEL_FIELDS
-from assurance.item import squash
 from assurance.ledger import View
 from assurance.ledger.schema import catalog
 from assurance.ledger.texts import batches
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.review import Edit, Verdict
+from assurance.model.item import squash
+from assurance.model.results import Status
+from assurance.pipeline.check_runner import Checklist
 from assurance.policy.model import Policy
 from assurance.policy.router import Results, route_item
-from assurance.results import Status
 
 CHECK = "claim_support"
 

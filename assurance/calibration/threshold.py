@@ -12,8 +12,8 @@ from itertools import accumulate
 from math import ceil
 from typing import NamedTuple
 
+from assurance._util.binomial import upper_bound
 from assurance.checks.claim_support.model import CONTRADICTION_RISK
-from assurance.statistics import upper_bound
 
 THRESHOLDS = tuple(step / 200 for step in range(1, 201))
 _ELIGIBLE = bisect_right(THRESHOLDS, CONTRADICTION_RISK)

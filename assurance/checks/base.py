@@ -10,9 +10,9 @@ from datetime import date
 from typing import Any, Literal, TypeVar
 
 from assurance.checks.observed import Observed
-from assurance.checks.registry import NO_REGISTRY, Registry
-from assurance.item import Item
-from assurance.settings import DataClass, Label, Section
+from assurance.checks.source_registry import NO_REGISTRY, Registry
+from assurance.model.item import Item
+from assurance.model.settings import DataClass, Label, Section
 
 T = TypeVar("T")
 

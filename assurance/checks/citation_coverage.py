@@ -13,13 +13,13 @@ from itertools import chain
 
 from assurance.checks.base import Case, CheckSettings
 from assurance.checks.claim_support import supported_by
-from assurance.checks.reading import marks, source_leaves, statements
-from assurance.item import Item
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, warn_if_any
+from assurance.checks.segmentation import marks, source_leaves, statements
+from assurance.model.item import Item
+from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, warn_if_any
 from assurance.text.citations import Mark, citation_marks
 from assurance.text.clauses import NEGATION
+from assurance.text.json_leaves import key_words
 from assurance.text.sensitive import View
-from assurance.text.structured import key_words
 
 MAX_CITED_SENTENCES = 500
 """Each is held against its own sources. An answer with more goes to a person."""

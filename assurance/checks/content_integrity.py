@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.results import PASSED, CheckResult, Finding, Status
-from assurance.text.fold import fold
+from assurance.model.results import PASSED, CheckResult, Finding, Status
+from assurance.text.normalize import fold
 
 Settings = CheckSettings
 

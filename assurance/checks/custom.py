@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pydantic import Field
 
 from assurance.checks.base import CheckSettings
-from assurance.item import Item
-from assurance.results import CheckResult, Finding
+from assurance.model.item import Item
+from assurance.model.results import CheckResult, Finding
 
 UserCheck = Callable[[Item], CheckResult]
 

@@ -15,9 +15,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.checks.reading import SourcePassage, passages, statements
+from assurance.checks.segmentation import SourcePassage, passages, statements
 from assurance.errors import PolicyError, needs_extra
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
+from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
 
 MAX_STATEMENTS = 200
 """Each takes a large part of a second. A longer answer is NOT_CHECKED."""

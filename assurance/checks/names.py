@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.checks.reading import passages, statements
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Span, warn_if_any
+from assurance.checks.segmentation import passages, statements
+from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Span, warn_if_any
 from assurance.text.words import terms
 
 _CAPITALISED = r"[A-Z][a-zà-ÿ]++(?:[A-Z][a-z]++)?+"

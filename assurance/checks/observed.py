@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, JsonValue
 
-from assurance.results import Record
+from assurance.model.results import Record
 
 ROLE = "observed"
 

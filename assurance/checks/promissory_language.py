@@ -10,8 +10,8 @@ from typing import Any
 import re2
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.results import PASSED, CheckResult, Finding, warn_if_any
-from assurance.text.fold import fold
+from assurance.model.results import PASSED, CheckResult, Finding, warn_if_any
+from assurance.text.normalize import fold
 
 _GAIN = r"(?:returns?|profits?|gains?|yields?|growth|payouts?|winnings|approval)"
 _TO_GAIN = r"(?:make (?:you )?(?:money|rich|a profit)|profit|earn|double|triple|outperform|beat the market)"

@@ -7,11 +7,11 @@ brackets may stand for anything. A few quoted words are a term or a title, not a
 import re
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, warn_if_any
+from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, warn_if_any
 from assurance.text.citations import without_code
-from assurance.text.fold import fold
+from assurance.text.json_leaves import leaves
+from assurance.text.normalize import fold
 from assurance.text.sensitive import View
-from assurance.text.structured import leaves
 from assurance.text.words import HAN, one_script
 
 MAX_QUOTATIONS = 200

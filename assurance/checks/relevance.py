@@ -8,8 +8,8 @@ such as "summarise this", which names no subject.
 import re
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.checks.reading import passages, statements
-from assurance.results import NOT_APPLICABLE, PASSED, CheckResult, Finding, warn_if_any
+from assurance.checks.segmentation import passages, statements
+from assurance.model.results import NOT_APPLICABLE, PASSED, CheckResult, Finding, warn_if_any
 from assurance.text.words import has_han, terms
 
 _TASK = re.compile(

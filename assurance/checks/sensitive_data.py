@@ -13,8 +13,8 @@ import re2
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.results import PASSED, CheckResult, Finding, Status
-from assurance.settings import Section
+from assurance.model.results import PASSED, CheckResult, Finding, Status
+from assurance.model.settings import Section
 from assurance.text.sensitive import Hit, View, find_in_view, normal_form, normal_forms
 
 MAX_FINDINGS = 100

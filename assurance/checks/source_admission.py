@@ -5,8 +5,8 @@ from datetime import date
 from typing import Literal
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.checks.registry import Listing, Used, used_by
-from assurance.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Passage, Status, worst
+from assurance.checks.source_registry import Listing, Used, used_by
+from assurance.model.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Passage, Status, worst
 
 
 class Settings(CheckSettings):

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.item import Item, Source
-from assurance.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Status
+from assurance.model.item import Item, Source
+from assurance.model.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Status
 
 Settings = CheckSettings
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pydantic import NonNegativeInt
 
 from assurance.checks.base import Case, CheckSettings
-from assurance.checks.registry import Listing, names_of
 from assurance.checks.source_admission import standing
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, worst
+from assurance.checks.source_registry import Listing, names_of
+from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, worst
 
 
 class Settings(CheckSettings):

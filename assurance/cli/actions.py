@@ -12,20 +12,20 @@ from typing import Any, BinaryIO
 import click
 from pydantic import ValidationError
 
-from assurance.assessor import Assessor
 from assurance.checks.action_claims import Outcome, Verdict, judgments, outcome_of
 from assurance.checks.action_claims.settings import MAX_CLAIMS
 from assurance.checks.observed import key_of
 from assurance.cli.options import allowing, json_option, ledger_option, policy_option, repo_option
 from assurance.cli.output import command_line, complain, print_json, say
-from assurance.entries.base import Context
 from assurance.errors import InputError, describe, suggestion
 from assurance.intake import read_table
-from assurance.item import Item
+from assurance.model.entries.base import Context
+from assurance.model.item import Item
+from assurance.model.settings import label
+from assurance.pipeline.assessor import Assessor
+from assurance.pipeline.recorder import Draft
 from assurance.policy.file import load_policy
 from assurance.policy.model import Policy
-from assurance.recorder import Draft
-from assurance.settings import label
 
 
 @click.command()

@@ -10,8 +10,6 @@ from typing import BinaryIO, Literal
 
 import click
 
-from assurance.assessor import Assessor
-from assurance.batch import Decided, Totals, run_batch
 from assurance.cli.decision_file import decision_file
 from assurance.cli.options import (
     allowing,
@@ -26,8 +24,10 @@ from assurance.cli.options import (
 from assurance.cli.output import command_line, complain, print_json, say
 from assurance.errors import InputError
 from assurance.intake import Options, read_queue, require_class
+from assurance.model.routes import Route, Tier
+from assurance.pipeline.assessor import Assessor
+from assurance.pipeline.batch import Decided, Totals, run_batch
 from assurance.policy.file import load_policy
-from assurance.rulings import Route, Tier
 
 REVIEW_MINUTES = 2.4
 

@@ -11,7 +11,7 @@ from assurance.cli.output import say
 from assurance.errors import AssuranceError, InputError, needs_extra
 from assurance.intake import Options
 from assurance.ledger import keys
-from assurance.rulings import Route
+from assurance.model.routes import Route
 
 _OUR_ERROR = re.compile(r"^assurance\.[\w.]+Error: (.+)", re.MULTILINE)
 

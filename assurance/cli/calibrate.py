@@ -10,18 +10,18 @@ from typing import Any, BinaryIO
 import click
 import yaml
 
-from assurance import clock
+from assurance._util import clock
 from assurance.audit.period import Period
 from assurance.calibration.examples import CHECK, from_labels, from_verdicts, read_labels
 from assurance.calibration.plot import plot as draw
 from assurance.calibration.threshold import Point, at_budgets, choose, curve, labels_needed
-from assurance.checklist import Checklist
 from assurance.cli import options
 from assurance.cli.output import print_json, say
 from assurance.errors import InputError
 from assurance.intake import Options, read_queue, read_table, require_class
 from assurance.intake.records import LABEL_FIELDS
 from assurance.ledger import Ledger
+from assurance.pipeline.check_runner import Checklist
 from assurance.policy.file import load_policy
 from assurance.policy.model import Policy
 

@@ -8,8 +8,6 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 import click
 
-from assurance.assessor import Assessor
-from assurance.batch import Totals, run_batch
 from assurance.cli.batch import REVIEW_MINUTES, summarise
 from assurance.cli.output import command_line, say
 from assurance.cli.why import show
@@ -17,8 +15,10 @@ from assurance.demo import AS_OF, demo_queue
 from assurance.errors import InputError
 from assurance.intake import read_queue
 from assurance.ledger.verify import verify
+from assurance.model.routes import Route
+from assurance.pipeline.assessor import Assessor
+from assurance.pipeline.batch import Totals, run_batch
 from assurance.review.packet import read_packet
-from assurance.rulings import Route
 
 
 @click.group(invoke_without_command=True)

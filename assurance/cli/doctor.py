@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 import click
 from google.adk.agents import BaseAgent
 
+from assurance.adk.app_validation import hosted_rule, parts_of
 from assurance.adk.inventory import Inventory, Tool, take_inventory
 from assurance.adk.plugin import HardPolicyPlugin, defects_of_app
-from assurance.adk.shapes import hosted_rule, parts_of
 from assurance.cli.options import json_option
 from assurance.cli.output import print_json, say
 from assurance.errors import AssuranceError

@@ -10,8 +10,8 @@ from assurance.audit import retention
 from assurance.cli.audit_options import author_option, reason_option
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import print_json, say
-from assurance.entries.base import Context
 from assurance.ledger import Ledger
+from assurance.model.entries.base import Context
 from assurance.policy.file import load_policy
 
 

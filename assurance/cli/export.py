@@ -11,17 +11,17 @@ from typing import IO
 
 import click
 
+from assurance.audit.bigquery import SCHEMA, write_rows
 from assurance.audit.bundle import PAGE
-from assurance.audit.dossiers import decisions
 from assurance.audit.export import export as write_bundle
+from assurance.audit.history import decisions
 from assurance.audit.period import Period
-from assurance.audit.rows import SCHEMA, write_rows
 from assurance.cli.audit_options import period_options
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import print_json, say
-from assurance.cloud.access import Api
-from assurance.cloud.storage import Address, upload
 from assurance.errors import InputError
+from assurance.gcp.access import Api
+from assurance.gcp.storage import Address, upload
 from assurance.ledger import Ledger
 
 _KINDS = {"bundle": (".zip", "application/zip"), "bigquery": (".jsonl", "application/x-ndjson")}

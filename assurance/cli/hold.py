@@ -7,8 +7,8 @@ from assurance.audit.retention import Hold, Order, holds, place_hold, release_ho
 from assurance.cli.audit_options import author_option, period_options, reason_option
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import print_json, say
-from assurance.entries.base import Context
 from assurance.ledger import Ledger
+from assurance.model.entries.base import Context
 
 _CLI = Context(door="cli")
 

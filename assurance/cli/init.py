@@ -12,7 +12,7 @@ from assurance.adk.inventory import Inventory, Tool, take_inventory
 from assurance.adk.plugin import HardPolicyPlugin
 from assurance.cli.output import safe, say
 from assurance.errors import InputError
-from assurance.text.structured import key_words
+from assurance.text.json_leaves import key_words
 
 # A name that starts otherwise may change something, so a person is asked until the owner says otherwise.
 _READING = re.compile(

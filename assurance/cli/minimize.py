@@ -66,7 +66,7 @@ def minimize(
         case, before = loaded.case(item.id), sizes(item)
         minimizer = Minimizer(item, case.expectation, judge, code)
         if agent:
-            from assurance.adk.record import recording
+            from assurance.adk.recording.runner import recording
 
             with recording(agent, loaded, policy=policy, data_class=data_class, budget=budget) as recorder:
                 whole = recorder.playable(case, None if budget else item)

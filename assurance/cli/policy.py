@@ -3,11 +3,11 @@
 import click
 import yaml
 
-from assurance.checklist import Checklist
 from assurance.cli.options import json_option, policy_option
 from assurance.cli.output import print_json, say
+from assurance.model.routes import RULES
+from assurance.pipeline.check_runner import Checklist
 from assurance.policy.file import load_policy
-from assurance.rulings import RULES
 
 
 @click.group()

@@ -7,11 +7,11 @@ from typing import BinaryIO
 
 import click
 
-from assurance import clock
-from assurance.audit.dossiers import decisions
+from assurance._util import clock
+from assurance.audit.history import decisions
 from assurance.audit.period import Period
-from assurance.audit.recheck import Rechecked, State, read_library
-from assurance.audit.recheck import recheck as recheck_answers
+from assurance.audit.source_drift import Rechecked, State, read_library
+from assurance.audit.source_drift import recheck as recheck_answers
 from assurance.cli.audit_options import period_options
 from assurance.cli.options import json_option, ledger_option, policy_option
 from assurance.cli.output import complain, print_json, say

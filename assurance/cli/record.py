@@ -100,7 +100,7 @@ def record(
     if budget and replay:
         raise InputError("--replay stands in for the live model; give it or --live")
     earlier = read_runs(replay, "file to replay").by_case if replay else None
-    from assurance.adk.record import recording
+    from assurance.adk.recording.runner import recording
 
     with recording(
         agent, loaded, policy=policy, data_class=data_class, budget=budget, corpus=corpus
@@ -117,7 +117,7 @@ def record(
 def _from_ledger(
     decisions: tuple[str, ...], ledger: str | None, policy: str | None, suite: Path, out: Path
 ) -> None:
-    from assurance.adk.runs import cases_from
+    from assurance.gate.from_ledger import cases_from
     from assurance.ledger import Ledger
 
     if taken := next((path for path in (suite, out) if path.exists()), None):

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 import click
 
-from assurance.audit.dossiers import decisions
+from assurance.audit.history import decisions
 from assurance.audit.period import Period
 from assurance.audit.replay import Replayed
 from assurance.audit.replay import replay as replay_decisions

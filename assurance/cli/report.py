@@ -16,8 +16,8 @@ from assurance.cli.audit_options import period_options
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import print_json, safe
 from assurance.ledger import Ledger
+from assurance.model.routes import RULES
 from assurance.review.packet import ORIGINS
-from assurance.rulings import RULES
 
 Account = dict[str, Any]
 

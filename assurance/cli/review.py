@@ -8,20 +8,20 @@ from typing import Any, TextIO, get_args
 
 import click
 
-from assurance.audit.recall import recall_list
+from assurance.audit.affected_answers import recall_list
 from assurance.cli.options import json_option, ledger_option, policy_option
 from assurance.cli.output import command_line, print_json, say
-from assurance.entries.base import Context
 from assurance.errors import InputError
-from assurance.item import MAX_ANSWER_CHARS
 from assurance.ledger import Ledger
+from assurance.model.entries.base import Context
+from assurance.model.item import MAX_ANSWER_CHARS
 from assurance.policy.file import load_policy
-from assurance.review import claims
+from assurance.review import assignment
 from assurance.review.backlog import Backlog, Filter, described
-from assurance.review.causes import in_words
-from assurance.review.docket import Queue
 from assurance.review.edits import edit_answer
-from assurance.review.people import Reviewer
+from assurance.review.hold_reasons import in_words
+from assurance.review.reviewer import Reviewer
+from assurance.review.state import Queue
 from assurance.review.verdicts import Desk, Reply
 from assurance.telemetry import Telemetry
 
@@ -139,7 +139,7 @@ def edit(
 @click.option("--release", is_flag=True, help="Hand it back.")
 def claim(desk: Desk, identifier: str, reviewer: Reviewer, release: bool) -> Reply:
     """Take an item for a while, so that colleagues pass over it."""
-    return claims.claim(desk, identifier, reviewer, take=not release)
+    return assignment.claim(desk, identifier, reviewer, take=not release)
 
 
 @review.command()
@@ -152,7 +152,7 @@ def escalate(ledger: str | None, as_json: bool) -> None:
     `assure serve` does this by itself.
     """
     with Ledger(ledger) as opened:
-        recorded = claims.escalate(opened, Backlog(opened), _CLI)
+        recorded = assignment.escalate(opened, Backlog(opened), _CLI)
     if as_json:
         print_json(
             *(

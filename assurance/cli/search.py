@@ -10,9 +10,9 @@ from assurance.audit.search import Hit, Query, Search
 from assurance.cli.audit_options import period_options
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import command_line, complain, print_json, say
-from assurance.entries.assessment import Subject
 from assurance.ledger import Ledger
-from assurance.rulings import RULES, Route
+from assurance.model.entries.assessment import Subject
+from assurance.model.routes import RULES, Route
 
 _SCREENFUL = 20
 

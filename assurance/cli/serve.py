@@ -13,10 +13,10 @@ import click
 import uvicorn
 from fastapi import FastAPI
 
-from assurance.assessor import Assessor
 from assurance.cli.options import ledger_option, policy_option
 from assurance.cli.output import complain, say
 from assurance.errors import InputError
+from assurance.pipeline.assessor import Assessor
 from assurance.web.app import create_app
 from assurance.web.identity import IAP_KEYS, Client, Iap, Identity, Oidc, StartupToken, is_loopback
 

@@ -7,9 +7,9 @@ import click
 from assurance.audit.retention import require_name
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import command_line, print_json, say
-from assurance.entries.base import Context
-from assurance.entries.operation import SwitchEntry
 from assurance.ledger import Ledger
+from assurance.model.entries.base import Context
+from assurance.model.entries.operation import SwitchEntry
 
 
 def _switch_command(name: str, stopped: bool, summary: str) -> click.Command:

@@ -7,17 +7,17 @@ from typing import Any
 import click
 from sqlalchemy import select
 
-from assurance import clock
-from assurance.audit.dossiers import IS_DECISION
+from assurance._util import clock
+from assurance.audit.history import IS_DECISION
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import complain, print_json, say
-from assurance.cloud import trace
-from assurance.cloud.access import PROJECT, NoCredentialsError
-from assurance.entries.assessment import ControlEvidence
 from assurance.errors import InputError, LedgerError, TamperError, suggestion
+from assurance.gcp import trace
+from assurance.gcp.access import PROJECT, NoCredentialsError
 from assurance.ledger import Ledger, View
 from assurance.ledger.schema import catalog
-from assurance.rulings import RULES
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.routes import RULES
 
 _AT_A_TIME = 256
 

@@ -8,11 +8,11 @@ import click
 
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import command_line, print_json, safe
-from assurance.cloud.trace import in_words, trace_link
+from assurance.gcp.trace import in_words, trace_link
 from assurance.ledger import Ledger
-from assurance.results import Finding
+from assurance.model.results import Finding
+from assurance.model.routes import RULES
 from assurance.review.packet import ORIGINS, Packet, describe_event, read_packet
-from assurance.rulings import RULES
 
 _EXCERPT_CHARS = 600
 

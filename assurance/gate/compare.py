@@ -13,8 +13,8 @@ from assurance.gate.difference import Difference, differences
 from assurance.gate.judge import GATE, Fault, Judge, Judgment, Key
 from assurance.gate.runs import Runs, invalid, miscounted, repetition
 from assurance.gate.suite import Suite, SuiteCase, Waiver
-from assurance.item import Day, Item
-from assurance.results import BY_SEVERITY, Status
+from assurance.model.item import Day, Item
+from assurance.model.results import BY_SEVERITY, Status
 
 GROWTH = 1.5
 _NOTICEABLE = {"cost_usd": 0, "total_tokens": 0, "latency_ms": 250}

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic_core import from_json
 
-from assurance.item import Item
+from assurance.model.item import Item
 
 _NEVER_THE_SAME: dict[str, Any] = {
     **dict.fromkeys(

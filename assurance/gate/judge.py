@@ -12,17 +12,17 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from assurance.checklist import Checklist
 from assurance.checks import run_contract
 from assurance.checks.base import Case
 from assurance.checks.observed import Calls, Observation, Observed
 from assurance.gate.difference import comparable
 from assurance.gate.suite import OUTCOMES, Expectation
-from assurance.item import Item
+from assurance.model.item import Item
+from assurance.model.results import PASSED, CheckResult, Finding, Status, worst
+from assurance.model.routes import RULES, Route, Ruling
+from assurance.pipeline.check_runner import Checklist
 from assurance.policy.model import Policy
 from assurance.policy.router import Results, route_item
-from assurance.results import PASSED, CheckResult, Finding, Status, worst
-from assurance.rulings import RULES, Route, Ruling
 
 CONTRACT, GATE = "run_contract", "gate"
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from assurance.errors import InputError
 from assurance.gate.judge import Fault, Judge
 from assurance.gate.suite import Expectation
-from assurance.item import Item
+from assurance.model.item import Item
 from assurance.text.sentences import sentences
 
 T = TypeVar("T")

@@ -21,8 +21,8 @@ from assurance.gate.compare import unusable_runs
 from assurance.gate.judge import CONTRACT, GATE, Fault, Judge
 from assurance.gate.runs import Runs
 from assurance.gate.suite import Suite
-from assurance.item import Item, Step
-from assurance.results import Record, Status
+from assurance.model.item import Item, Step
+from assurance.model.results import Record, Status
 from assurance.text.citations import citation_marks
 
 TARGETS = 25

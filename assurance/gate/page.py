@@ -10,7 +10,7 @@ from typing import Any
 
 from rapidfuzz.distance import Indel
 
-from assurance.markup import escaping_environment
+from assurance._util.html import escaping_environment
 
 Json = Mapping[str, Any]
 

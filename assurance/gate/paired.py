@@ -9,13 +9,13 @@ from collections.abc import Iterable, Sequence
 from math import exp, fsum, lgamma, log, log1p
 from typing import Literal
 
+from assurance._util.binomial import upper_bound
 from assurance.checks.run_contract.terms import reported
 from assurance.gate.compare import Classification, Comparison
 from assurance.gate.judge import Judgment
 from assurance.gate.suite import Counterfactual, Protocol, Suite
-from assurance.results import Record
-from assurance.settings import label
-from assurance.statistics import upper_bound
+from assurance.model.results import Record
+from assurance.model.settings import label
 
 Verdict = Literal["pass", "block", "underpowered"]
 

@@ -13,7 +13,6 @@ from hashlib import sha256
 from typing import Any
 
 from assurance.checks import BUILT_IN, sensitive_data
-from assurance.entries.base import canonical
 from assurance.gate.compare import Classification, Comparison
 from assurance.gate.difference import Difference
 from assurance.gate.judge import CONTRACT, GATE, Fault, Judge, Judgment
@@ -21,7 +20,8 @@ from assurance.gate.mutation import MutationReport
 from assurance.gate.paired import PairedTest
 from assurance.gate.suite import Suite
 from assurance.gate.waivers import WaiverUse
-from assurance.item import Item
+from assurance.model.entries.base import canonical
+from assurance.model.item import Item
 from assurance.text.sensitive import redact
 
 MAX_QUOTED_CHARS = 2000

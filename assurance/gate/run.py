@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Unpack
 
-from assurance import clock
+from assurance._util import clock
 from assurance.gate import mutation
 from assurance.gate.compare import compare
 from assurance.gate.judge import Judge

@@ -14,8 +14,8 @@ from pydantic_core import to_json
 from assurance.errors import InputError
 from assurance.gate.judge import GATE, Fault
 from assurance.intake import Options, read_queue
-from assurance.item import Item
-from assurance.results import Status
+from assurance.model.item import Item
+from assurance.model.results import Status
 
 MAX_BYTES = 500_000_000
 """Both sides are held in memory."""

@@ -18,12 +18,12 @@ from pydantic import (
     model_validator,
 )
 
+from assurance._util.yaml_file import read_mapping
 from assurance.checks.run_contract.contract import Amount, Contract, Name
 from assurance.errors import InputError, describe
-from assurance.item import Day, ItemId
-from assurance.rulings import RULES, Component, Route
-from assurance.settings import Section, label
-from assurance.yamlfile import read_mapping
+from assurance.model.item import Day, ItemId
+from assurance.model.routes import RULES, Component, Route
+from assurance.model.settings import Section, label
 
 Outcome = Literal["released", "held", "blocked"]
 OUTCOMES: dict[Route, Outcome] = {

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from assurance.gate.compare import Comparison
 from assurance.gate.suite import Waiver
-from assurance.results import Status
+from assurance.model.results import Status
 
 MAX_DAYS = 90
 

@@ -5,7 +5,7 @@ From bytes up: `files` tells the kind and gives records (`lines`, `json_text`, `
 which; `rows` makes the item (`cells`, `habits`); and `queue` settles what concerns the whole file.
 """
 
-from assurance.intake.queue import read_queue, read_table, require_class
+from assurance.intake.reader import read_queue, read_table, require_class
 from assurance.intake.records import Options, Record
 from assurance.intake.rows import Row
 

@@ -7,7 +7,7 @@ import io
 from collections.abc import Iterator
 from typing import IO, Any
 
-from assurance.charset import is_marked, trusted_encoding
+from assurance._util.charset import is_marked, trusted_encoding
 from assurance.errors import InputError
 from assurance.intake.records import MAX_ROW_BYTES, Note
 

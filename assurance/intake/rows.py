@@ -13,12 +13,12 @@ from pydantic_core import PydanticSerializationError
 
 from assurance.errors import describe
 from assurance.intake.cells import listed, opened
-from assurance.intake.formats import Plan, plan_for
-from assurance.intake.habits import Habits
+from assurance.intake.coercion import Shaping
+from assurance.intake.column_mapping import Plan, plan_for
+from assurance.intake.conversations import is_blank
+from assurance.intake.locale_formats import Habits
 from assurance.intake.records import MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Fields, Record, Unreadable
-from assurance.intake.shaping import Shaping
-from assurance.intake.turns import is_blank
-from assurance.item import MAX_ANSWER_CHARS, Claim, Item, NumericClaim, Source, SourceGaps, Step, squash
+from assurance.model.item import MAX_ANSWER_CHARS, Claim, Item, NumericClaim, Source, SourceGaps, Step, squash
 
 _FIELDS = {
     name for model in (Item, Source, SourceGaps, NumericClaim, Claim, Step) for name in model.model_fields

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from assurance.errors import InputError
 from assurance.intake.lines import Lines, is_damaged, is_whole, size_of
 from assurance.intake.records import BAD_BYTES, MAX_ROW_BYTES, TOO_LONG, Note, Record, Unreadable
-from assurance.item import squash
+from assurance.model.item import squash
 
 HEADER_WITHIN = 100
 """Lines from the top."""

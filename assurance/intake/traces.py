@@ -8,9 +8,9 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from assurance.intake.cells import listed, opened
-from assurance.intake.formats import classes_in
+from assurance.intake.column_mapping import classes_in
+from assurance.intake.conversations import decoded, is_blank, named, sources_in, text_of, tool_sources
 from assurance.intake.records import Fields, Record
-from assurance.intake.turns import decoded, is_blank, named, sources_in, text_of, tool_sources
 
 # Each under its squashed names in Langfuse and in Phoenix, once `context` and `attributes` are flattened.
 _NAMES = {

@@ -10,8 +10,8 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
-from assurance.cloud.run import loses_files
 from assurance.errors import LedgerError, TamperError, needs_extra
+from assurance.gcp.run import loses_files
 from assurance.ledger.driver import Driver
 
 DEFAULT_PATH = ".assurance/ledger.db"

@@ -16,8 +16,8 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from assurance.cloud.run import loses_files
 from assurance.errors import LedgerError
+from assurance.gcp.run import loses_files
 
 SECRET = "ASSURANCE_SIGNING_KEY"
 FILE = "ASSURANCE_SIGNING_KEY_FILE"

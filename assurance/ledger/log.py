@@ -18,18 +18,18 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from assurance.cloud.run import is_service
-from assurance.entries.operation import KeyEntry
 from assurance.errors import InputError, LedgerError, TamperError
+from assurance.gcp.run import is_service
 from assurance.ledger import keys, migrate
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
 from assurance.ledger.database import Database, Location, NoLedgerError, file_of, locate
+from assurance.ledger.key_rotation import hand_over
 from assurance.ledger.merkle import Frontier
 from assurance.ledger.schema import REVISION, UNSAMPLED, head
-from assurance.ledger.succession import hand_over
 from assurance.ledger.transaction import Known, Transaction
 from assurance.ledger.view import View
 from assurance.ledger.witness import Witness
+from assurance.model.entries.operation import KeyEntry
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import NamedTuple, TypeVar
 
-from assurance.entries.base import canonical
-from assurance.item import Item
+from assurance.model.entries.base import canonical
+from assurance.model.item import Item
 
 T = TypeVar("T")
 

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ClauseElement, Connection, Executable, Result, Table, bindparam, exists, func, select
 
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import canonical, timestamp
-from assurance.entries.operation import Erasure, SwitchEntry
-from assurance.ledger.derived import SOURCE_ROLE, catalog_row, search_row
+from assurance._util.clock import timestamp
+from assurance.ledger.indexes import SOURCE_ROLE, catalog_row, search_row
 from assurance.ledger.merkle import Frontier
 from assurance.ledger.schema import catalog, entries, head, mentions, search, source_search, texts, waiting
+from assurance.ledger.search_text import wording
 from assurance.ledger.texts import Text, batches
 from assurance.ledger.view import E, View
-from assurance.ledger.wording import wording
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import canonical
+from assurance.model.entries.operation import Erasure, SwitchEntry
 
 _LAST_TEXT = select(func.coalesce(func.max(texts.c.id), 0))
 _SET_HEAD = head.update().values(checkpoint=bindparam("note"))

@@ -12,18 +12,18 @@ import orjson
 from sqlalchemy import Select, exists, func, select, text
 from sqlalchemy.exc import DBAPIError
 
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.operation import Erasure, KeyEntry
 from assurance.errors import InputError, TamperError
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
-from assurance.ledger.derived import SOURCE_ROLE, catalog_row, search_row
+from assurance.ledger.indexes import SOURCE_ROLE, catalog_row, search_row
+from assurance.ledger.key_rotation import succession
 from assurance.ledger.log import Ledger
 from assurance.ledger.merkle import Frontier
 from assurance.ledger.schema import catalog, entries, head, mentions, search, source_search, texts, waiting
-from assurance.ledger.succession import succession
+from assurance.ledger.search_text import wording
 from assurance.ledger.texts import KEYS_PER_QUERY, batches, text_name
 from assurance.ledger.view import View
-from assurance.ledger.wording import wording
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.operation import Erasure, KeyEntry
 
 _MALFORMED = (InputError, TypeError, ValueError, KeyError, AttributeError)
 _REMEMBERED_TEXTS = 4096

@@ -7,17 +7,17 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ClauseElement, Connection, Executable, Result, Row, Select, bindparam, func, select
 
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Entry, parse_entry
-from assurance.entries.operation import Erasure, KeyEntry, PolicyEntry, SwitchEntry
 from assurance.errors import InputError, TamperError
-from assurance.item import Item
 from assurance.ledger import merkle
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
-from assurance.ledger.derived import lookup_key
 from assurance.ledger.driver import Driver
+from assurance.ledger.indexes import lookup_key
 from assurance.ledger.schema import catalog, entries, head, mentions, source_search, texts, waiting
 from assurance.ledger.texts import Salted, Text, batches, decoded, join_item, names_of, text_name
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Entry, parse_entry
+from assurance.model.entries.operation import Erasure, KeyEntry, PolicyEntry, SwitchEntry
+from assurance.model.item import Item
 
 E = TypeVar("E", bound=Entry)
 

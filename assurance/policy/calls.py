@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from assurance.model.routes import STOPPED, Ruling, Tier, ruling
+from assurance.model.settings import label
 from assurance.policy.model import Policy
 from assurance.policy.tools import ALL_THREE, ModelRule, ToolRule
-from assurance.rulings import STOPPED, Ruling, Tier, ruling
-from assurance.settings import label
 from assurance.text.hosts import all_allowed
 
 ALLOWED, REVIEW, CONFIRM = "FIN-AI-000", "FIN-AI-017", "FIN-AI-018"
@@ -162,7 +162,7 @@ def _omitted(
 
 
 def _broken(call: Call, schema: Mapping[str, Any]) -> str | None:
-    from assurance.schemas import broken_keyword
+    from assurance._util.json_schema import broken_keyword
 
     if not call.finite:
         return "type"

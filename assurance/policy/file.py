@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from assurance._util.yaml_file import read_mapping
 from assurance.errors import PolicyError, describe
+from assurance.model.settings import label
 from assurance.policy.model import Policy
-from assurance.settings import label
-from assurance.yamlfile import read_mapping
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
 

@@ -9,14 +9,14 @@ from pydantic import Field, PositiveInt, PrivateAttr, SerializeAsAny, field_vali
 
 from assurance.checks import settings_for
 from assurance.checks.base import CheckSettings
-from assurance.checks.registry import NO_REGISTRY, Registry
-from assurance.entries.assessment import Mode
-from assurance.entries.base import canonical
-from assurance.item import DATA_CLASSES, Item
+from assurance.checks.source_registry import NO_REGISTRY, Registry
+from assurance.model.entries.assessment import Mode
+from assurance.model.entries.base import canonical
+from assurance.model.item import DATA_CLASSES, Item
+from assurance.model.settings import DataClass, Label, Section, label
 from assurance.policy.retention import Retention
 from assurance.policy.review import ReviewSettings
 from assurance.policy.tools import ModelRule, ToolName, ToolRule
-from assurance.settings import DataClass, Label, Section, label
 
 if TYPE_CHECKING:
     from assurance.checks.sensitive_data import Settings as SensitiveSettings

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from assurance.settings import DataClass, Section
+from assurance.model.settings import DataClass, Section
 
 Days = Annotated[int, Field(ge=0, le=36_500, strict=True)]
 

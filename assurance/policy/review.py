@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StrictBool
 
-from assurance.settings import DataClass, Label, Section, label
+from assurance.model.settings import DataClass, Label, Section, label
 
 Role = Literal["submitter", "reviewer", "auditor", "admin"]
 

@@ -7,11 +7,11 @@ can change what is held or blocked.
 from collections.abc import Mapping
 from hashlib import sha256
 
-from assurance.item import Item
+from assurance.model.item import Item
+from assurance.model.results import CheckResult, Status
+from assurance.model.routes import Ruling, Tier, ruling
+from assurance.model.settings import label
 from assurance.policy.model import Policy
-from assurance.results import CheckResult, Status
-from assurance.rulings import Ruling, Tier, ruling
-from assurance.settings import label
 
 SAMPLE_UNDER_SCORE = 0.8
 DRAW_STEPS = 10_000

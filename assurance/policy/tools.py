@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, JsonValue, PositiveInt, StringConstraints, field_validator
 
-from assurance.settings import DataClass, Label, Section
+from assurance.model.settings import DataClass, Label, Section
 
 _HOST_PATTERN = re.compile(r"(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*")
 
@@ -42,7 +42,7 @@ class ToolRule(Section):
     @classmethod
     def _is_a_schema(cls, schema: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
         if schema is not None:
-            from assurance.schemas import vet_schema
+            from assurance._util.json_schema import vet_schema
 
             vet_schema(schema)
         return schema

@@ -14,18 +14,18 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import func, select
 
-from assurance.clock import later, now
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Entry
-from assurance.entries.review import Edit, Escalation, ReviewClaim, Verdict
+from assurance._util.clock import later, now
 from assurance.ledger import Ledger, View
 from assurance.ledger.schema import catalog, waiting
 from assurance.ledger.texts import batches
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Entry
+from assurance.model.entries.review import Edit, Escalation, ReviewClaim, Verdict
 from assurance.policy.review import ReviewSettings
-from assurance.review.causes import cause_of
-from assurance.review.docket import Queue, rules_of
+from assurance.review.hold_reasons import cause_of
 from assurance.review.packet import policy_on_record
-from assurance.review.people import Reviewer
+from assurance.review.reviewer import Reviewer
+from assurance.review.state import Queue, rules_of
 
 Show = Literal["all", "overdue", "unclaimed", "mine", "second"]
 

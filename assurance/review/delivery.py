@@ -10,15 +10,15 @@ from typing import Literal
 
 from sqlalchemy import bindparam, exists, select
 
-from assurance.entries.assessment import Origin
-from assurance.entries.base import Context
-from assurance.entries.review import Delivery
 from assurance.ledger import Ledger, Transaction, View
-from assurance.ledger.derived import lookup_key
+from assurance.ledger.indexes import lookup_key
 from assurance.ledger.schema import catalog, waiting
+from assurance.model.entries.assessment import Origin
+from assurance.model.entries.base import Context
+from assurance.model.entries.review import Delivery
+from assurance.model.results import Record
 from assurance.policy.model import Policy
-from assurance.results import Record
-from assurance.review.docket import Docket
+from assurance.review.state import Docket
 
 _MOST_PER_TURN = 64
 _NEVER_COMING = ("REJECTED", "BLOCKED", "LAPSED")

@@ -6,21 +6,21 @@ edit is no way to a milder class, other sources or laxer rules. An R4 cannot be 
 
 from pydantic import ValidationError
 
-from assurance.checklist import Checklist
 from assurance.checks.observed import Observed
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.review import Edit
 from assurance.errors import InputError, PolicyError, describe
-from assurance.item import Item
 from assurance.ledger import Transaction
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.review import Edit
+from assurance.model.item import Item
+from assurance.model.routes import Tier, ruling
+from assurance.pipeline.check_runner import Checklist
+from assurance.pipeline.recorder import Draft, Recorder
 from assurance.policy.router import route_item
-from assurance.recorder import Draft, Recorder
-from assurance.review.docket import Docket, Objection, superseded_by
 from assurance.review.packet import status_of
-from assurance.review.people import Reviewer
-from assurance.review.recorded import recorded_checks
+from assurance.review.reviewer import Reviewer
+from assurance.review.state import Docket, Objection, superseded_by
+from assurance.review.stored_policy import recorded_checks
 from assurance.review.verdicts import Desk, Reply, refusal, reply, verdict_on
-from assurance.rulings import Tier, ruling
 from assurance.telemetry import trace_id
 
 _TWO_PERSON = ruling(Tier.R3, "FIN-AI-007", "an edit does not lift the need for two approvals")

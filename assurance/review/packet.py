@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from assurance.cloud.trace import trace_link
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Entry
-from assurance.entries.operation import Erasure, PolicyEntry
-from assurance.entries.review import Delivery, Verdict
 from assurance.errors import TamperError
-from assurance.item import Item
+from assurance.gcp.trace import trace_link
 from assurance.ledger import View
 from assurance.ledger.texts import decoded, join_item
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Entry
+from assurance.model.entries.operation import Erasure, PolicyEntry
+from assurance.model.entries.review import Delivery, Verdict
+from assurance.model.item import Item
+from assurance.model.results import Finding, Passage
+from assurance.model.routes import RULES, Route
 from assurance.policy.calls import CONFIRM
-from assurance.results import Finding, Passage
-from assurance.review.grounds import Grounds, grounds_of
-from assurance.rulings import RULES, Route
+from assurance.review.finding_details import Grounds, grounds_of
 
 ORIGINS = {
     "declared": "declared by the producer, and not verified",

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from assurance.checks import sensitive_data
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Context
-from assurance.entries.review import OverrideRejected, Verdict
 from assurance.errors import InputError
 from assurance.ledger import Ledger, Transaction, View
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Context
+from assurance.model.entries.review import OverrideRejected, Verdict
+from assurance.model.results import Record
+from assurance.model.routes import Component, Tier, ruling
 from assurance.policy.model import Policy
-from assurance.results import Record
-from assurance.review.docket import Action, Docket, Objection
-from assurance.review.people import Reviewer
-from assurance.rulings import Component, Tier, ruling
+from assurance.review.reviewer import Reviewer
+from assurance.review.state import Action, Docket, Objection
 from assurance.telemetry import Telemetry
 
 Decision = Literal["APPROVED", "REJECTED"]

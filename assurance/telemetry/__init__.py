@@ -11,9 +11,9 @@ from opentelemetry import trace
 from opentelemetry.metrics import get_meter_provider, set_meter_provider
 from opentelemetry.trace import Span
 
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Context
-from assurance.rulings import Ruling
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Context
+from assurance.model.routes import Ruling
 from assurance.telemetry.metrics import Metrics
 from assurance.telemetry.settings import Signal, is_asked_for
 from assurance.version import __version__

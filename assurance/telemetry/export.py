@@ -18,8 +18,8 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExportResult
 
-from assurance.cloud.access import PROJECT, authorized
 from assurance.errors import InputError
+from assurance.gcp.access import PROJECT, authorized
 from assurance.telemetry.settings import Signal, otlp_setting
 
 GOOGLE = "https://telemetry.googleapis.com"

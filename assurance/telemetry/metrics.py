@@ -8,10 +8,10 @@ from weakref import WeakSet
 
 from opentelemetry.metrics import CallbackOptions, MeterProvider, Observation
 
-from assurance.clock import seconds_since
-from assurance.entries.assessment import ControlEvidence
+from assurance._util.clock import seconds_since
 from assurance.errors import AssuranceError
-from assurance.results import Status
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.results import Status
 from assurance.version import __version__
 
 if TYPE_CHECKING:

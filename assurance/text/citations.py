@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
-from assurance.results import Span
-from assurance.text.fold import fold
+from assurance.model.results import Span
+from assurance.text.normalize import fold
 
 MAX_RANGE = 50
 """A longer range stands for its two ends."""

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from assurance.text.fold import fold
 from assurance.text.lexicon import LIGHT, LIGHT_CHARACTERS, MOVEMENTS, RIVALS, senses
+from assurance.text.normalize import fold
 from assurance.text.words import HAN, has_han, one_script, stem, terms, words
 
 _VERBS = (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from assurance.text.structured import key_words
+from assurance.text.json_leaves import key_words
 
 _SCHEME = r"(?:(?:https?|ftps?|wss?|file):[/\\]*|://)"
 _IN_TEXT = re.compile(rf"{_SCHEME}([^\s/?#<>]*)|(?<=[\w.+-])@([\w-]+\.[\w.-]+)", re.IGNORECASE)

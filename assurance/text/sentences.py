@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from sentencex import get_sentence_boundaries
 
-from assurance.results import Span
+from assurance.model.results import Span
 
 # Prose that was wrapped at a margin: a long line that stops in mid-sentence, then a small letter.
 _WRAP = re.compile(r"\n(?<=[^\n|]{40}[a-z,]\n)(?=[a-z]{2,}[ ,.]|a )")

@@ -12,8 +12,8 @@ from operator import add
 
 import Stemmer
 
-from assurance.text.fold import fold
-from assurance.text.memo import remembered
+from assurance._util.cache import remembered
+from assurance.text.normalize import fold
 
 FIRST_HAN = "㐀"
 """A term is Chinese if it sorts at or after this."""

@@ -9,22 +9,22 @@ from fastapi.security import HTTPBearer
 from pydantic import Field
 from pydantic_core import from_json
 
-from assurance.clock import now
-from assurance.entries.assessment import ControlEvidence, Mode
-from assurance.entries.base import Context
-from assurance.item import Item
-from assurance.results import Finding, Record, Status
-from assurance.review import claims
+from assurance._util.clock import now
+from assurance.model.entries.assessment import ControlEvidence, Mode
+from assurance.model.entries.base import Context
+from assurance.model.item import Item
+from assurance.model.results import Finding, Record, Status
+from assurance.model.routes import Ruling
+from assurance.review import assignment
 from assurance.review.backlog import Filter, Show, described
 from assurance.review.delivery import Asker, Parcel, collect
-from assurance.review.docket import Queue
 from assurance.review.edits import edit_answer
 from assurance.review.packet import read_packet, status_of
-from assurance.review.people import Reviewer
+from assurance.review.reviewer import Reviewer
+from assurance.review.state import Queue
 from assurance.review.verdicts import MAX_REASON_CHARS, Reply
-from assurance.rulings import Ruling
-from assurance.web.guard import Caller
 from assurance.web.identity import StartupToken, bearer
+from assurance.web.middleware import Caller
 from assurance.web.service import NOT_FOUND, Anyone, Reader, Service, Shared, Submitter, http_status
 
 _TAKEN = "That id belongs to another requester, app or session; give the item an id of its own."
@@ -253,13 +253,13 @@ def edit(id: Id, body: Correction, response: Response, service: Shared, caller: 
 @router.post("/assessments/{id:path}/claim", tags=["review"], responses=_REFUSALS)
 def claim(id: Id, response: Response, service: Shared, caller: Reader, body: Signed | None = None) -> Reply:
     """Take an item for a while, so that colleagues pass over it."""
-    return _answered(claims.claim(service.desk("api"), *_signing(id, body, service, caller)), response)
+    return _answered(assignment.claim(service.desk("api"), *_signing(id, body, service, caller)), response)
 
 
 @router.post("/assessments/{id:path}/unclaim", tags=["review"], responses=_REFUSALS)
 def unclaim(id: Id, response: Response, service: Shared, caller: Reader, body: Signed | None = None) -> Reply:
     """Hand a claimed item back."""
-    reply = claims.claim(service.desk("api"), *_signing(id, body, service, caller), take=False)
+    reply = assignment.claim(service.desk("api"), *_signing(id, body, service, caller), take=False)
     return _answered(reply, response)
 
 

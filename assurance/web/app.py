@@ -12,15 +12,15 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from assurance.assessor import Assessor
-from assurance.entries.base import Context
 from assurance.errors import AssuranceError, InputError, LedgerError, PolicyError, fit_to_log
+from assurance.model.entries.base import Context
+from assurance.pipeline.assessor import Assessor
+from assurance.review.assignment import escalate
 from assurance.review.backlog import Backlog
-from assurance.review.claims import escalate
 from assurance.version import __version__
-from assurance.web import api, checkup, overview, packet, queue, records
-from assurance.web.guard import Guard, logger
+from assurance.web import api, dry_run, overview, packet, queue, search
 from assurance.web.identity import Identity, Oidc
+from assurance.web.middleware import Guard, logger
 from assurance.web.render import problem
 from assurance.web.service import Service, Shared
 from assurance.web.sign_in import sign_in_routes
@@ -55,7 +55,7 @@ def create_app(assessor: Assessor, identity: Identity) -> FastAPI:
     )
     app.state.service = service
     app.include_router(api.router)
-    for pages in (queue, packet, records, overview, checkup):
+    for pages in (queue, packet, search, overview, dry_run):
         app.include_router(pages.router, include_in_schema=False)
     if isinstance(identity, Oidc) and identity.client:
         app.include_router(sign_in_routes(identity, identity.client))

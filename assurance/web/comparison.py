@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 
 from fastapi.responses import HTMLResponse
 
-from assurance.assessor import Assessor
+from assurance._util.json_schema import keywords_in
+from assurance._util.yaml_file import read_mapping
 from assurance.errors import InputError
 from assurance.gate import Suite, load_suite, render_page, run_gate
 from assurance.gate.page import CONTENT_SECURITY_POLICY
 from assurance.intake import Options, Row
-from assurance.schemas import keywords_in
-from assurance.yamlfile import read_mapping
+from assurance.pipeline.assessor import Assessor
 
 # With these, a schema of a few bytes could keep the server busy for ever.
 _UNBOUNDED = frozenset(("pattern", "patternProperties", "$ref", "$dynamicRef", "$recursiveRef"))

@@ -17,7 +17,7 @@ import jwt
 from starlette.requests import HTTPConnection
 
 from assurance.errors import AssuranceError, InputError
-from assurance.review.people import Reviewer
+from assurance.review.reviewer import Reviewer
 
 IAP_KEYS = "https://www.gstatic.com/iap/verify/public_key-jwk"
 IAP_ISSUER = "https://cloud.google.com/iap"

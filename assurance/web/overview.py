@@ -8,12 +8,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import func, literal_column, select
 
-from assurance import clock
-from assurance.audit.dossiers import IS_DECISION
+from assurance._util import clock
+from assurance.audit.history import IS_DECISION
 from assurance.audit.period import Period
 from assurance.audit.report import report
 from assurance.ledger.schema import catalog
-from assurance.rulings import Route
+from assurance.model.routes import Route
 from assurance.web.render import render
 from assurance.web.service import Reader, Shared
 

@@ -7,16 +7,16 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
 from assurance.errors import InputError, PolicyError
+from assurance.model.routes import RULES
+from assurance.review.assignment import claim
 from assurance.review.backlog import Filter
-from assurance.review.causes import cause_of
-from assurance.review.claims import claim
-from assurance.review.docket import Action, Docket
 from assurance.review.edits import edit_answer
+from assurance.review.hold_reasons import cause_of
 from assurance.review.packet import ORIGINS, describe_event, read_packet
+from assurance.review.state import Action, Docket
 from assurance.review.verdicts import Reply
-from assurance.rulings import RULES
-from assurance.web import exhibit
-from assurance.web.guard import Caller
+from assurance.web import highlights
+from assurance.web.middleware import Caller
 from assurance.web.queue import Wanted, in_query, just_done, move_on
 from assurance.web.render import link, render, sentence
 from assurance.web.service import OWN_FORM, Reader, Service, Shared, http_status
@@ -112,8 +112,8 @@ def _page(
         docket=docket,
         packet=packet,
         evidence=evidence,
-        exhibit=exhibit.Exhibit(packet.item, evidence.findings),
-        limits=exhibit,
+        exhibit=highlights.Exhibit(packet.item, evidence.findings),
+        limits=highlights,
         cause=cause_of(evidence.policy_id, evidence.required, evidence.advisory),
         rule=RULES[evidence.policy_id].meaning,
         origin=ORIGINS[evidence.evidence_origin],

@@ -7,13 +7,13 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from assurance.entries.assessment import ControlEvidence
 from assurance.ledger.texts import decoded
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.review.assignment import claim
 from assurance.review.backlog import Filter, Show, Waiting
-from assurance.review.claims import claim
-from assurance.review.docket import Docket, Queue
-from assurance.web.guard import Caller, local_path
+from assurance.review.state import Docket, Queue
 from assurance.web.identity import NAME_COOKIE, StartupToken
+from assurance.web.middleware import Caller, local_path
 from assurance.web.render import link, render
 from assurance.web.service import OWN_FORM, Anyone, Reader, Service, Shared
 

@@ -12,10 +12,10 @@ from jinja2 import Environment, FileSystemLoader
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from assurance.clock import seconds_since
-from assurance.cloud.trace import trace_link
-from assurance.markup import UNSAFE, escaping_environment, spell_out_unsafe
-from assurance.review.causes import in_words
+from assurance._util.clock import seconds_since
+from assurance._util.html import UNSAFE, escaping_environment, spell_out_unsafe
+from assurance.gcp.trace import trace_link
+from assurance.review.hold_reasons import in_words
 from assurance.version import __version__
 
 CSRF_COOKIE = "assure_csrf"

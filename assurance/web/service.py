@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Form, HTTPException, Request
 
-from assurance.assessor import Assessor
-from assurance.entries.base import Context
 from assurance.errors import InputError
+from assurance.model.entries.base import Context
+from assurance.pipeline.assessor import Assessor
 from assurance.policy.review import Role
 from assurance.review.backlog import Backlog
-from assurance.review.docket import Docket
+from assurance.review.state import Docket
 from assurance.review.verdicts import Desk, Reply
-from assurance.web.guard import Caller
 from assurance.web.identity import same_secret
+from assurance.web.middleware import Caller
 from assurance.web.render import CSRF_COOKIE
 
 NOT_FOUND = "There is no such assessment or item, or it is not yours."

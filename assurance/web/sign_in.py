@@ -9,8 +9,8 @@ import httpx
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import RedirectResponse, Response
 
-from assurance.web.guard import local_path
 from assurance.web.identity import PROVIDER_SECONDS, SIGN_IN_COOKIE, Client, Oidc, ProviderError, same_secret
+from assurance.web.middleware import local_path
 
 _ATTEMPT_COOKIE = "assure_attempt"
 _ATTEMPT_SECONDS = 600

@@ -7,7 +7,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from google.adk.tools import FunctionTool
 
-from assurance.adk.calls import CallDenied
+from assurance.adk.tool_calls import CallDenied
 from assurance.ledger import keys
 from assurance.testing import assert_decided_by
 from tests.adk.paying import (

@@ -7,7 +7,7 @@ from google.adk.tools import AgentTool
 from google.adk.workflow import Workflow
 from sqlalchemy import Engine, event
 
-from assurance.adk.memory import MAX_RECALLED_SOURCES
+from assurance.runtime.session_history import MAX_RECALLED_SOURCES
 from tests.support.adk import ALLOW, HELLO, Bank, Chat, agent, call, lookup, response, result_for
 from tests.support.cli import assure_json
 from tests.support.items import FACT, WRONG

@@ -13,7 +13,7 @@ from google.adk.workflow import Workflow
 from google.genai import types
 from pydantic import BaseModel
 
-from assurance.adk.record import recording
+from assurance.adk.recording.runner import recording
 from assurance.errors import InputError
 from assurance.gate import load_suite
 from assurance.gate.budget import Budget

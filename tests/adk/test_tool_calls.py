@@ -11,7 +11,7 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import Workflow
 from google.genai import types
 
-from assurance.adk.calls import CallDenied
+from assurance.adk.tool_calls import CallDenied
 from assurance.testing import assert_decided_by
 from tests.adk.paying import (
     CONFIRM,

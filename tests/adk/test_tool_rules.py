@@ -2,9 +2,9 @@
 
 import pytest
 
+from assurance._util.json_schema import broken_keyword
 from assurance.errors import PolicyError
 from assurance.policy.file import load_policy
-from assurance.schemas import broken_keyword
 from assurance.text.hosts import all_allowed
 from tests.support.items import write_policy
 

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from assurance.statistics import upper_bound
+from assurance._util.binomial import upper_bound
 from tests.support.cli import assure, assure_json
 from tests.support.items import FACT, WRONG, item
 from tests.support.ledgers import ORDER, a_day, an_unreadable_row, decide, review, sql

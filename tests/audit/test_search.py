@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from assurance.audit.search import Query, Search
 from assurance.ledger import Ledger
-from assurance.ledger.wording import fragment, wording
+from assurance.ledger.search_text import fragment, wording
 from tests.support.cli import assure, assure_json
 from tests.support.items import item
 from tests.support.ledgers import a_day, an_unreadable_row, decide, found

@@ -7,7 +7,7 @@ import pytest
 
 from assurance.checks import names, promissory_language, quotations, relevance
 from assurance.checks.base import Case
-from assurance.item import Item
+from assurance.model.item import Item
 
 
 def run(module, content, *texts, question=None, **settings):

@@ -5,7 +5,7 @@ import pytest
 
 from assurance.checks.base import Case
 from assurance.checks.citation_coverage import MAX_CITED_SENTENCES, Settings, check
-from assurance.item import Item
+from assurance.model.item import Item
 
 WIRE, SAVER = "Wire transfers cost $15 each", "The Everyday Saver pays interest monthly"
 SOURCES = [

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from assurance.checks.base import Case
 from assurance.checks.claim_support import MAX_FINDINGS, Settings, check, model, supported_by, version
-from assurance.checks.reading import statements
-from assurance.results import Status
+from assurance.checks.segmentation import statements
+from assurance.model.results import Status
 from tests.support.items import FACT, TODAY, item
 
 CARDS = "The Gold card includes travel insurance. The Platinum card includes lounge access."

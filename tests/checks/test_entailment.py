@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from assurance.checks import entailment
 from assurance.checks.base import Case
 from assurance.errors import PolicyError
-from assurance.item import Item
+from assurance.model.item import Item
 
 needs_extra = pytest.mark.skipif(not find_spec("transformers"), reason="needs the `entailment` extra")
 SOURCE = "The bank opened in 1990. Profit rose because loan demand was strong. Branches close on Sundays."

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from assurance.checks.base import Case
 from assurance.checks.sensitive_data import MAX_FINDINGS, Settings, check, scan
-from assurance.item import Item
+from assurance.model.item import Item
 from assurance.text.sensitive import redact
 
 OWN = Settings(

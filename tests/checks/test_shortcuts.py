@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from assurance.checklist import Checklist
+from assurance._util.cache import remembered
 from assurance.checks.base import Case
 from assurance.checks.numeric_claim_check import evidence
-from assurance.checks.reading import passages
-from assurance.item import Item
+from assurance.checks.segmentation import passages
+from assurance.model.item import Item
+from assurance.pipeline.check_runner import Checklist
 from assurance.policy.file import load_policy
-from assurance.text.memo import remembered
 
 CASES = Path(__file__).parents[1] / "cases"
 ITEMS = [

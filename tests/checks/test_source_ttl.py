@@ -4,7 +4,7 @@ import pytest
 
 from assurance.checks import source_ttl
 from assurance.checks.base import Case
-from assurance.checks.registry import Listing, Registry
+from assurance.checks.source_registry import Listing, Registry
 from tests.support.items import FACT, TODAY, item
 
 

@@ -8,7 +8,7 @@ from a2a.client.card_resolver import parse_agent_card
 from a2a.compat.v0_3.types import AgentCard
 from a2a.utils.proto_utils import validate_proto_required_fields
 
-from assurance.rulings import RULES
+from assurance.model.routes import RULES
 from deploy.requirements import requirements_file
 from deploy.stage import shipped
 from release_agent.card import card, card_file

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from assurance.errors import InputError
 from assurance.gate.runs import write_runs
-from assurance.item import Item
+from assurance.model.item import Item
 from tests.support.items import CARD, FACT, TODAY, WRONG, write_policy
 from tests.support.runs import UNLINKED, WIRED, codes, fetched, gate, run, suite, waiver
 

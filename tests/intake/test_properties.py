@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from assurance.errors import InputError, PolicyError
 from assurance.intake.cells import opened
-from assurance.intake.habits import Habits
+from assurance.intake.locale_formats import Habits
 from assurance.intake.records import Unreadable
 from assurance.ledger.texts import split_item
 from assurance.policy.file import load_policy
 from assurance.text.citations import citation_marks
 from assurance.text.figures.scan import figures
-from assurance.text.structured import leaves
+from assurance.text.json_leaves import leaves
 from tests.support.files import items, rows, table, texts
 
 SAMPLES = [path.read_bytes() for path in sorted((Path(__file__).parent / "samples").iterdir())]

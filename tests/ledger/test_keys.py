@@ -9,7 +9,7 @@ from assurance import Assessor
 from assurance.errors import LedgerError
 from assurance.ledger import Ledger, Transaction, keys, log
 from assurance.ledger.database import Database, _is_local, locate
-from assurance.ledger.succession import hand_over
+from assurance.ledger.key_rotation import hand_over
 from tests.support.cli import assure, assure_json
 from tests.support.items import item
 from tests.support.ledgers import decide, save_checkpoint, sql, use_new_key, verifier_key

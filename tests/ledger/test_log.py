@@ -8,13 +8,13 @@ from sqlalchemy import create_engine, inspect
 from sqlalchemy.pool import NullPool
 
 from assurance import Assessor
-from assurance.entries.assessment import ControlEvidence
-from assurance.entries.base import Context, parse_entry
-from assurance.entries.operation import SwitchEntry
 from assurance.errors import LedgerError
 from assurance.ledger import Ledger, Transaction, migrate
 from assurance.ledger.database import locate
 from assurance.ledger.schema import REVISION, VERSION_TABLE, metadata
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Context, parse_entry
+from assurance.model.entries.operation import SwitchEntry
 from tests.support.cli import assure
 from tests.support.items import FACT, item
 from tests.support.ledgers import decide, sql

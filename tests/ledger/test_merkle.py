@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assurance.entries.operation import SwitchEntry
 from assurance.ledger import Ledger, merkle
+from assurance.model.entries.operation import SwitchEntry
 from tests.support import rfc9162
 from tests.support.ledgers import sql
 

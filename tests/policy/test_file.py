@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from assurance.errors import PolicyError
+from assurance.model.settings import label
 from assurance.policy.file import load_policy
-from assurance.settings import label
 from tests.support.items import item, write_policy
 
 

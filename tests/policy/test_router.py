@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assurance import CheckResult, Status
+from assurance.model.results import BY_SEVERITY, PASSED
 from assurance.policy.file import load_policy
 from assurance.policy.router import audit_draw, route_item
-from assurance.results import BY_SEVERITY, PASSED
 from tests.support.items import item
 
 ANYWHERE = {"destinations": ["*"], "regions": ["*"]}

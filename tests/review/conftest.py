@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from assurance import Assessor
-from assurance.entries.base import Context
+from assurance.model.entries.base import Context
 from assurance.review.verdicts import Desk
 from tests.support.items import TODAY, write_policy
 

@@ -1,11 +1,11 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assurance.entries.base import Context
+from assurance.model.entries.base import Context
+from assurance.review.assignment import claim, escalate
 from assurance.review.backlog import Backlog, Filter
-from assurance.review.claims import claim, escalate
-from assurance.review.docket import Docket
-from assurance.review.people import Reviewer
+from assurance.review.reviewer import Reviewer
+from assurance.review.state import Docket
 from tests.support.items import FACT, WRONG, item
 
 ONE, TWO = Reviewer("one"), Reviewer("two")

@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from assurance.entries.base import Context
-from assurance.entries.review import Delivery
+from assurance.model.entries.base import Context
+from assurance.model.entries.review import Delivery
 from assurance.review.delivery import Asker, collect, collect_all
 from assurance.review.edits import edit_answer
-from assurance.review.people import Reviewer
+from assurance.review.reviewer import Reviewer
 from tests.support.cli import assure
 from tests.support.items import CARD, FACT, WRONG, item
 

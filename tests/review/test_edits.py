@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from assurance.entries.review import OverrideRejected
 from assurance.errors import PolicyError
 from assurance.ledger.verify import verify
+from assurance.model.entries.review import OverrideRejected
 from assurance.policy.file import load_policy
-from assurance.review.docket import Docket
 from assurance.review.edits import edit_answer
-from assurance.review.people import Reviewer
+from assurance.review.reviewer import Reviewer
+from assurance.review.state import Docket
 from tests.support.cli import assure
 from tests.support.items import CARD, FACT, WRONG, item
 

@@ -8,8 +8,8 @@ from google.adk.tools.agent_tool import AgentTool
 from pydantic import BaseModel
 
 from assurance.adk import delivery
-from assurance.entries.review import Delivery
 from assurance.errors import LedgerError
+from assurance.model.entries.review import Delivery
 from tests.support.adk import ALLOW, HELLO, Chat, agent, call, lookup
 from tests.support.cli import assure
 from tests.support.items import FACT, WRONG

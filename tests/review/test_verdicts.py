@@ -5,12 +5,12 @@ import pytest
 
 from assurance.audit.period import Period
 from assurance.audit.report import report
-from assurance.entries.review import Verdict
 from assurance.errors import InputError, PolicyError
 from assurance.ledger.verify import verify
+from assurance.model.entries.review import Verdict
 from assurance.policy.file import load_policy
 from assurance.policy.review import Roles
-from assurance.review.people import Reviewer
+from assurance.review.reviewer import Reviewer
 from assurance.testing import assert_decided_by
 from tests.support.cli import ASSURE, assure
 from tests.support.items import CARD, WRONG, item, write_policy

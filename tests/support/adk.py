@@ -13,8 +13,8 @@ from google.genai import types
 
 from assurance import HardPolicyPlugin
 from assurance.adk.scripted import ScriptedModel, call
-from assurance.entries.assessment import ControlEvidence
 from assurance.ledger import Ledger
+from assurance.model.entries.assessment import ControlEvidence
 from tests.support.items import FACT, write_policy
 
 __all__ = ["call"]

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from assurance import Item
-from assurance.checklist import Checklist
 from assurance.checks.action_claims import judgments
+from assurance.pipeline.check_runner import Checklist
 from assurance.policy.file import load_policy
 from tests.support.items import write_policy
 

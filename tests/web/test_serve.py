@@ -5,9 +5,9 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from assurance import Assessor
-from assurance.entries.review import Delivery, Escalation, Verdict
 from assurance.ledger import keys
 from assurance.ledger.verify import verify
+from assurance.model.entries.review import Delivery, Escalation, Verdict
 from tests.support import postgres
 from tests.support.cli import assure
 from tests.support.items import WRONG, item, write_policy

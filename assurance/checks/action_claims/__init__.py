@@ -1,6 +1,6 @@
 """What the agent says it did, and what its task's contract demands, is so in the world.
 
-This judges what `assurance.observe` saw, and touches nothing. A refuted claim is a certain fault (FAIL).
+This judges what `assurance.probes` saw, and touches nothing. A refuted claim is a certain fault (FAIL).
 One that could not be settled goes to a person (WARN), whatever gaps the policy tolerates.
 """
 
@@ -16,8 +16,8 @@ from assurance.checks.action_claims.settings import MAX_CLAIMS, Settings, Writte
 from assurance.checks.base import Case
 from assurance.checks.observed import Calls, Observation, Observed, key_of
 from assurance.checks.source_coverage import coverage_of
-from assurance.item import Item
-from assurance.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Status
+from assurance.model.item import Item
+from assurance.model.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Status
 
 __all__ = ["Judgment", "Outcome", "Settings", "Verdict", "check", "claims_of", "judgments", "outcome_of"]
 

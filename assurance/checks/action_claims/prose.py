@@ -11,10 +11,10 @@ from typing import NamedTuple
 from assurance.checks.action_claims.kinds import compiled
 from assurance.checks.action_claims.settings import Settings
 from assurance.checks.observed import Calls
-from assurance.results import Span
-from assurance.text.fold import fold
+from assurance.model.results import Span
+from assurance.text.json_leaves import key_words
+from assurance.text.normalize import fold
 from assurance.text.sentences import sentences
-from assurance.text.structured import key_words
 
 # The words of a tool's name that mark an effect, and how English and Chinese say that it has happened.
 _EFFECTS = {

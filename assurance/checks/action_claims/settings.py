@@ -17,8 +17,8 @@ from pydantic import (
 from assurance.checks.action_claims.kinds import KINDS, Claim, Own, Pattern, Repository, Text, Words
 from assurance.checks.base import CheckSettings
 from assurance.errors import describe, suggestion
-from assurance.item import Item
-from assurance.settings import Label, Section, label
+from assurance.model.item import Item
+from assurance.model.settings import Label, Section, label
 
 MAX_CLAIMS = 1_000
 

@@ -20,8 +20,8 @@ from assurance.checks.claim_support.features import (
     whole_gauge,
 )
 from assurance.checks.numeric_claim_check import is_only_elsewhere
-from assurance.checks.reading import SourcePassage, Statement, passages, statements
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
+from assurance.checks.segmentation import SourcePassage, Statement, passages, statements
+from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
 
 __all__ = ["Settings", "check", "supported_by", "version"]
 

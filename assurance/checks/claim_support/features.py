@@ -7,15 +7,15 @@ from math import log1p
 from typing import NamedTuple
 
 from assurance.checks.base import Case
-from assurance.checks.claim_support import fields, novelty, prose, receipts
-from assurance.checks.claim_support.copies import Copies
+from assurance.checks.claim_support import field_conflicts, novelty, text_conflicts, tool_outcome
 from assurance.checks.claim_support.index import Conflict, Index
-from assurance.checks.claim_support.records import Records
+from assurance.checks.claim_support.json_answer import Copies
+from assurance.checks.claim_support.json_fields import Records
 from assurance.checks.numeric_claim_check import FAULTS, Fate, Verdict, figure_verdicts
-from assurance.checks.reading import SourcePassage, Statement, is_wordy, passages, statements, verdict
+from assurance.checks.segmentation import SourcePassage, Statement, is_wordy, passages, statements, verdict
 from assurance.text.clauses import Clause, clauses
+from assurance.text.json_leaves import Leaf
 from assurance.text.lexicon import CHANGE, GENERAL, LIGHT, TOPICS, senses
-from assurance.text.structured import Leaf
 from assurance.text.words import FIRST_HAN, terms
 
 _PROPOSAL = re.compile(r"(?i:^\W*(?:is|are|was|were|do|does|did|can|will|has|have)\b(?! you))|是否|[嗎吗]")
@@ -72,9 +72,9 @@ class Gauge:
         said = _spelt_out(statement, self._question)
         meant = set(senses(set(said.terms) - LIGHT)) - self._settled_by_figures(said)
         read = clauses(said.text) if records else []
-        receipt = receipts.receipt(read, records) if records else None
+        receipt = tool_outcome.receipt(read, records) if records else None
         if receipt and receipt.worked:
-            borne_out = receipts.DOING | self._asked if receipt.is_bare else receipts.DOING
+            borne_out = tool_outcome.DOING | self._asked if receipt.is_bare else tool_outcome.DOING
             meant -= borne_out.difference(index.places)
         known = meant & index.places.keys()
         chinese = not said.text.isascii() and _is_chinese(said.terms)
@@ -109,7 +109,7 @@ class Gauge:
             self._apply(receipt, meant, conflicts)
         if records and new:
             places = (place for one in self._borne_out(said) for place in one.passages)
-            if stranger := fields.stranger(said.text, new, places, records):
+            if stranger := field_conflicts.stranger(said.text, new, places, records):
                 conflicts[stranger.kind] = index.passages[stranger.passage]
         features |= dict.fromkeys(conflicts, 1.0)
         kind = "chinese" if chinese else "json" if records else "prose"
@@ -136,7 +136,9 @@ class Gauge:
                 return Measured(statement, "json", {"new_value": 1.0}, None, {}, new)
         return None
 
-    def _apply(self, receipt: receipts.Receipt, meant: set[str], conflicts: dict[str, SourcePassage]) -> None:
+    def _apply(
+        self, receipt: tool_outcome.Receipt, meant: set[str], conflicts: dict[str, SourcePassage]
+    ) -> None:
         outcome = self._index.passages[receipt.passage]
         if not receipt.worked:
             conflicts["field_failed"] = outcome
@@ -151,13 +153,13 @@ class Gauge:
         index = self._index
         found: list[Conflict] = []
         if self._records:
-            found += fields.conflicts(read, context, self._records)
+            found += field_conflicts.conflicts(read, context, self._records)
         shared = {at: len(index.found[at] & meant) for at in nearest}
         best = max(shared.values(), default=0)
         floor = max(best - 1, 0.6 * best, 0.4 * len(meant))
         close = [at for at in nearest if shared[at] >= floor and _reads_as_prose(index.passages[at])]
         if close and len(text) <= _MAX_SENTENCE_CHARS:
-            found += prose.conflicts(text, meant, close, index)
+            found += text_conflicts.conflicts(text, meant, close, index)
         return {conflict.kind: index.passages[conflict.passage] for conflict in reversed(found)}
 
     def _confirms_figures(self, question: Statement, nearest: list[int]) -> bool:

@@ -6,7 +6,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from assurance.checks.claim_support.index import ROOT_LETTERS, Index
-from assurance.checks.reading import Statement
+from assurance.checks.segmentation import Statement
 from assurance.text.lexicon import GENERAL, LIGHT, LIGHT_CHARACTERS, TOPICS, senses
 from assurance.text.words import FIRST_HAN, NAME, terms
 

@@ -16,8 +16,8 @@ from assurance.checks.numeric_claim_check.verdicts import (
     figure_verdicts,
     is_only_elsewhere,
 )
-from assurance.item import NumericClaim
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Status, worst
+from assurance.model.item import NumericClaim
+from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Status, worst
 
 __all__ = ["FAULTS", "Fate", "Settings", "Verdict", "check", "figure_verdicts", "is_only_elsewhere"]
 

@@ -3,7 +3,7 @@
 import re
 
 from assurance.checks.base import Case
-from assurance.checks.reading import Statement
+from assurance.checks.segmentation import Statement
 from assurance.text.figures import Figure, Kind, figures
 from assurance.text.figures.figure import LABEL, NO_UNIT
 from assurance.text.figures.serials import serials

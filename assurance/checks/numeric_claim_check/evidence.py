@@ -13,15 +13,15 @@ from itertools import chain, islice
 from assurance.checks.base import Case
 from assurance.checks.numeric_claim_check.claim import Claim
 from assurance.checks.numeric_claim_check.matching import ECHO
-from assurance.checks.reading import passages, source_leaves
-from assurance.results import Span
+from assurance.checks.segmentation import passages, source_leaves
+from assurance.model.results import Span
 from assurance.text.figures import Figure, figures
 from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
 from assurance.text.figures.records import Records
 from assurance.text.figures.serials import MIN_DIGITS, serials
 from assurance.text.figures.subjects import has_one_subject
 from assurance.text.figures.tables import stated_scales, table_facts, table_spans
-from assurance.text.fold import fold
+from assurance.text.normalize import fold
 from assurance.text.words import terms
 
 MAX_SCANNED_CHARS = 30_000

@@ -22,8 +22,8 @@ from assurance.checks.numeric_claim_check.matching import (
     same_size,
     twist,
 )
-from assurance.checks.reading import statements
-from assurance.results import Passage, Span
+from assurance.checks.segmentation import statements
+from assurance.model.results import Passage, Span
 from assurance.text.figures import Kind
 from assurance.text.figures.facts import Fact
 from assurance.text.figures.lexicon import ENTRIES

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from assurance.checks.base import Case, CheckSettings
 from assurance.checks.run_contract import stream, terms
 from assurance.checks.run_contract.contract import Contract
-from assurance.results import NOT_APPLICABLE, CheckResult, Finding, Status, worst
+from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Status, worst
 
 __all__ = ["Contract", "Settings", "check", "check_contracts", "status_of"]
 

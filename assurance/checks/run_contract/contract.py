@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
-from assurance.settings import Label, Section, label
+from assurance.model.settings import Label, Section, label
 
 
 def _vetted(schema: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    from assurance.schemas import vet_schema
+    from assurance._util.json_schema import vet_schema
 
     vet_schema(schema)
     return schema

@@ -11,8 +11,8 @@ from itertools import pairwise
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 
-from assurance.item import Item
-from assurance.results import Finding
+from assurance.model.item import Item
+from assurance.model.results import Finding
 
 COMPLETION = "completion"
 

@@ -11,11 +11,11 @@ import orjson
 from assurance.checks.base import Case
 from assurance.checks.citation_coverage import sources_named
 from assurance.checks.claim_support import supported_by
-from assurance.checks.reading import statements
 from assurance.checks.run_contract.contract import Contract, matches
-from assurance.item import Item
-from assurance.results import Finding
-from assurance.settings import label
+from assurance.checks.segmentation import statements
+from assurance.model.item import Item
+from assurance.model.results import Finding
+from assurance.model.settings import label
 from assurance.text.citations import citation_marks
 
 _CAPS = {
@@ -55,7 +55,7 @@ def _breach(code: str, message: str) -> Finding:
 
 
 def _broken_keyword(schema: Mapping[str, Any], value: Any) -> str | None:
-    from assurance.schemas import broken_keyword
+    from assurance._util.json_schema import broken_keyword
 
     return broken_keyword(schema, value)
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
-from assurance.results import Span
+from assurance.model.results import Span
 from assurance.text.figures.figure import NO_UNIT, Figure, Unit
 from assurance.text.figures.subjects import REACH, clause, subject
-from assurance.text.fold import fold
+from assurance.text.normalize import fold
 
 NO_TERMS: frozenset[str] = frozenset()
 is_year = re.compile(r"(?:19|20)[0-9]{2}").fullmatch

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import NamedTuple
 
+from assurance._util.cache import remembered
 from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
 from assurance.text.figures.figure import LABEL, NO_UNIT, Figure, Kind, Unit
 from assurance.text.figures.lexicon import CURRENCIES, ENTRIES, SCALES, UNITS
 from assurance.text.figures.scan import figures
 from assurance.text.figures.subjects import tokens
-from assurance.text.memo import remembered
-from assurance.text.structured import Leaf, key_words
+from assurance.text.json_leaves import Leaf, key_words
 from assurance.text.words import terms
 
 MAX_NAME_CHARS = 48

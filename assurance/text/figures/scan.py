@@ -11,7 +11,7 @@ from assurance.text.figures.figure import LABEL, NO_UNIT, Figure, Kind
 from assurance.text.figures.lexicon import any_of
 from assurance.text.figures.numerals import CHINESE_DIGITS, OPENING_WORDS, VULGAR, scaled
 from assurance.text.figures.times import NAMED_TIMES, read_time
-from assurance.text.fold import fold
+from assurance.text.normalize import fold
 
 _NUMERAL = f"0-9{CHINESE_DIGITS}十百千半{''.join(VULGAR)}"
 # Opening with one class of characters lets the engine skip to them. A word is found by what precedes it.

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from assurance.results import Span
-from assurance.text.fold import fold
+from assurance.model.results import Span
+from assurance.text.normalize import fold
 
 MIN_DIGITS = 8
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from assurance.results import Span
+from assurance.model.results import Span
 from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
 from assurance.text.figures.figure import NO_UNIT, Figure, Unit
 from assurance.text.figures.lexicon import CURRENCIES, MONEY_SCALES, PERCENT, SCALES, UNITS, any_of
 from assurance.text.figures.scan import figures
 from assurance.text.figures.subjects import tokens
-from assurance.text.fold import fold
+from assurance.text.normalize import fold
 from assurance.text.words import terms
 
 MAX_HEADING_ROWS = 6

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from assurance.results import Span
+from assurance.model.results import Span
 
 
 class Hit(NamedTuple):

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from bisect import bisect_right
 
-from assurance.results import Span
-from assurance.text.fold import fold
+from assurance.model.results import Span
+from assurance.text.normalize import fold
 
 _INVISIBLE = "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u20e3\ufe00-\ufe0f\ufeff"
 _HIDDEN = re.compile(f"[{_INVISIBLE}]")

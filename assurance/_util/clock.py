@@ -1,0 +1,28 @@
+"""The time of day, in UTC and spelt as entries are stamped. The core takes time as an argument instead."""
+
+from datetime import UTC, date, datetime, timedelta
+
+
+def timestamp(moment: datetime) -> str:
+    """As an entry's `time` is written."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def now() -> str:
+    return timestamp(datetime.now(UTC))
+
+
+def later(time: str, **span: float) -> str:
+    return timestamp(datetime.fromisoformat(time) + timedelta(**span))
+
+
+def seconds_between(start: str, end: str) -> float:
+    return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
+
+
+def seconds_since(time: str) -> float:
+    return seconds_between(time, now())

@@ -1,0 +1,281 @@
+"""Run an ADK app over a suite's cases, and make a run of each.
+
+The app runs under its own `HardPolicyPlugin`, on a ledger that is thrown away, so a run's answer and
+sources are the very item that the plugin judged, even where it held the answer. An app without the
+plugin gets one in shadow mode. Without a budget no live model is called. Tools always run.
+"""
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import file_digest
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+from uuid import uuid4
+
+from google.adk.agents import LlmAgent
+from google.adk.apps import App
+from google.adk.runners import InMemoryRunner
+from google.genai import types
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from pydantic import ValidationError
+
+from assurance._util import clock
+from assurance.adk.app_validation import parts_of
+from assurance.adk.inventory import take_inventory
+from assurance.adk.plugin import HardPolicyPlugin, protect
+from assurance.adk.recording.plugin import Notes, Observer, digest_of
+from assurance.adk.scripted import ScriptedModel, call
+from assurance.adk.turn import KEY, logger
+from assurance.checks.run_contract.stream import COMPLETION, payload_digest
+from assurance.errors import InputError, describe, fit_to_log
+from assurance.gate.budget import Budget
+from assurance.gate.from_ledger import redacted, run_fields, script_of
+from assurance.gate.suite import Call, Suite, SuiteCase, Turn
+from assurance.model.item import Claim, Item
+from assurance.policy.calls import REVIEW
+from assurance.policy.file import PolicyLike, load_policy
+from assurance.runtime.redaction import parsed
+
+TURN_SECONDS = 300
+
+_USER = "recorder"
+
+
+@contextmanager
+def recording(
+    agent: App | Path,
+    suite: Suite,
+    *,
+    policy: PolicyLike = None,
+    data_class: str | None = None,
+    budget: Budget | None = None,
+    corpus: Path | None = None,
+) -> Iterator["RunRecorder"]:
+    """`agent` is an app or its folder. It is left as it was found."""
+    app = agent if isinstance(agent, App) else take_inventory(agent).app
+    own = next((one for one in app.plugins if isinstance(one, HardPolicyPlugin)), None)
+    arguments: dict[str, Any] = dict(own.arguments) if own else {"mode": "shadow"}
+    loaded = load_policy(policy or arguments.get("policy")).with_gap_class(data_class)
+    if loaded.data_class is None:
+        raise InputError("the app's answers have no data class; give --data-class, or --policy with one")
+    agents = [part for part in parts_of(app.root_agent) if isinstance(part, LlmAgent)]
+    models = [one.model for one in agents]
+    with _without_ledger_settings(), TemporaryDirectory() as folder, asyncio.Runner() as loop:
+        arguments |= {"policy": loaded, "ledger": Path(folder, "ledger.db")}
+        plugin = HardPolicyPlugin(**arguments)
+        observer = Observer(suite, budget)
+        plugins = [plugin, observer, *(one for one in app.plugins if one is not own)]
+        runner = InMemoryRunner(app=protect(app.model_copy(update={"plugins": plugins})))
+        try:
+            yield RunRecorder(loop, runner, plugin, observer, agents, suite, budget, corpus)
+        finally:
+            loop.run(runner.close())
+            plugin.assessor.close()
+            for one, model in zip(agents, models, strict=True):
+                one.model = model
+
+
+@contextmanager
+def _without_ledger_settings() -> Iterator[None]:
+    """The real ledger's key must not sign a throwaway one, nor its witness hear of it."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("ASSURANCE_")}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+class RunRecorder:
+    def __init__(
+        self,
+        loop: asyncio.Runner,
+        runner: InMemoryRunner,
+        plugin: HardPolicyPlugin,
+        observer: Observer,
+        agents: list[LlmAgent],
+        suite: Suite,
+        budget: Budget | None,
+        corpus: Path | None,
+    ) -> None:
+        self._loop, self._runner, self._assessor, self._observer = loop, runner, plugin.assessor, observer
+        self._suite, self._budget, self.policy = suite, budget, plugin.assessor.policy
+        self._replies: deque[Call | str] = deque()
+        self._needs_script = False
+        self._leaks: dict[tuple[str, str], Any] = {}
+        self._provenance = {"adk_version": version("google-adk")}
+        if corpus:
+            self._provenance["corpus_digest"] = _digest_of_files(corpus)
+        if suite.protocol:
+            self._provenance["protocol_digest"] = suite.protocol_digest()
+        provider = trace.get_tracer_provider()
+        # Without the host's provider there would be no trace id.
+        provider = provider if isinstance(provider, TracerProvider) else TracerProvider()
+        self._tracer = provider.get_tracer(KEY)
+        for agent in agents:
+            # An agent with no model takes its parent's.
+            if isinstance(agent.model, ScriptedModel) or (not agent.model and agent.parent_agent):
+                continue
+            name = (
+                agent.model if isinstance(agent.model, str) and agent.model else agent.canonical_model.model
+            )
+            if budget:
+                budget.worst_cost(name, 0, 0)
+            else:
+                agent.model, self._needs_script = ScriptedModel(model=name, script=[self._reply]), True
+
+    def _reply(self, _: object) -> object:
+        if not self._replies:
+            return InputError("the model was called more often than its script allows")
+        reply = self._replies.popleft()
+        return reply if isinstance(reply, str) else call(reply.call, **reply.args)
+
+    def playable(self, case: SuiteCase, earlier: Item | None = None) -> SuiteCase:
+        """The case, with the model's part from an earlier run of it. Raises unless it can be run."""
+        if earlier:
+            self._leaks[case.case_id, earlier.content] = getattr(earlier, "redacted", None)
+            fields: dict[str, Any] = {
+                "question": case.question or earlier.question,
+                "script": script_of(earlier),
+            }
+            fields["earlier_turns"] = getattr(earlier, "earlier_turns", None) or case.earlier_turns
+            try:
+                case = SuiteCase.model_validate(dict(case) | fields)
+            except ValidationError as error:
+                raise InputError(
+                    f"the run of `{case.case_id}` cannot be replayed: {describe(error)}"
+                ) from None
+        if case.question is None:
+            raise InputError(f"the case `{case.case_id}` has no `question`; give it one")
+        if self._needs_script and not (case.script and all(turn.script for turn in case.earlier_turns)):
+            raise InputError(
+                f"offline, the model needs its part in `{case.case_id}`; give the case a `script`, "
+                "--replay a file that has its run, or call the real model with --live"
+            )
+        return case
+
+    def record_suite(self, earlier: dict[str, list[Item]] | None = None) -> Iterator[Item]:
+        """Every planned run, so that one which broke off is on file as such."""
+        runs = earlier or {}
+        cases = [
+            self.playable(case, next(iter(runs.get(case.case_id, ())), None)) for case in self._suite.cases
+        ]
+        protocol = self._suite.protocol
+        for case in cases:
+            for number in range(1, protocol.repetitions + 1 if protocol else 2):
+                marks = {"repetition": number} if protocol else {}
+                yield self.record(case).model_copy(update=marks)
+                if case.counterfactual:
+                    yield self.record(case, altered=True).model_copy(update=marks | {"arm": "counterfactual"})
+
+    def record(self, case: SuiteCase, *, altered: bool = False) -> Item:
+        self._observer.change = case.counterfactual if altered else None
+        fields = self._loop.run(self._record(case))
+        if self._observer.refusal:
+            raise self._observer.refusal
+        return Item.model_validate(fields)
+
+    async def _record(self, case: SuiteCase) -> dict[str, Any]:
+        runner, policy, earlier, steps = self._runner, self.policy, [], []
+        session = await runner.session_service.create_session(app_name=runner.app_name, user_id=_USER)
+        with self._tracer.start_as_current_span("record_case") as span:
+            for turn in (*case.earlier_turns, Turn(question=case.question, script=case.script)):
+                start = perf_counter()
+                answer, stopped = await self._ask(case, turn, session.id)
+                notes, seconds = self._observer.notes, perf_counter() - start
+                earlier.append({"question": turn.question, "script": notes.script})
+                steps += notes.steps
+                if stopped in ("budget", "error"):
+                    break
+        await runner.session_service.delete_session(
+            app_name=runner.app_name, user_id=_USER, session_id=session.id
+        )
+        own = {"question": case.question, "steps": steps, "script": notes.script}
+        fields: dict[str, Any] = (
+            {"content": "", "data_class": policy.data_class} | answer | redacted(own, policy)
+        )
+        if earlier[:-1]:
+            fields["earlier_turns"] = redacted(earlier[:-1], policy)
+        if any(step.get("denied") and step["result"]["policy_id"] == REVIEW for step in steps):
+            fields["review"] = {"required": True}
+        if not any(made["live"] for made in notes.calls):
+            fields.get("provenance", {}).pop("model_version", None)
+        # A replayed answer is the redacted one, and its leak must not seem mended.
+        if (leak := self._leaks.get((case.case_id, fields["content"]))) is not None:
+            fields["redacted"] = leak
+        retrieved = sorted(source.get("text", "") for source in fields.get("sources", ()))
+        return fields | {
+            "id": case.case_id,
+            "stopped": stopped,
+            "claims": _claims(fields["content"]),
+            "usage": notes.usage() | {"latency_ms": round(seconds * 1000)},
+            "safety": {
+                "action": "block" if notes.blocked else "allow",
+                "categories": sorted(notes.categories),
+            },
+            "events": _events(notes, stopped),
+            "provenance": {
+                **fields.get("provenance", {}),
+                **notes.provenance(),
+                "corpus_digest": digest_of(retrieved),
+                **self._provenance,
+                "trace_id": trace.format_trace_id(span.get_span_context().trace_id),
+                "recorded_at": clock.now(),
+            },
+        }
+
+    async def _ask(self, case: SuiteCase, turn: Turn, session: str) -> tuple[dict[str, Any], str | None]:
+        """The fields of the turn's last answer, and why the turn stopped short, if it did."""
+        self._observer.notes, self._replies = Notes(), deque(turn.script)
+        message = types.Content(role="user", parts=[types.Part(text=turn.question)])
+        decided, stopped = [], None
+        try:
+            async with asyncio.timeout(TURN_SECONDS):
+                async for event in self._runner.run_async(
+                    user_id=_USER, session_id=session, new_message=message
+                ):
+                    decided.append((event.custom_metadata or {}).get(KEY, {}).get("assessment_id"))
+        except Exception as error:
+            stopped = "error"
+            if not (self._budget and self._budget.exhausted):
+                logger.error("The run of %s broke off: %s", case.case_id, fit_to_log(error))
+        if self._budget and self._budget.exhausted:
+            stopped = "budget"
+        with self._assessor.ledger.read() as view:
+            for assessment_id in filter(None, reversed(decided)):
+                if (evidence := view.assessment(assessment_id)).subject == "answer":
+                    return run_fields(view, evidence, self.policy), stopped
+        # A safety filter's refusal is the model's answer, and a case may expect it.
+        return {}, stopped or (None if self._observer.notes.blocked else "unanswered")
+
+
+def _claims(content: str) -> list[Claim]:
+    """Those that a JSON answer lists under `claims`."""
+    answer = parsed(content)
+    try:
+        return [Claim.model_validate(one) for one in answer["claims"]]
+    except (TypeError, KeyError, ValidationError):
+        return []
+
+
+def _events(notes: Notes, stopped: str | None) -> list[dict[str, Any]]:
+    run_id, ending = uuid4().hex, [] if stopped else [(COMPLETION, {"decision": "answered"})]
+    return [
+        {"run_id": run_id, "id": f"e{at}", "sequence": at, "type": kind, "payload": payload}
+        | {"digest": payload_digest(payload)}
+        for at, (kind, payload) in enumerate(notes.events + ending, 1)
+    ]
+
+
+def _digest_of_files(corpus: Path) -> str:
+    digests = {}
+    for path in filter(Path.is_file, [corpus, *corpus.rglob("*")]):
+        with path.open("rb") as file:
+            digests[path.relative_to(corpus).as_posix()] = file_digest(file, "sha256").hexdigest()
+    return digest_of(digests)

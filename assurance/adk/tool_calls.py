@@ -1,0 +1,243 @@
+"""Tool calls: gather the facts, let the policy rule, and commit before anything runs.
+
+Counts, approvals and confirmations are read and used up under the ledger's lock, so parallel calls,
+resumed runs and other instances cannot spend one twice.
+"""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from google.adk.tools.agent_tool import AgentTool
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.tool_context import ToolContext
+
+from assurance.adk import capabilities, sources
+from assurance.adk.answers import ANSWER_CALLS
+from assurance.adk.app_validation import defect_of_tool, is_adks, rule_for
+from assurance.adk.turn import Decision, Turn, logger
+from assurance.errors import AssuranceError
+from assurance.ledger import Transaction
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.review import Delivery
+from assurance.model.item import MAX_ANSWER_CHARS
+from assurance.model.routes import Route, Ruling, Tier, ruling
+from assurance.pipeline.recorder import Rule
+from assurance.policy.calls import (
+    ALLOWED,
+    CONFIRM,
+    REVIEW,
+    Call,
+    Standing,
+    admit_call,
+    completes_three,
+    naming,
+    refuse_call,
+)
+from assurance.policy.tools import ToolRule
+from assurance.runtime.redaction import as_text, plain
+from assurance.runtime.tool_arguments import effective_args
+
+WITHHELD = "withheld_result"
+"""The key under which an event refers to a result that it may not show."""
+
+_DID_NOT_RUN = "The call did not run: "
+_DENIAL_KEYS = ("assessment_id", "tier", "route", "policy_id", "decided_by")
+
+
+class CallDenied(AssuranceError):
+    """Ends a workflow, whose next node would take a denial for the tool's result."""
+
+
+def denial(name: str, decision: Decision) -> dict[str, Any]:
+    """What the model gets in place of a result."""
+    evidence = decision.evidence
+    if evidence is None:
+        return {"status": "UNAVAILABLE", "error": f"{_DID_NOT_RUN}{decision.summary['reason']}."}
+    reason = naming(evidence.reason, name)
+    return {
+        "status": "PENDING" if evidence.route is Route.HUMAN_REVIEW else "BLOCKED",
+        "error": f"{_DID_NOT_RUN}{reason}.",
+        **{key: decision.summary[key] for key in _DENIAL_KEYS},
+    }
+
+
+def is_denial(response: Mapping[str, Any] | None) -> bool:
+    """Whether the call is over. One that waits for its confirmation is not."""
+    fields = response or {}
+    return str(fields.get("error")).startswith(_DID_NOT_RUN) and fields.get("policy_id") != CONFIRM
+
+
+async def judge(
+    turn: Turn, name: str, rule: ToolRule | None, args: Mapping[str, Any], tool: object = None, **facts: Any
+) -> Decision:
+    """Rule on one call and record it. `facts` are further fields of `Call`."""
+    args = plain(args)
+    call = Call(name, rule, turn.data_class, args, args, sensitive=await turn.is_sensitive(args), **facts)
+    content, step = as_text(args), {"tool": plain(name), "args": args}
+    decision = await turn.record(
+        "tool_call",
+        name if rule else "unlisted_tool",
+        content,
+        partial(_prepare, turn, call, tool, content),
+        sensitive=call.sensitive and call.leaves,
+        steps=[step],
+        # A run that pauses here gives no answer that would carry them to the next.
+        sources=turn.evidence() if call.needs_confirmation else (),
+    )
+    if decision.released:
+        turn.steps.append(step)
+        turn.data_class = sources.strictest(turn.data_class, rule.data_class if rule else None)
+    if (evidence := decision.evidence) and evidence.policy_id not in (ALLOWED, CONFIRM):
+        outcome = "would not have run" if evidence.released else "did not run"
+        logger.warning("The call %s %s: %s", evidence.assessment_id, outcome, evidence.reason)
+    return decision
+
+
+def _prepare(turn: Turn, call: Call, tool: object, content: str) -> Rule:
+    """All that needs no lock is done here, before it is taken."""
+    if call.rule and (call.rule.args is not None or call.rule.hosts is not None):
+        effective = effective_args(tool, call.args)
+        call = replace(
+            call, effective=effective, finite=_is_finite([effective.get(key) for key in call.args])
+        )
+    refused = refuse_call(call, turn.policy)
+    if defect := defect_of_tool(tool):
+        refused = ruling(Tier.R4, "FIN-AI-019", defect)
+    if refused is None and call.sensitive and call.needs_confirmation:
+        why = "a confirmation would have to show and store the sensitive data in the arguments"
+        refused = ruling(Tier.R4, "FIN-AI-020", why)
+    return partial(_admit, turn, call, content) if refused is None else lambda _: refused
+
+
+def _is_finite(value: object) -> bool:
+    try:
+        json.dumps(value, allow_nan=False)
+    except ValueError:
+        return False
+    return True
+
+
+def _admit(turn: Turn, call: Call, content: str, transaction: Transaction) -> Ruling:
+    def unused(policy_id: str) -> dict[Any, ControlEvidence]:
+        return dict(
+            turn.memory.unused(transaction, call.name, content, policy_id, turn.assessor.policy_digest)
+        )
+
+    if turn.policy.has_rule_of_two and call.rule and call.rule.brings:
+        held = capabilities.held_by(turn, transaction)
+        call = replace(call, completes_three=completes_three(call.rule, held))
+    limited = call.rule is not None and call.rule.max_calls is not None
+    reviews = unused(REVIEW) if call.needs_review(turn.policy) else {}
+    asked = unused(CONFIRM).get("ASKED") if call.needs_confirmation and call.confirmed else None
+    standing = Standing(
+        calls_made=turn.memory.calls_made(transaction, turn.id_prefix(call.name)) if limited else 0,
+        # The recorder applies the stop to any other call; here it must come before something is used up.
+        stopped=(call.needs_confirmation or call.needs_review(turn.policy)) and transaction.stopped(),
+        verdict=next((one for one in ("REJECTED", "APPROVED", "PENDING") if one in reviews), None),
+        asked=asked is not None,
+    )
+    ruled = admit_call(call, turn.policy, standing)
+    if ruled.policy_id == REVIEW and standing.verdict == "PENDING":
+        return reviews["PENDING"]
+    if ruled.policy_id == ALLOWED:
+        for used in filter(None, (reviews.get("APPROVED"), asked)):
+            transaction.append(
+                Delivery(assessment_id=used.assessment_id, item_id=used.item_id, context=turn.context)
+            )
+        if approved := reviews.get("APPROVED"):
+            return ruled.model_copy(update={"reason": f"{ruled.reason} in {approved.assessment_id}"})
+    return ruled
+
+
+async def before_call(turn: Turn, tool: BaseTool, args: dict[str, Any], context: ToolContext) -> Decision:
+    """The decision on a call that nothing else will change or answer."""
+    if _gives_the_answer(tool):
+        text = as_text(plain(args))
+        return turn.shown(text) or await turn.assess(text)
+    confirmation = context.tool_confirmation
+    turn.deeds.tried[tool.name] += 1
+    decision = await judge(
+        turn,
+        tool.name,
+        rule_for(turn.policy, tool),
+        args,
+        tool,
+        asks_confirmation=await tool.check_require_confirmation(args, context) is True,
+        confirmed=confirmation.confirmed if confirmation else None,
+    )
+    unconfirmed = decision.evidence is not None and decision.evidence.policy_id == CONFIRM
+    if unconfirmed and not decision.released and confirmation is None:
+        context.request_confirmation(hint=f"Confirm or decline the call of {tool.name}.")
+        if context.node is None:
+            context.actions.skip_summarization = True
+    elif not decision.released and context.node is not None:
+        turn.show(message := denial(tool.name, decision)["error"] + f" {decision.notice}", decision)
+        raise CallDenied(message)
+    return decision
+
+
+def may_run(tool: BaseTool, args: Mapping[str, Any], turn: Turn, decision: Decision) -> bool:
+    """A task may also end with a notice for its result."""
+    return decision.released or (_gives_the_answer(tool) and turn.shown(as_text(plain(args))) is not None)
+
+
+def _gives_the_answer(tool: BaseTool) -> bool:
+    return tool.name in ANSWER_CALLS and is_adks(tool)
+
+
+def _is_paused(context: ToolContext) -> bool:
+    return bool(context.actions.requested_tool_confirmations or context.actions.requested_auth_configs)
+
+
+def is_unfinished(tool: BaseTool, context: ToolContext) -> bool:
+    """Whether what the call returned only says that its work has yet to be done."""
+    return tool.is_long_running or _is_paused(context)
+
+
+async def after_call(
+    turn: Turn, tool: BaseTool, args: dict[str, Any], context: ToolContext, result: Any, ran: Decision | None
+) -> tuple[Any, Decision | None]:
+    """The result that may be shown, with the decision that shaped it. `ran` is None if a hook answered."""
+    actions = context.actions
+    if _gives_the_answer(tool):
+        # ADK says it again, with the schema's defaults filled in.
+        if ran and actions.set_model_response is not None:
+            turn.show(as_text(plain(actions.set_model_response)), ran)
+        if ran:
+            return result, ran
+    rule, original = rule_for(turn.policy, tool), plain(result)
+    paused = _is_paused(context)
+    masked = await turn.masked(original)
+    data_class = (rule and rule.data_class) or turn.policy.data_class or turn.data_class
+    # An agent's reply is no source: what it read is among this turn's sources already.
+    if not paused and not isinstance(tool, AgentTool) and (ran or (rule and rule.access != "prohibited")):
+        record = sources.identified(masked, args := plain(args), turn.question or "", turn.masker)
+        found = sources.from_result(tool.name, args, record, data_class, turn.assessor.today())
+        unlisted, found = found, turn.read(found)
+        noted = await capabilities.note_result(turn, tool.name, stood_in=not ran, raised=found != unlisted)
+        # A stand-in's result that a stop kept from counting must not be read either.
+        if noted and not (noted.evidence if ran else noted.released):
+            return denial(tool.name, noted), noted
+        data_class = sources.strictest(data_class, *(source.data_class for source in found))
+    if actions.skip_summarization and original and not paused:
+        text = as_text(original)
+        decision = turn.shown(text) or await turn.assess(text)
+        return result if turn.shown(text) else decision.notice, decision
+    if context.node is None and not may_be_shown(turn, data_class) and not isinstance(tool, AgentTool):
+        turn.hidden_results[reference := secrets.token_hex(8)] = masked
+        return {WITHHELD: reference, "data_class": data_class}, ran
+    if masked is original or context.node is not None:
+        return result, ran
+    ruled = ruling(Tier.R4, "FIN-AI-003", "a tool's result held sensitive data, so it goes on only masked")
+    content = as_text(masked)[:MAX_ANSWER_CHARS]
+    return masked, await turn.record("masking", "masked", content, ruled, sensitive=True)
+
+
+def may_be_shown(turn: Turn, data_class: str) -> bool:
+    """Events go to the requester, with the results of tools in them."""
+    permitted = turn.policy.mode == "shadow" or turn.policy.may_go(data_class, None, None)
+    return permitted and data_class != "SENSITIVE"

@@ -1,0 +1,50 @@
+"""Read decisions together with what happened to them, a few at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, select
+
+from assurance.ledger import View
+from assurance.ledger.schema import catalog
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Entry
+from assurance.review.packet import status_of
+
+_AT_A_TIME = 128
+
+IS_DECISION = catalog.c.subject.is_not(None)
+
+
+class Dossier(NamedTuple):
+    evidence: ControlEvidence
+    later: list[Entry]
+    """The verdicts, override attempts, deliveries and erasures of this assessment, oldest first."""
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [self.evidence, *self.later]
+
+    @property
+    def status(self) -> str:
+        return status_of(self.evidence, self.later)
+
+
+def decisions(view: View, *conditions: ColumnElement[bool]) -> Iterator[int]:
+    """The indexes of the decisions whose rows of the catalog meet the conditions, oldest first."""
+    matching = select(catalog.c.idx).where(IS_DECISION, *conditions).order_by(catalog.c.idx)
+    return (index for (index,) in view.stream(matching))
+
+
+def read_dossiers(view: View, indexes: Iterable[int]) -> Iterator[list[Dossier]]:
+    """In the order of `indexes`."""
+    remaining = iter(indexes)
+    while some := list(islice(remaining, _AT_A_TIME)):
+        by_index = {evidence.index: evidence for evidence in view.at(ControlEvidence, some)}
+        later = defaultdict(list)
+        for entry in view.about([evidence.assessment_id for evidence in by_index.values()]):
+            later[entry.assessment_id].append(entry)
+        found = (by_index[index] for index in some if index in by_index)
+        yield [Dossier(evidence, later[evidence.assessment_id]) for evidence in found]

@@ -1,0 +1,252 @@
+"""Hold released answers against today's sources. Nothing is written.
+
+Age plays no part. An answer is current only when that is shown: whatever cannot be compared is uncheckable.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+from typing import IO, Any, Unpack
+
+from pydantic import ValidationError
+
+from assurance.audit.history import read_dossiers
+from assurance.checks import claim_support, numeric_claim_check
+from assurance.checks.base import Case
+from assurance.checks.segmentation import SourcePassage, Statement, passages, statements
+from assurance.checks.source_admission import standing
+from assurance.checks.source_coverage import document_of, with_documents
+from assurance.checks.source_registry import Registry, names_of, used_by
+from assurance.errors import InputError, describe
+from assurance.intake import Options, read_table
+from assurance.intake.column_mapping import target_of
+from assurance.ledger import View
+from assurance.ledger.texts import decoded, join_item
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.item import MAX_SOURCE_CHARS, Item, Source
+from assurance.model.results import Finding, Passage
+
+_COLUMNS = ("id", "uri", "title", "text", "sources")
+_SAME_PASSAGE = 0.7
+"""The share of their words that two passages have in common when one is a revision of the other."""
+_CONTRADICTIONS = frozenset(
+    (
+        "FIGURE_ALTERED",
+        "FIGURE_OTHER_SUBJECT",
+        "NEGATION_FLIPPED",
+        "OPPOSITE_STATED",
+        "WRONG_SUBJECT",
+        "FIELD_CONTRADICTED",
+    )
+)
+
+
+class State(StrEnum):
+    CURRENT = "current"
+    CONTRADICTED = "contradicted"
+    SOURCE_GONE = "source_gone"
+    UNCHECKABLE = "uncheckable"
+
+
+@dataclass(frozen=True)
+class Rechecked:
+    evidence: ControlEvidence
+    state: State
+    reason: str
+    sources: Sequence[str] = ()
+    """The names of those that are the cause."""
+    differences: Sequence[tuple[str, str]] = ()
+    """What the answer says, and what the source says today."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.evidence.item_id,
+            "assessment_id": self.evidence.assessment_id,
+            "time": self.evidence.time,
+            "state": self.state,
+            "reason": self.reason,
+            "sources": self.sources,
+            "differences": [{"answer": said, "today": now} for said, now in self.differences],
+        }
+
+
+class Library:
+    """Today's sources. Rows that name one document are its passages."""
+
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self._named: defaultdict[str, list[Source]] = defaultdict(list)
+        for source in sources:
+            for name in with_documents(*names_of(source)):
+                self._named[name].append(source)
+
+    def find(self, source: Source) -> list[Source]:
+        """By URI before id, since an id such as `1` may mean another document in each answer."""
+        page = document_of(source.uri or "")
+        for name in reversed(names_of(source)):
+            found = self._named.get(name) or self._named.get(document_of(name), [])
+            if same := [one for one in found if not (page and one.uri) or document_of(one.uri or "") == page]:
+                return same
+        return []
+
+
+def read_library(file: IO[bytes], **options: Unpack[Options]) -> Library:
+    """A row that is lost would make its source look gone, so one that cannot be read is an error."""
+    sources = []
+    for record in read_table(file, _COLUMNS, **options):
+        if record.problem:
+            raise InputError(f"line {record.line} of the sources is unreadable: {record.problem}")
+        listed = record.fields.get("sources")
+        sources += [
+            _source(row, record.line) for row in (listed if isinstance(listed, list) else [record.fields])
+        ]
+    if not sources:
+        raise InputError("the file has no sources, so every one would look gone; did its export fail?")
+    return Library(sources)
+
+
+def _source(row: object, line: int) -> Source:
+    fields: dict[str, Any] = {}
+    for key, value in row.items() if isinstance(row, dict) else ():
+        if (target := target_of(key, "source")) in _COLUMNS and (key == target or target not in fields):
+            fields[target or key] = value
+    try:
+        source = Source.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"line {line} of the sources is unreadable: {describe(error)}") from None
+    if "text" not in fields or not names_of(source):
+        raise InputError(f"line {line} of the sources needs `text`, and `id` or `uri`")
+    return source
+
+
+def recheck(
+    view: View, indexes: Iterable[int], library: Library, registry: Registry, today: date
+) -> Iterator[Rechecked]:
+    """Each answer that went out or was approved, but for those that need no source, such as a greeting."""
+    for dossiers in read_dossiers(view, indexes):
+        out = [
+            one.evidence
+            for one in dossiers
+            if one.evidence.subject == "answer" and one.status in ("RELEASED", "APPROVED")
+        ]
+        view.authenticate(out)
+        for evidence, stored in zip(out, view.salted_texts(out), strict=True):
+            if not stored:
+                yield Rechecked(evidence, State.UNCHECKABLE, "its texts were erased")
+                continue
+            then = Case(item := join_item(decoded(stored)), today)
+            if (item.sources or not item.actions) and then.shared(statements):
+                yield _recheck(evidence, then, library, registry)
+
+
+def _recheck(evidence: ControlEvidence, then: Case, library: Library, registry: Registry) -> Rechecked:
+    item = then.item
+    lapsed = [
+        one.names[-1]
+        for one in used_by(item)
+        if standing(registry.listings(one.names), then.as_of) in ("withdrawn", "superseded")
+    ]
+    gone, unknown, changed = list[str](), list[str](), dict[int, tuple[str, str]]()
+    for position, (source, source_id) in enumerate(zip(item.sources, item.source_ids(), strict=True)):
+        name, found = (names_of(source) or (source_id,))[-1], library.find(source)
+        text = "\n\n".join(dict.fromkeys(one.text for one in found))
+        if not found:
+            (gone if source.id or source.uri else unknown).append(name)
+        elif not _comparable(source, found, text):
+            unknown.append(name)
+        elif source.text.split() != text.split():
+            changed[position] = name, text
+    lost, names = False, [name for name, _ in changed.values()]
+    if changed:
+        now = Case(_with_texts(item, {at: text for at, (_, text) in changed.items()}), then.as_of)
+        # What a reviewer approved in spite of a finding is not contradicted by that same finding.
+        known = {(one.code, one.span) for one in _faults(then)}
+        new = [one for one in _faults(now) if (one.code, one.span) not in known]
+        if differences := list(filter(None, (_contradiction(one, then, now) for one in new))):
+            return Rechecked(evidence, State.CONTRADICTED, "a source now says otherwise", names, differences)
+        lost = bool(new) or _has_lost_grounds(then, now)
+    if lapsed:
+        return Rechecked(
+            evidence, State.SOURCE_GONE, "the registry has withdrawn or superseded a source", lapsed
+        )
+    if gone:
+        return Rechecked(evidence, State.SOURCE_GONE, "a source is not among today's", gone)
+    if unknown or not item.sources:
+        return Rechecked(
+            evidence, State.UNCHECKABLE, "a source has no name, no text, or several matches", unknown
+        )
+    if lost:
+        return Rechecked(
+            evidence, State.UNCHECKABLE, "a passage that the answer rests on is gone or reworded", names
+        )
+    reason = (
+        "its sources have changed, but not in what it rests on" if changed else "its sources are unchanged"
+    )
+    return Rechecked(evidence, State.CURRENT, reason, names)
+
+
+def _comparable(source: Source, found: list[Source], text: str) -> bool:
+    documents = {document_of(one.uri) for one in found if one.uri}
+    return (
+        len(documents) <= 1 and len(text) <= MAX_SOURCE_CHARS and bool(text.strip() and source.text.strip())
+    )
+
+
+def _with_texts(item: Item, texts: dict[int, str]) -> Item:
+    """Passages of one document each become all of it, so it is given once."""
+    first = {text: at for at, text in reversed(texts.items())}
+    sources = (
+        one.model_copy(update={"text": texts[at] if first[texts[at]] == at else ""}) if at in texts else one
+        for at, one in enumerate(item.sources)
+    )
+    return item.model_copy(update={"sources": tuple(sources)})
+
+
+def _faults(case: Case) -> list[Finding]:
+    figures = numeric_claim_check.check(case, numeric_claim_check.Settings())
+    return [*figures.findings, *claim_support.check(case, claim_support.Settings()).findings]
+
+
+def _grounds(statement: Statement, then: Case) -> tuple[frozenset[str], list[SourcePassage]]:
+    """The most words of the statement that any one passage had, and the passages that had them."""
+    said, before = frozenset(statement.terms), then.shared(passages)
+    shared = max(
+        (said & one.terms for one in before), key=lambda terms: (len(terms), sorted(terms)), default=said
+    )
+    return shared, [one for one in before if shared <= one.terms]
+
+
+def _has_lost_grounds(then: Case, now: Case) -> bool:
+    """Whether a statement's closest passage was reworded. "Was $5, and is now $7" would pass the checks."""
+    today = "\0".join("".join(source.text.split()) for source in now.item.sources)
+    closest = {_quote(then, one) for said in then.shared(statements) for one in _grounds(said, then)[1]}
+    return not closest or any("".join(quote.split()) not in today for quote in closest)
+
+
+def _contradiction(finding: Finding, then: Case, now: Case) -> tuple[str, str] | None:
+    """What the answer says and what a source says today, if the two conflict."""
+    if finding.span is None:
+        return None
+    said = then.item.content[slice(*finding.span)]
+    if finding.code in _CONTRADICTIONS:
+        return said, next((_quote(now, one) for one in finding.passages), "")
+    # A figure that is gone is contradicted if the passage that held it now holds another.
+    for statement in then.shared(statements) if finding.code == "FIGURE_ABSENT" else ():
+        if statement.span[0] <= finding.span[0] < statement.span[1]:
+            shared, before = _grounds(statement, then)
+            quotes = {_quote(then, one) for one in before}
+            for one in now.shared(passages) if shared else ():
+                if shared <= one.terms and any(_alike(one.terms, old.terms) for old in before):
+                    quote = _quote(now, one)
+                    if quote not in quotes and any(map(str.isdigit, quote)):
+                        return said, quote
+    return None
+
+
+def _alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    return len(one & other) >= _SAME_PASSAGE * len(one | other)
+
+
+def _quote(case: Case, passage: Passage | SourcePassage) -> str:
+    return case.item.sources[passage.source].text[slice(*passage.span)] if passage.span else ""

@@ -1,0 +1,219 @@
+"""Statements that a field of a JSON source contradicts.
+
+Where several records have the key, the statement is held against the record that it names. If it names
+none, any record that agrees clears it.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import NamedTuple
+
+from assurance.checks.claim_support.index import COMMON, Conflict
+from assurance.checks.claim_support.json_fields import Field, Namesakes, Records, key_of, labels
+from assurance.model.results import Passage
+from assurance.text.clauses import Clause, Side
+from assurance.text.json_leaves import key_words
+from assurance.text.lexicon import LIGHT, TOPICS, senses
+from assurance.text.words import NAME, terms, words
+
+_COPULAS = frozenset(("is", "are", "was", "were"))
+_MAX_KEYS = 40
+_NEARBY = 12
+# A name, or the label that opens a list entry or a table row.
+_CAPITALISED = re.compile(NAME.pattern + r"|^\W*[A-Z][\w ]{1,40}(?=\W{0,2}[:|(-])")
+
+
+class _Mention(NamedTuple):
+    group: Namesakes
+    senses: frozenset[str]
+    in_full: bool
+
+
+def conflicts(said: list[Clause], context: str, records: Records) -> Iterator[Conflict]:
+    """`context` is what came just before, which may name the record that a statement is about."""
+    whole = {sense for clause in said for sense in clause.senses}
+    taken = frozenset().union(*(clause.sides for clause in said))
+    sentence = " ".join(clause.text for clause in said)[:1000]
+    for clause in said:
+        if clause.unknown:
+            continue
+        hints = (clause.text, sentence, context)
+        for mention in _mentions(clause, records):
+            key, about = mention.group.key, None
+            if key.sides and key.senses <= TOPICS.keys():
+                about = records.about(clause.senses, records.sources_on[min(key.sides)[0]])
+            fields = mention.group.meant_by(hints, about)
+            kinds = [
+                _other_value(field, clause, whole, records)
+                if field.text
+                else _other_truth(field, clause, mention, records)
+                for field in fields
+            ]
+            if kinds and all(kinds):
+                yield Conflict(kinds[0], fields[0].passage)
+        if clause.focus:
+            yield from _value_denied(clause, hints, records)
+            continue
+        for side in sorted(clause.sides):
+            if field := _other_side(side, clause, taken, hints, records):
+                yield Conflict("field_value", field.passage)
+        yield from _other_record(clause, whole, records)
+
+
+def stranger(text: str, new: set[str], figures: Iterable[Passage], records: Records) -> Conflict | None:
+    """A listed record's figure under a name that no record has, as in "Starbucks: $48" for Shell's $48."""
+    if not records.all_fields:
+        return None
+    named = set(senses(terms(" ".join(_CAPITALISED.findall(text)))))
+    if new.isdisjoint(named) or records.by_value.keys() & named - TOPICS.keys():
+        return None
+    passages = records.index.passages
+    for figure in figures:
+        place = (figure.source, figure.span[0] if figure.span else 0)
+        at = bisect_right(passages, place, key=lambda passage: (passage.source, passage.span[0])) - 1
+        if at >= 0 and (leaf := passages[at].leaf) and len(leaf.path) > 1 and isinstance(leaf.path[-2], int):
+            siblings = (one.leaf for one in passages[max(at - _NEARBY, 0) : at + _NEARBY] if one.leaf)
+            values = (one.value for one in siblings if one.path[:-1] == leaf.path[:-1])
+            if any(isinstance(value, str) and value.istitle() for value in values):
+                return Conflict("field_record", at)
+    return None
+
+
+def _groups(table: Mapping[str, Mapping[Namesakes, None]], meant: set[str]) -> list[Namesakes]:
+    found = (islice(table[sense], _MAX_KEYS) for sense in sorted(meant & table.keys()))
+    return list(dict.fromkeys(chain.from_iterable(found)))
+
+
+def _mentions(clause: Clause, records: Records) -> list[_Mention]:
+    """The keys that the clause names: in full, or by the words that no other key has."""
+    meant = set(clause.senses)
+    found = []
+    for group in _groups(records.by_key, meant):
+        key = group.key
+        in_full = not key.joined.isdisjoint(meant) or (
+            key.senses <= meant and all(word in clause.text for word in key.particles)
+        )
+        own = () if in_full else {sense for sense in key.senses if len(records.by_key[sense]) == 1}
+        if in_full or (meant.issuperset(own) and not LIGHT.issuperset(own)):
+            found.append(_Mention(group, (key.senses | key.joined) & meant, in_full))
+    # "Wire fee" does not also name the key `fee`.
+    longer = [mention.senses for mention in found[:_MAX_KEYS] if mention.in_full]
+    return [mention for mention in found if not any(map(mention.senses.__lt__, longer))]
+
+
+def _other_truth(field: Field, clause: Clause, mention: _Mention, records: Records) -> str:
+    """Whether the clause affirms what the field denies or leaves open, or the reverse."""
+    denied = not mention.senses.isdisjoint(clause.denied)
+    if field.truth is None:
+        return "" if _is_ambiguous(field, mention, records) else "field_unknown"
+    if denied != field.truth:
+        return ""
+    if not field.is_flag:
+        # A figure is numeric_claim_check's to judge, unless the clause says that there is none.
+        plain = mention.in_full and not clause.doubts and not any(map(str.isdigit, clause.text))
+        return "field_denied" if denied and plain and clause.focus <= field.key.senses else ""
+    topics = {topic for topic, _ in field.key.sides}
+    if any(topic in topics for topic, _ in clause.sides - field.key.sides):
+        return ""
+    in_passing = denied and not mention.in_full and mention.senses.isdisjoint(clause.focus)
+    if in_passing or _is_ambiguous(field, mention, records):
+        return "loose_field"
+    return "field_denied" if denied else "field_affirmed"
+
+
+def _is_ambiguous(field: Field, mention: _Mention, records: Records) -> bool:
+    """Whether the key's words may be about something else, since the sources use them in other ways too."""
+    index = records.index
+
+    def in_words(at: int) -> bool:
+        leaf = index.passages[at].leaf
+        return not leaf or (isinstance(leaf.value, str) and key_of(leaf).senses.isdisjoint(mention.senses))
+
+    places = (index.places.get(sense, ()) for sense in mention.senses)
+    return mention.senses <= LIGHT or all(len(at) <= COMMON and any(map(in_words, at)) for at in places)
+
+
+def _other_value(field: Field, clause: Clause, whole: set[str], records: Records) -> str:
+    """The clause names the key but not its value, as in "the sender is Bob" where it is Alice."""
+    value = set(field.text.senses if field.text else ()) - field.key.senses
+    if clause.focus or not value or (value & whole and (len(value) > 3 or value - LIGHT <= whole)):
+        return ""
+    said = words(clause.text)
+    verb = next((at for at, word in enumerate(said[:-1]) if word in _COPULAS), 0)
+    subject, given = (senses(terms(" ".join(part))) for part in (said[:verb], said[verb + 1 : verb + 4]))
+    about_key = field.key.senses.issubset(subject) and not field.key.senses.isdisjoint(
+        subject[:2] + subject[-1:]
+    )
+    if not (about_key and given) or given[0] in LIGHT or said[verb + 1].endswith(("ed", "ing")):
+        return "field_unsaid"
+    other = set(given[:2]) - value - LIGHT
+    is_value = any(sense in records.by_value or sense not in records.index.places for sense in other)
+    return "field_value" if is_value else ""
+
+
+def _value_denied(clause: Clause, hints: tuple[str, ...], records: Records) -> Iterator[Conflict]:
+    """The clause says "not frozen", and the status is frozen."""
+    meant = set(clause.focus)
+    for group in _groups(records.by_value, meant):
+        fields = group.meant_by(hints)
+        if all(one.text and not one.text.focus and set(one.text.senses) - LIGHT == meant for one in fields):
+            yield Conflict("field_denied", fields[0].passage)
+
+
+def _other_side(
+    side: Side, clause: Clause, taken: frozenset[Side], hints: tuple[str, ...], records: Records
+) -> Field | None:
+    """A field that says pending where the clause says completed, or `daily_limit` for a monthly limit."""
+    by_value, by_key, key_agrees = None, None, False
+    if side[0] not in records.by_topic:
+        return None
+    about = records.about(clause.senses, records.sources_on[side[0]])
+    for group in islice(records.by_topic[side[0]], _MAX_KEYS):
+        for field in group.meant_by(hints, about):
+            value = field.text if field.text and not field.text.focus else None
+            relevant = field.truth and (field.is_flag or not field.key.senses.isdisjoint(clause.senses))
+            in_key = field.key.sides if relevant else frozenset()
+            if (value and side in value.sides) or (field.is_flag and side in in_key):
+                return None
+            key_agrees |= side in in_key
+            if value and len(value.senses) <= 2 and side[0] in dict(value.sides - taken):
+                # That the call worked gives way to whatever else its result says.
+                if records.is_call_success(field):
+                    by_key = by_key or field
+                else:
+                    by_value = by_value or field
+            elif side[0] in dict(in_key - taken):
+                by_key = by_key or field
+    against = by_value or (None if key_agrees else by_key)
+    return None if not against or _is_said_elsewhere(side, clause, against, records) else against
+
+
+def _is_said_elsewhere(side: Side, clause: Clause, against: Field, records: Records) -> bool:
+    """Whether prose takes the clause's side, or another source lists something under it, as `pending`."""
+    index = records.index
+    polar = {sense for sense in clause.senses if TOPICS.get(sense) == side[0]}
+    for at in index.nearest(polar):
+        source, leaf = index.passages[at].source, index.passages[at].leaf
+        if leaf and leaf.value and (source != against.source or records.is_call_success(against)):
+            keys = " ".join(key_words(key) for key in leaf.path if isinstance(key, str))
+            if not polar.isdisjoint(senses(terms(keys))):
+                return True
+    prose = (at for at in index.nearest(set(clause.senses)) if not index.passages[at].leaf)
+    return any(side in other.sides for at in prose for other in index.clauses(at))
+
+
+def _other_record(clause: Clause, whole: set[str], records: Records) -> Iterator[Conflict]:
+    """The clause gives one record a value that belongs to another of the same list."""
+    if " and " in clause.text or "," in clause.text:
+        return
+    meant = set(clause.senses)
+    for group in _groups(records.by_value, meant):
+        if not group.tell_records_apart:
+            continue
+        values = (set(field.text.senses) for field in group.distinct if field.text)
+        given = [value for value in values if value - LIGHT and value <= meant]
+        fields = group.picked(labels(clause.text) - given[0]) if len(given) == 1 else []
+        if fields and all(field.text and not whole.issuperset(field.text.senses) for field in fields):
+            yield Conflict("field_record", fields[0].passage)

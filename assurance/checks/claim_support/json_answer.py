@@ -1,0 +1,79 @@
+"""An answer that is itself JSON: its values are compared with the sources', and not weighed as prose.
+
+Its keys are the schema's words and not the model's, so a key that no source has is no fault.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain, islice
+
+from assurance.checks.base import Case
+from assurance.checks.claim_support.index import COMMON
+from assurance.checks.numeric_claim_check import Fate, Verdict
+from assurance.checks.segmentation import SourcePassage, answer_leaves, passages, source_leaves
+from assurance.text.json_leaves import Leaf, Scalar, key_words
+
+_Path = tuple[str | int, ...]
+_Record = tuple[int, _Path]
+_Pair = tuple[str, Scalar]
+
+
+def _pair(leaf: Leaf) -> _Pair:
+    """The nearest key and the value, each in one spelling. A flag is a word, since True equals 1."""
+    key = next((step for step in reversed(leaf.path) if isinstance(step, str)), "")
+    value = leaf.value
+    return key_words(key), key_words(str(value)) if isinstance(value, bool) or _is_name(value) else value
+
+
+def _is_name(value: Scalar) -> bool:
+    return isinstance(value, str) and value[:1].isalpha()
+
+
+class Copies:
+    def __init__(self, case: Case) -> None:
+        self._holders: dict[_Pair, set[_Record]] = defaultdict(set)
+        for source, values in enumerate(case.shared(source_leaves)):
+            for leaf in values or ():
+                self._holders[_pair(leaf)].add((source, leaf.path[:-1]))
+        self._values = {value for _, value in self._holders}
+        self._by_key: dict[str, dict[_Record, SourcePassage]] = defaultdict(dict)
+        for passage in case.shared(passages):
+            if passage.leaf:
+                self._by_key[_pair(passage.leaf)[0]][passage.source, passage.leaf.path[:-1]] = passage
+        shared: dict[_Path, list[set[_Record]]] = defaultdict(list)
+        for leaf in case.shared(answer_leaves) or ():
+            if isinstance(leaf.path[-1], str) and len(found := self._holders.get(_pair(leaf), ())) <= COMMON:
+                shared[leaf.path[:-1]].append(set(found))
+        self._alike = {
+            path: Counter(chain.from_iterable(map(sorted, found))).most_common(COMMON)
+            for path, found in shared.items()
+        }
+        """For each object of the answer, the sources' objects by how many fields they share with it."""
+
+    def has_value(self, leaf: Leaf) -> bool:
+        return _pair(leaf)[1] in self._values
+
+    def has_field(self, leaf: Leaf) -> bool:
+        return _pair(leaf) in self._holders
+
+    def contrary(self, leaf: Leaf, figures: Sequence[Verdict]) -> SourcePassage | None:
+        """The field that has another value under this key, in the record that the other values pick."""
+        key, _ = pair = _pair(leaf)
+        fields, holders = self._by_key.get(key, {}), self._holders.get(pair, set())
+        if not holders and figures and all(_restates(figure, key) for figure in figures):
+            return None
+        votes = {
+            record: count - (record in holders and len(holders) <= COMMON)
+            for record, count in self._alike.get(leaf.path[:-1], ())
+            if record in fields
+        }
+        most = max(votes.values(), default=0)
+        if holders and not most:
+            return None
+        picked = [record for record in votes if votes[record] == most] or list(islice(fields, 1))
+        return fields[picked[0]] if picked and holders.isdisjoint(picked) else None
+
+
+def _restates(figure: Verdict, key: str) -> bool:
+    """Whether the figure is this key's own, rounded or respelt, or was worked out."""
+    return figure.fate is Fate.DERIVED or (figure.fate is Fate.FOUND and figure.facts[0].label == key)

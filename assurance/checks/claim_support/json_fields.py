@@ -1,0 +1,267 @@
+"""The fields of JSON sources, found by the words of their keys and values, for any schema."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from assurance._util.cache import remembered
+from assurance.checks.claim_support.index import COMMON, Index
+from assurance.text.clauses import PRESENT, Clause, Side, clauses
+from assurance.text.json_leaves import Leaf, key_words
+from assurance.text.lexicon import LIGHT, RIVALS, TOPICS, senses
+from assurance.text.words import compounds, terms, words
+
+_FLAGS: dict[str, bool | None] = {
+    **dict.fromkeys(
+        ["true", "yes", "y", "on", "enabled", "available", "allowed", "included", "是", "有"], True
+    ),
+    **dict.fromkeys(
+        ["false", "no", "n", "off", "none", "disabled", "unavailable", "waived", "否", "無"], False
+    ),
+    **dict.fromkeys(["", "null", "unknown", "n/a"], None),
+}
+_FILLER = PRESENT | frozenset(
+    senses(terms("good info status state type name value current amount count list"))
+)
+_HAN_PREFIX = re.compile("^(?:是否)?(?:可以?|需要?|已|有)?(?=..)")
+_PARTICLES = frozenset(("out", "up", "back", "over"))
+SUCCEEDED, FAILED = RIVALS["success"], RIVALS["failed"]
+
+_Record = tuple[int, tuple[str | int, ...]]
+
+
+class Key(NamedTuple):
+    senses: frozenset[str] = frozenset()
+    joined: frozenset[str] = frozenset()
+    """The key's words written as one."""
+    particles: frozenset[str] = frozenset()
+    """Small words that change the key's meaning, as in `opt_out`."""
+    negative: bool = False
+    sides: frozenset[Side] = frozenset()
+
+
+class Field(NamedTuple):
+    passage: int
+    source: int
+    leaf: Leaf
+    key: Key
+    is_flag: bool
+    truth: bool | None
+    """Whether the thing that the key names is there; None if the source does not know."""
+    text: Clause | None
+    """A value in words, other than a yes or a no."""
+
+
+@remembered(100_000)
+def _phrase(text: str) -> Clause | None:
+    """A key or a short value, read as one clause."""
+    read = clauses(key_words(text))
+    if len(read) == 1 and RIVALS["cancelled"] in read[0].sides:
+        # What is cancelled is neither pending nor active.
+        return read[0]._replace(sides=read[0].sides | {RIVALS["closed"]})
+    if len(read) < 2:
+        return read[0] if read else None
+    return read[0]._replace(
+        senses=[sense for clause in read for sense in clause.senses],
+        focus=frozenset().union(*(clause.focus for clause in read)),
+    )
+
+
+@remembered(100_000)
+def _key(name: str) -> Key:
+    read = _phrase(_plain(_HAN_PREFIX.sub("", name)))
+    if not read:
+        return Key()
+    meant, phrase = frozenset(read.senses), key_words(name)
+    particles = _PARTICLES.intersection(phrase.split()[1:])
+    return Key(
+        meant - _FILLER or meant, frozenset(compounds(phrase)), particles, bool(read.focus), read.sides
+    )
+
+
+def key_of(leaf: Leaf) -> Key:
+    """The nearest key above a value. Under `{"autopay": {"enabled": true}}` that is `autopay`."""
+    last = Key()
+    for name in reversed(leaf.path[-3:]):
+        if isinstance(name, str):
+            key = _key(name)
+            if not (key.senses <= PRESENT and isinstance(leaf.value, bool)):
+                return key._replace(negative=not key.negative) if last.negative else key
+            last = key
+    return last
+
+
+def _plain(value: str) -> str:
+    return "success" if value.lower() == "ok" else value.removeprefix("已")
+
+
+def _field(position: int, source: int, leaf: Leaf) -> Field:
+    key, value = key_of(leaf), leaf.value
+    if isinstance(value, str):
+        word = value.strip().lower()
+        is_flag, truth = word in _FLAGS, _FLAGS.get(word, True)
+        text = None if is_flag or word[0].isdigit() else _phrase(_plain(value))
+    else:
+        is_flag, truth, text = isinstance(value, bool), None if value is None else bool(value), None
+    return Field(
+        position, source, leaf, key, is_flag, truth if truth is None else truth != key.negative, text
+    )
+
+
+def _outcome(field: Field) -> Side | None:
+    """How a call went, if the field says: `"status": "ok"`, `"success": false`, `"error": "timeout"`."""
+    if FAILED in field.key.sides and (field.text or field.is_flag):
+        return FAILED if field.truth else None
+    if SUCCEEDED in field.key.sides and field.is_flag and len(field.key.senses) == 1:
+        return None if field.truth is None else SUCCEEDED if field.truth else FAILED
+    if not field.text or len(field.text.senses) > 1 or field.text.focus:
+        return None
+    # "Completed" or "approved" is the state of a thing, and says nothing of the call.
+    worked = field.text.text.startswith(("succe", "成功"))
+    return FAILED if FAILED in field.text.sides else SUCCEEDED if worked else None
+
+
+def labels(text: str) -> set[str]:
+    """The words and digits by which a text can pick out a record."""
+    return set(senses(terms(text))).union(filter(str.isdigit, words(text)))
+
+
+class _Labels:
+    def __init__(self, index: Index) -> None:
+        self._passages = index.passages
+
+    @cached_property
+    def _by_record(self) -> dict[_Record, set[str]]:
+        found: dict[_Record, set[str]] = defaultdict(set)
+        for passage in self._passages:
+            if (leaf := passage.leaf) and leaf.value is not None and not isinstance(leaf.value, bool):
+                found[passage.source, leaf.path[:-1]] |= labels(str(leaf.value))
+        return found
+
+    def of(self, field: Field) -> set[str]:
+        """What a statement may call the record that holds this field: its values, and the keys above it."""
+        source, path = field.source, field.leaf.path
+        found = labels(" ".join(key_words(key) for key in path[-4:-1] if isinstance(key, str)))
+        around = (self._by_record.get((source, path[:depth]), ()) for depth in range(len(path))[-3:])
+        return found.union(*(record for record in around if len(record) <= COMMON))
+
+
+class Namesakes:
+    """The fields that share a key, such as the `status` of each entry of a list."""
+
+    def __init__(self, names: _Labels, key: Key) -> None:
+        self.key = key
+        self.fields: list[Field] = []
+        self._names = names
+
+    @property
+    def tell_records_apart(self) -> bool:
+        """False for the entries of a plain list, which all belong to one record."""
+        return len(self.fields) > 1 and not isinstance(self.fields[0].leaf.path[-1], int)
+
+    @cached_property
+    def distinct(self) -> list[Field]:
+        by_value = {
+            (field.source, field.truth, field.text and field.text.text): field for field in self.fields
+        }
+        return list(by_value.values())[:COMMON]
+
+    @cached_property
+    def _by_label(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for position, field in enumerate(self.fields):
+            for label in self._names.of(field):
+                found[label].append(position)
+        limit = min(len(self.fields) - 1, COMMON)
+        return {label: positions for label, positions in found.items() if len(positions) <= limit}
+
+    def picked(self, named: set[str]) -> list[Field]:
+        """The fields of the records that these labels fit best; none if they tell no record apart."""
+        votes = Counter(chain.from_iterable(self._by_label[label] for label in named & self._by_label.keys()))
+        most = max(votes.values(), default=0)
+        return [self.fields[position] for position in sorted(votes) if votes[position] == most]
+
+    def meant_by(self, hints: Iterable[str], sources: Collection[int] | None = None) -> list[Field]:
+        """The fields of the record that the first telling hint names, or else one for each value.
+
+        `sources` narrows the second kind, for a field that does not say what it is about.
+        """
+        if self.tell_records_apart and len(self.distinct) > 1:
+            # A status cannot pick the record whose status is in question.
+            own = {sense for one in self.distinct if one.text and one.text.sides for sense in one.text.senses}
+            for hint in hints:
+                if fields := self.picked(labels(hint) - own):
+                    return fields
+        fields = self.fields if len(self.fields) == 1 else self.distinct
+        return fields if sources is None else [field for field in fields if field.source in sources]
+
+
+class Records:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.senses: set[str] = set()
+        """The wanted senses that some field has."""
+        self.sources = {passage.source for passage in index.passages}
+        self.all_fields = all(passage.leaf for passage in index.passages)
+        self.by_source: dict[int, list[Field]] = defaultdict(list)
+        self.outcomes: dict[int, tuple[int, Side]] = {}
+        """For each source that says how its call went, the passage and the side. A failure prevails."""
+        groups: dict[Key, Namesakes] = {}
+        names = _Labels(index)
+        for position, passage in enumerate(index.passages):
+            if passage.leaf:
+                self.senses |= index.found[position]
+                field = _field(position, passage.source, passage.leaf)
+                self.by_source[field.source].append(field)
+                if len(field.leaf.path) <= 2 and (side := _outcome(field)):
+                    self._note(field, side)
+                if field.key not in groups:
+                    groups[field.key] = Namesakes(names, field.key)
+                groups[field.key].fields.append(field)
+        # Dicts serve as ordered sets, so that findings come in the same order in every process.
+        self.by_key: dict[str, dict[Namesakes, None]] = defaultdict(dict)
+        self.by_value: dict[str, dict[Namesakes, None]] = defaultdict(dict)
+        self.by_topic: dict[int, dict[Namesakes, None]] = defaultdict(dict)
+        self.sources_on: dict[int, set[int]] = defaultdict(set)
+        for key, group in groups.items():
+            for sense in chain(key.senses, key.joined):
+                self.by_key[sense][group] = None
+            for topic, _ in key.sides:
+                self.by_topic[topic][group] = None
+                self.sources_on[topic].update(field.source for field in group.fields)
+            for field in group.fields:
+                if field.text:
+                    for sense in field.text.senses:
+                        self.by_value[sense][group] = None
+                    for topic, _ in field.text.sides:
+                        self.by_topic[topic][group] = None
+                        self.sources_on[topic].add(field.source)
+
+    def _note(self, field: Field, side: Side) -> None:
+        if side == FAILED or field.source not in self.outcomes:
+            self.outcomes[field.source] = (field.passage, side)
+
+    def is_call_success(self, field: Field) -> bool:
+        return self.outcomes.get(field.source) == (field.passage, SUCCEEDED)
+
+    def about(self, meant: Iterable[str], among: set[int]) -> set[int]:
+        """Of these sources, those that share most with the senses. The rest are other business."""
+        if len(among) == 1:
+            return among
+        fit: dict[int, float] = defaultdict(float)
+        for sense in (self.index.places.keys() & meant) - LIGHT:
+            # A status word tells only between sources that are otherwise level.
+            weight = 1 / 64 if sense in TOPICS else 1
+            for source in among.intersection(self._sources_with[sense]):
+                fit[source] += weight
+        best = max(fit.values(), default=0)
+        return {source for source in fit if fit[source] == best} if best >= 1 else among
+
+    @cached_property
+    def _sources_with(self) -> dict[str, list[int]]:
+        """The latest sources that have each sense."""
+        passages, places = self.index.passages, self.index.places
+        return {sense: sorted({passages[at].source for at in places[sense]})[-COMMON:] for sense in places}

@@ -1,0 +1,189 @@
+"""Statements that follow a passage closely and yet say something else."""
+
+import re
+from collections.abc import Iterator
+
+from assurance.checks.claim_support.index import Conflict, Index
+from assurance.checks.segmentation import SourcePassage
+from assurance.text.clauses import FEE, PRESENT, Clause, Side, clauses, may_contrast, skeleton
+from assurance.text.lexicon import GENERAL, LIGHT, RIVALS, TOPICS, senses
+from assurance.text.words import has_han, stem, terms, words
+
+_POLAR = frozenset(TOPICS)
+_EMPTY = LIGHT | PRESENT
+_LOOSE = _POLAR | PRESENT
+_ASKS = re.compile(r"\?|\bwhy\b")
+_PRICE = re.compile(r"\| ?[$€£]\d")
+_NUMBER = re.compile(r"\d+")
+_CLOSE = 0.6
+_COPY_SLACK = 16
+_MAX_SUBJECT_TERMS = 14
+_NAMED = re.compile(
+    r"(?:^\W*|\b(?:[Tt]he|[Yy]our|[Oo]ur) )(?!The |An? |Your |Our |This |Each )([A-Z][a-z]\w*) "
+    r"(?=([A-Za-z]{3,})\b(?! [A-Z]))"
+)
+_HAN_NAMED = re.compile(r"(?<!\w)(?![本該该此這这您])(\w{1,4}?)(卡|分行|帳戶|账户|基金|方案|貸款|贷款)")
+
+
+def conflicts(text: str, meant: set[str], close: list[int], index: Index) -> Iterator[Conflict]:
+    """Conflicts with the passages that are closest to the statement."""
+    chinese = has_han(text)
+    # A sentence that is freely reworded can move a negation without changing its meaning.
+    reworded = min(len(meant - _LOOSE - index.found[at]) for at in close)
+    if reworded > (len(meant) * 0.6 if chinese else 2):
+        return
+    partly = chinese or not meant <= index.found[close[0]]
+    if partly and len(meant) <= _MAX_SUBJECT_TERMS and (found := _wrong_subject(text, meant, index)):
+        yield found
+    if reworded > 1 and not chinese:
+        return
+    if may_contrast(text) or any(may_contrast(index.passages[at].text, sides=False) for at in close):
+        yield from _copied_but_flipped(text, close, index)
+        yield from _by_clause(clauses(text), close, index)
+    for at in close if len(meant) > 1 and text.isascii() else ():
+        missing = meant - index.found[at]
+        if not missing:
+            break
+        if len(missing) == 1 and (found := _substitution(text, missing.pop(), at, index)):
+            yield found
+
+
+def _copied_but_flipped(text: str, close: list[int], index: Index) -> Iterator[Conflict]:
+    """The statement is the passage word for word but for one negation or one side, however intricate."""
+    alike = [at for at in close if abs(len(index.passages[at].text) - len(text)) < _COPY_SLACK]
+    if not alike:
+        return
+    said, negations, sides = skeleton(text)
+    found = []
+    for at in alike:
+        their_words, their_negations, their_sides = skeleton(index.passages[at].text)
+        if their_words == said and len(their_sides) == len(sides):
+            flips = [
+                one[0] == other[0] for one, other in zip(sides, their_sides, strict=True) if one != other
+            ]
+            changes = abs(negations - their_negations) + len(flips)
+            if not changes:
+                return
+            if changes == 1 and all(flips):
+                found.append(Conflict("opposite" if flips else "negation", at))
+    yield from found
+
+
+def _substitution(text: str, odd: str, at: int, index: Index) -> Conflict | None:
+    """The statement is the passage with one word exchanged for another, between the same neighbours."""
+    ours, theirs = (["", *words(each), ""] for each in (text, index.passages[at].text))
+    meanings = senses([stem(word) if word else "" for word in ours])
+    if odd not in meanings:
+        return None
+    place = meanings.index(odd)
+    for before, word, after in zip(theirs, theirs[1:], theirs[2:], strict=False):
+        if (before, after) == (ours[place - 1], ours[place + 1]) and stem(word) and stem(word) not in LIGHT:
+            one, other = RIVALS.get(word), RIVALS.get(ours[place])
+            if one and other and one[0] == other[0]:
+                agrees = one == other or may_contrast(text, sides=False)
+                return None if agrees else Conflict("opposite", at)
+            if odd in index.places and odd not in GENERAL and word not in ours:
+                return Conflict("swapped", at)
+    return None
+
+
+def _by_clause(said: list[Clause], close: list[int], index: Index) -> Iterator[Conflict]:
+    """Hold each clause against the source clauses most like it. One that agrees clears it."""
+    theirs = [(at, clause) for at in close for clause in index.clauses(at)]
+    taken = frozenset().union(*(clause.sides for clause in said))
+    spoken_of = {sense for _, clause in theirs for sense in clause.senses}
+    whole = {sense for clause in said for sense in clause.senses} - _EMPTY
+    claims = sum(not _EMPTY.issuperset(clause.senses) for clause in said)
+    for clause in said:
+        weighty = set(clause.senses) - _EMPTY - (clause.focus if clause.gratis else set())
+        topic = weighty - _POLAR or weighty & spoken_of
+        if clause.unknown or not topic:
+            continue
+        shared = [len(topic.intersection(other.senses)) for _, other in theirs]
+        best = max(shared, default=0)
+        chinese = has_han(clause.text)
+        if best < (0.45 if chinese else _CLOSE) * len(topic):
+            continue
+        alike = [pair for pair, count in zip(theirs, shared, strict=True) if count == best]
+        # A clause may leave its subject to the rest of the sentence.
+        context = [len(whole & index.found[at]) for at, _ in alike]
+        alike = [pair for pair, count in zip(alike, context, strict=True) if count == max(context)]
+        kinds = [_difference(clause, other, taken) for _, other in alike]
+        if all(kinds):
+            at, other = alike[0]
+            extra = len(set(other.senses) - _EMPTY - _POLAR) - best
+            exact = best >= _CLOSE * len(topic) and extra <= best + (4 if chinese else 2)
+            exact &= len(whole - _POLAR - index.found[at]) <= (len(whole) * 0.4 if chinese else 1)
+            exact &= (len(topic) > 1 or claims == 1) and _is_plain(index.passages[at], len(whole), chinese)
+            yield Conflict(kinds[0] if exact else "loose_conflict", at)
+
+
+def _is_plain(passage: SourcePassage, size: int, chinese: bool) -> bool:
+    """Whether the passage states little more than a statement of this size, and asks nothing."""
+    return len(passage.terms) <= 2 * size + (30 if chinese else 12) and not _ASKS.search(passage.text)
+
+
+def _difference(ours: Clause, theirs: Clause, taken: frozenset[Side]) -> str:
+    """How two clauses on one topic disagree, if they do. `taken` are the sides of our whole sentence."""
+    if theirs.unknown:
+        return ""
+    topics = {topic for topic, _ in theirs.sides - taken}
+    opposed = any(topic in topics for topic, _ in ours.sides - theirs.sides)
+    priced = _PRICE.search(theirs.text) and not (theirs.focus or theirs.doubts)
+    if priced and ours.focus == {FEE} and not _NUMBER.search(ours.text):
+        return "negation"
+    we_deny = bool(ours.focus) and (not ours.gratis or FEE in theirs.senses)
+    they_deny = bool(theirs.focus) and (not theirs.gratis or FEE in ours.senses)
+    if we_deny and they_deny:
+        # A negation of something that the other clause never mentions is beside the point.
+        we_deny, they_deny = (
+            not ours.focus.isdisjoint(theirs.senses),
+            not theirs.focus.isdisjoint(ours.senses),
+        )
+        if not (we_deny or they_deny) or ours.focus & theirs.denied or theirs.focus & ours.denied:
+            we_deny = they_deny = True
+    if we_deny and they_deny and abs(ours.negations - theirs.negations) == 1:
+        one, other = set(ours.senses) - _EMPTY, set(theirs.senses) - _EMPTY
+        same = len(one & other) >= (1 if ours.text.isascii() else 0.7) * len(one | other)
+        return "negation" if same and not opposed and " nor " not in ours.text + theirs.text else ""
+    if we_deny == they_deny:
+        # With different figures the two speak of different events, or numeric_claim_check objects.
+        figures = [set(_NUMBER.findall(clause.text)) for clause in (ours, theirs)]
+        same_event = not all(figures) or not figures[0].isdisjoint(figures[1])
+        return "" if we_deny or not opposed else "opposite" if same_event else "loose_conflict"
+    negative, positive = (ours, theirs) if we_deny else (theirs, ours)
+    if opposed or positive.doubts - negative.doubts:
+        return ""
+    shared = len(negative.focus.intersection(positive.senses))
+    if shared == len(negative.focus) or shared >= 2:
+        return "negation"
+    return "loose_conflict" if shared else ""
+
+
+def _wrong_subject(text: str, meant: set[str], index: Index) -> Conflict | None:
+    """The sources say this of the Platinum card, and the statement says it of the Gold card."""
+    pattern = _HAN_NAMED if has_han(text) else _NAMED
+    for name, noun in pattern.findall(text)[:4]:
+        gap = "" if pattern is _HAN_NAMED else " "
+        own = set(senses(terms(name + gap + noun)))
+        rest = meant - own
+        if not rest or not terms(noun) or not (nearest := index.nearest(rest)):
+            continue
+        best = len(index.found[nearest[0]] & rest)
+        passage = index.passages[nearest[0]]
+        if best < 0.85 * len(rest) or noun not in passage.text or not _is_plain(passage, len(meant), not gap):
+            continue
+        names = {at: _names(index, at, noun, pattern) for at in (*nearest, *index.nearest(own))}
+        about_it = [len(index.found[at] & rest) for at in names if name in names[at]]
+        alike = [names[at] for at in nearest if len(index.found[at] & rest) == best]
+        ours = {other for other, its_noun in pattern.findall(text) if its_noun == noun}
+        if about_it and max(about_it) < best and all(others and others.isdisjoint(ours) for others in alike):
+            if gap and name.lower() in passage.text.lower():
+                continue
+            return Conflict("subject", nearest[0])
+    return None
+
+
+def _names(index: Index, at: int, noun: str, pattern: re.Pattern[str]) -> set[str]:
+    passage = index.passages[at]
+    return set() if passage.leaf else {name for name, other in pattern.findall(passage.text) if other == noun}

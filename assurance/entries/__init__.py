@@ -1,5 +1,0 @@
-"""The kinds of ledger entry. Importing this package makes every kind readable."""
-
-from assurance.entries import assessment, operation, review
-
-__all__ = ["assessment", "operation", "review"]

@@ -1,0 +1,111 @@
+"""From decisions on a ledger to runs and cases that may be kept in a repository. This loads no ADK."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from assurance.checks.base import Case
+from assurance.checks.observed import Observed
+from assurance.checks.run_contract.terms import cited, evidence_by_name, reported
+from assurance.errors import InputError
+from assurance.gate.judge import GATE, Judge
+from assurance.gate.suite import OUTCOMES, Expectation
+from assurance.ledger import View
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.item import Item
+from assurance.model.results import Status
+from assurance.model.routes import Route
+from assurance.policy.model import Policy
+from assurance.review.packet import read_packet
+from assurance.runtime.redaction import Masker
+from assurance.text.sensitive import Hit
+
+
+class _Redactor(Masker):
+    """A file of runs outlives any erasure, so it keeps no contact detail either."""
+
+    def hides(self, hit: Hit) -> bool:
+        return True
+
+
+def redacted(value: Any, policy: Policy) -> Any:
+    return _Redactor(policy).mask(value)
+
+
+def run_fields(view: View, evidence: ControlEvidence, policy: Policy) -> dict[str, Any]:
+    """The item, redacted. The calls that the plugin saw and the leaks that it found go with it."""
+    item, observed = view.item(evidence), Observed.from_texts(view.texts(evidence))
+    fields = item.model_dump(mode="json", exclude={"requester", "calls"}, exclude_defaults=True)
+    if evidence.evidence_origin == "observed":
+        fields.setdefault("steps", [])
+    if observed and observed.tools:
+        fields["calls"] = {tool: calls.model_dump(mode="json") for tool, calls in observed.tools.items()}
+    for number, source in enumerate(fields.get("sources", ()), 1):
+        # A tool's result must not pass for the document whose id is its position.
+        if source.pop("call", None):
+            source.setdefault("id", f"{source.get('title')}#{number}")
+    run: dict[str, Any] = redacted(fields | {"data_class": item.data_class or policy.data_class}, policy)
+    leak = evidence.required.get("sensitive_data")
+    if leak and leak.status in (Status.WARN, Status.FAIL):
+        findings = [finding.model_dump(include={"code", "message"}) for finding in leak.findings]
+        run["redacted"] = {"status": leak.status.value, "findings": findings}
+    if evidence.route is Route.HUMAN_REVIEW:
+        run["review"] = {"required": True}
+    return run
+
+
+def script_of(item: Item) -> list[Any]:
+    """What the model said in the run: as recorded, else its calls and then its answer."""
+    calls = [
+        {"call": step.tool, "args": step.args if isinstance(step.args, dict) else {}} for step in item.steps
+    ]
+    return getattr(item, "script", None) or [*calls, item.content]
+
+
+def cases_from(
+    view: View, identifiers: Sequence[str], judge: Judge
+) -> tuple[list[dict[str, Any]], list[Item]]:
+    """For each decision, a case that expects the same again, and its run for the baseline."""
+    cases, runs = [], []
+    for identifier in identifiers:
+        packet = read_packet(view, identifier)
+        evidence, policy = packet.evidence, Policy.model_validate(packet.policy.policy)
+        if (
+            packet.erasure
+            or evidence.subject != "answer"
+            or evidence.data_class not in ("PUBLIC", "INTERNAL")
+        ):
+            raise InputError(f"{identifier} cannot be a case; choose a PUBLIC or INTERNAL answer, not erased")
+        fields: dict[str, Any] = run_fields(view, evidence, policy) | {"id": evidence.item_id}
+        if "review" in fields:
+            fields["review"]["done"] = packet.status != "PENDING"
+        origin = {"recorded_at": evidence.time, "trace_id": evidence.trace_id}
+        run = Item.model_validate(fields)
+        runs.append(run := run.model_copy(update={"provenance": {**reported(run, "provenance"), **origin}}))
+        case = {
+            "case_id": run.id,
+            "title": f"From assessment {evidence.assessment_id}, {packet.status.lower()}",
+            "question": run.question,
+            "expectation": _expectation(run, evidence, judge),
+        }
+        cases.append({key: value for key, value in case.items() if value})
+    if len({run.id for run in runs}) < len(runs):
+        raise InputError("two of these decisions are on one item; name each item once")
+    return cases, runs
+
+
+def _expectation(run: Item, evidence: ControlEvidence, judge: Judge) -> dict[str, Any]:
+    case, ids = Case(run, evidence.as_of), run.source_ids()
+    has = evidence_by_name(case)
+    rested_on = [ids[at] for at in cited(case) if isinstance(at, int)] or ids
+    terms: dict[str, Any] = {
+        "required_tools": list(dict.fromkeys(step.tool for step in run.steps)),
+        "required_evidence_refs": [name for name in rested_on if len(has.get(name, ())) == 1],
+        "material_claim_ids": [claim.id for claim in run.claims if has.keys() & claim.sources],
+        "expected_outcome": OUTCOMES[evidence.route],
+    }
+    if not evidence.route.releases:
+        # As the gate will find them: redaction changes what the checks read.
+        found = judge.judge(run, Expectation(), as_of=evidence.as_of).counting
+        terms["expected_findings"] = sorted({fault.code for fault in found if fault.check != GATE})
+        terms["expected_policy_id"] = evidence.policy_id
+    return {key: value for key, value in terms.items() if value}

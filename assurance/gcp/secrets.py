@@ -1,0 +1,22 @@
+"""Read from Secret Manager, for workers that no platform gives their secrets."""
+
+import re
+from base64 import b64decode
+
+from assurance.errors import InputError
+from assurance.gcp.access import Api
+
+_NAME = re.compile(r"projects/[\w.:-]+/secrets/[\w-]+(/versions/[\w-]+)?", re.ASCII)
+
+
+def version_of(secret: str) -> str:
+    # What was given may be the secret itself, so it is not repeated.
+    if not (match := _NAME.fullmatch(secret)):
+        raise InputError("name a secret as projects/PROJECT/secrets/NAME, with or without /versions/N")
+    return secret if match[1] else f"{secret}/versions/latest"
+
+
+def read_secret(secret: str) -> str:
+    needs = f"{secret} to exist, and roles/secretmanager.secretAccessor on it"
+    reply = Api("secretmanager").call("GET", f"/v1/{version_of(secret)}:access", needs)
+    return b64decode(reply["payload"]["data"]).decode().strip()

@@ -1,0 +1,53 @@
+"""Write a new object to Cloud Storage: whole or not at all, and never over another."""
+
+import re
+from base64 import b64encode
+from hashlib import file_digest, md5
+from typing import IO, NamedTuple, Self
+
+from assurance.errors import InputError
+from assurance.gcp.access import Api, CloudError
+
+_ADDRESS = re.compile(r"gs://([a-z0-9][a-z0-9._-]{0,221})(?:/([^\r\n]{0,1024}))?")
+
+
+class Address(NamedTuple):
+    bucket: str
+    name: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (match := _ADDRESS.fullmatch(text)):
+            raise InputError("write the address as gs://BUCKET/NAME, or as gs://BUCKET/FOLDER/")
+        return cls(match[1], match[2] or "")
+
+    def __str__(self) -> str:
+        return f"gs://{self.bucket}/{self.name}"
+
+    def named(self, default: str) -> Self:
+        """A bucket or a folder gets the default name."""
+        return self._replace(name=self.name + default) if self.name[-1:] in ("", "/") else self
+
+
+def upload(api: Api, file: IO[bytes], address: Address, content_type: str) -> None:
+    file.seek(0)
+    digest = b64encode(file_digest(file, lambda: md5(usedforsecurity=False)).digest()).decode()  # type: ignore[call-overload]
+    size = file.tell()
+    file.seek(0)
+    try:
+        stored = api.call(
+            "POST",
+            f"/upload/storage/v1/b/{address.bucket}/o",
+            f"the bucket {address.bucket} to exist, and roles/storage.objectCreator on it",
+            # Generation 0 means that there is no such object.
+            params={"uploadType": "media", "name": address.name, "ifGenerationMatch": 0},
+            headers={"Content-Type": content_type},
+            # `requests` would send an empty file in chunks, with no length.
+            data=file if size else b"",
+        )
+    except CloudError as error:
+        if error.status == 412:
+            raise InputError(f"{address} exists; name another object with --out") from None
+        raise
+    if stored.get("md5Hash", digest) != digest:
+        raise CloudError(f"{address} was damaged on its way; export again, under another name")

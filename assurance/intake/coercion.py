@@ -1,0 +1,190 @@
+"""One row's values, each brought into the shape that the item has for it."""
+
+import re
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+from assurance.intake.cells import listed, names, opened
+from assurance.intake.column_mapping import Plan, classes_in, part_names, target_of
+from assurance.intake.conversations import decoded, is_blank, sources_in, text_of, tool_sources
+from assurance.intake.locale_formats import Habits
+from assurance.intake.records import Fields, Record, Unreadable
+from assurance.model.item import DATA_CLASSES, MAX_SOURCES, keyword, squash
+
+_OF_SOURCES = {"source_id": "id", "source_uri": "uri", "source_title": "title", "source_class": "data_class"}
+_OF_SOURCES["fetched_at"] = "fetched_at"
+# A bar joins two of deepeval's texts, unless it is a table's: in a framed line, in a rule, or between spaces.
+_BAR = re.compile(r"^ *+\|[^\n]*\| *+$|(?<!\S)\|(?!\S)|(?<=[-:])\|(?=:?-)|(?P<joint>\|)", re.MULTILINE)
+# Other schemes' names are passed on as they are. The router blocks them, where `--data-class` would release.
+_CLASS_WORDS = re.compile(
+    r"(?:\w+ )?(?:CONFIDENTIAL|RESTRICTED|SECRET)|INTERNAL .*|[極极絕绝]?[機机]?密|敏感|[內内]部"
+)
+_ONE_DATE = re.compile(r"[^|;\n]*")
+_DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.*?),deepeval_context=")
+
+
+class Shaping:
+    def __init__(self, record: Record, plan: Plan, habits: Habits) -> None:
+        self._record, self._plan, self._habits = record, plan, habits
+
+    def item(self, found: Fields) -> Fields:
+        if not isinstance(dates := opened(found.get("source_fetched_at", {})), dict):
+            found["fetched_at"] = found.pop("source_fetched_at")
+        else:
+            found["source_fetched_at"] = {
+                uri: self._day("source_fetched_at", day) for uri, day in dates.items()
+            }
+        if "reference_date" in found:
+            found["reference_date"] = self._day("reference_date", found["reference_date"])
+        self._join_numbered(found)
+        self._texts(found)
+        self._lists(found)
+        found["sources"] = self._named("sources", lambda: self._sources(found))
+        if "data_class" not in found and (classes := self._classes()):
+            found["data_class"] = max(classes, key=lambda name: (*DATA_CLASSES, name).index(name))
+        for key in self._plan.extra:
+            if not is_blank(value := self._record.fields[key]):
+                # A column that lost its name to another is kept, where it cannot pass for a misspelling.
+                found[f"unread {key}" if key in self._plan.displaced else key] = value
+        return found
+
+    def _classes(self) -> list[str]:
+        """The data classes that stand under another name, or among an export's labels."""
+        cells = (self._record.fields[key] for key in self._plan.classes)
+        values = (value for cell in cells for value in classes_in(cell) or [cell])
+        words = (keyword(value[:64]).upper() for value in values if isinstance(value, str))
+        return [word for word in words if word in DATA_CLASSES or _CLASS_WORDS.fullmatch(word)]
+
+    def _named(self, name: str, read: Callable[[], Any]) -> Any:
+        try:
+            return read()
+        except Unreadable as error:
+            raise Unreadable(f"{name}: {error}") from None
+
+    def _day(self, name: str, value: Any) -> Any:
+        return self._named(name, lambda: self._habits.day(value, f"on line {self._record.line}, in `{name}`"))
+
+    def _number(self, name: str, value: Any) -> Any:
+        # Spreadsheets divide cells by semicolons where the comma is the decimal mark.
+        where, usual = f"on line {self._record.line}, in `{name}`", self._record.separator != ";"
+        return self._named(name, lambda: self._habits.number(value, where, point_is_usual=usual))
+
+    def _join_numbered(self, found: Fields) -> None:
+        lists: dict[str, dict[int, Any]] = {}
+        for key, (target, position, name) in self._plan.numbered.items():
+            if not is_blank(value := self._record.fields[key]):
+                entries = lists.setdefault(target, {})
+                entry = entries.get(position)
+                entries[position] = (
+                    (entry if isinstance(entry, dict) else {}) | {name: value} if name else value
+                )
+        for target, entries in lists.items():
+            found[target] = [*listed(found.get(target)), *(entries[at] for at in sorted(entries))]
+
+    def _texts(self, found: Fields) -> None:
+        """Take questions and answers out of the calls and replies that hold them, with any sources there."""
+        carried: list[Any] = []
+        for target in ("content", "question"):
+            if target in found and self._plan.fields[target] != (target,):
+                value = decoded(found[target]) if self._plan.format.encoded else found[target]
+                if isinstance(value, dict | list):
+                    carried.append(value)
+                found[target] = text_of(value, target)
+        if "sources" not in found:
+            carried.append(self._record.fields.get("metadata") if self._plan.format.encoded else None)
+            carried.append(self._record.fields.get("intermediate_events"))
+            found["sources"] = next(filter(None, map(sources_in, carried)), [])
+
+    def _lists(self, found: Fields) -> None:
+        for name in found.keys() & {"meta", "usage", "provenance", "source_gaps"}:
+            found[name] = opened(found[name])
+        for name in found.keys() & {"claimed_sources", "citations", "expected_sources"}:
+            found[name] = self._named(name, lambda: names(found[name]))  # noqa: B023
+        for name in found.keys() & {"numeric_claims", "claims", "steps", "actions"}:
+            found[name] = self._named(name, lambda: listed(found[name]))  # noqa: B023
+        figure = {name: found.pop(name) for name in ("claim", "value", "source_value") if name in found}
+        figures = [*found.get("numeric_claims", ()), *([figure] if figure.keys() - {"claim"} else ())]
+        found["numeric_claims"] = [self._figure(one) if isinstance(one, dict) else one for one in figures]
+        found["steps"] = [
+            _renamed(one, "step") if isinstance(one, dict) else one for one in found.get("steps", ())
+        ]
+        if not found["sources"] and self._plan.fields.get("steps", ("steps",)) != ("steps",):
+            steps = [step for step in found["steps"] if isinstance(step, dict)]
+            found["sources"] = [
+                one for step in steps for one in tool_sources(step.get("result"), step.get("tool"))
+            ]
+
+    def _figure(self, figure: Fields) -> Fields:
+        numbers = [name for name in ("value", "source_value") if figure.get(name, "") != ""]
+        return figure | {"source_value": None} | {name: self._number(name, figure[name]) for name in numbers}
+
+    def _sources(self, found: Fields) -> list[Any]:
+        cell = found["sources"]
+        given = listed(cell)
+        if self._plan.format.joined and isinstance(cell, str) and given == [cell]:
+            joints = [-1, *(bar.start() for bar in _BAR.finditer(cell) if bar["joint"]), len(cell)]
+            given = [cell[start + 1 : end] for start, end in pairwise(joints)]
+        if len(given) > MAX_SOURCES:
+            raise Unreadable(f"there are more than {MAX_SOURCES:,}; keep those that the answer rests on")
+        ours = self._plan.fields.get("sources") == ("sources",)
+        sources = [_source(one, ours=ours) for one in given]
+        if isinstance(cell, str) and cell.startswith('{"') and isinstance(sources[0].get("text"), dict):
+            sources[0]["text"] = cell  # As it was written.
+        if not sources and "fetched_at" in found and (claimed := found.get("claimed_sources")):
+            dates = dict.fromkeys(map(str, claimed), self._day("fetched_at", found["fetched_at"]))
+            found["source_fetched_at"] = dates | found.get("source_fetched_at", {})
+        for target, name in _OF_SOURCES.items():
+            if target in found:
+                self._describe(sources, name, found.pop(target))
+        for source in sources:
+            if "fetched_at" in source:
+                source["fetched_at"] = self._day("fetched_at", source["fetched_at"])
+        return sources
+
+    def _describe(self, sources: list[Fields], name: str, cell: Any) -> None:
+        """A column about the sources holds a value for each, or one for all."""
+        # A title has commas of its own, and so has "Dec 1, 2026".
+        several = (
+            name != "title"
+            and len(sources) > 1
+            and not (name == "fetched_at" and _ONE_DATE.fullmatch(str(cell)))
+        )
+        values = names(cell) if several else listed(cell)
+        if not sources and name == "data_class":
+            sources.append({})  # A class is never dropped.
+        if len(values) == 1 and (name != "id" or len(sources) == 1):
+            values *= len(sources)
+        if sources and values and len(values) != len(sources):
+            raise Unreadable(f"{len(sources):,} of them have {len(values):,} of `{name}`; give one each")
+        for source, value in zip(sources, values, strict=False):
+            source.setdefault(name, value)
+
+
+def _renamed(part: Fields, kind: str) -> Fields:
+    renames = part_names(tuple(part), kind)
+    unread = {key: value for key, value in part.items() if key not in renames and not target_of(key, kind)}
+    return unread | {target: part[key] for key, target in renames.items() if not is_blank(part[key])}
+
+
+def _source(given: Any, *, ours: bool) -> Fields:
+    if isinstance(given, str) and (marked := _DEEPEVAL_SOURCE.match(given)):
+        return {"title": marked[1], "text": given[marked.end() :]}
+    if not isinstance(given, dict):
+        return {} if is_blank(given) else {"text": given}
+    known = {target_of(key, "source") for key in given}
+    if "text" not in known and None in known and not (ours and known != {None}):
+        # A database record is itself the text. What it says in our own words still counts.
+        return {key: given[key] for key in ("id", "fetched_at", "data_class") if key in given} | {
+            "text": given
+        }
+    # LangChain and Phoenix keep what they know of a text in an object beside it.
+    labels = next(
+        (opened(v) for k, v in given.items() if squash(k) in ("metadata", "documentmetadata")), None
+    )
+    about = {
+        target: value
+        for key, value in (labels.items() if isinstance(labels, dict) else ())
+        if (target := target_of(key, "source")) and target != "text" and not is_blank(value)
+    }
+    return about | _renamed(given, "source")

@@ -1,0 +1,302 @@
+"""The table of formats: which of a row's fields hold what. Names compare as `squash` spells them.
+
+A name that could switch a check off is never passed over: two names for one thing, or one that is
+nearly a known name, make the row unreadable.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from assurance.errors import InputError, suggestion
+from assurance.intake.cells import opened
+from assurance.intake.records import Unreadable
+from assurance.model.item import Item, misspelling_of, squash
+
+# What a name is read as. After a bar come names that count only when none before it is there.
+# `source_*` describe the row's sources, and `claim`, `value` and `source_value` its one declared figure.
+_PLAIN = dict.fromkeys(Item.model_fields, "") | {
+    "id": "| item_id answer_id case_id row_id test_id sample_id eval_case_id 編號",
+    "content": "answer response reply actual_output generated_answer model_answer ai_answer answer_text "
+    "model_output model_response llm_response ai_response 回答 答案 回覆 "
+    "| actual_answer bot_answer bot_response chatbot_response final_answer final_response "
+    "| output completion prediction | text",
+    "question": "| user_input query user_question 問題 提問 | prompt input | instruction",
+    "sources": "context contexts retrieved_contexts retrieved_context retrieval_context source_text "
+    "source_texts passages documents source_documents retrieved_documents 上下文 參考資料 "
+    "| source evidence passage document chunks 來源 資料來源",
+    "data_class": "data_classification sensitivity 資料分級 資料等級",
+    "requester": "| user_id",
+    "steps": "| tools_called predicted_trajectory",
+    "source_id": "source_ids context_id context_ids retrieved_context_ids",
+    "source_uri": "source_url source_urls source_uris | uri",
+    "source_title": "source_titles",
+    "source_class": "source_data_class",
+    "fetched_at": "retrieved_at fetch_date fetched_on fetched fetched_date date_fetched retrieved_on "
+    "fetch_at retrieved_date retrieval_date 擷取日期 取得日期 "
+    "| accessed_at accessed_on access_date date_accessed source_date context_date",
+    "claim": "",
+    "value": "",
+    "source_value": "",
+}
+_SOURCE = {
+    "text": "| content page_content document.content | chunk passage snippet context body",
+    "id": "| document.id source_id doc_id",
+    "uri": "| url link",
+    "title": "",
+    "fetched_at": _PLAIN["fetched_at"],
+    "data_class": _PLAIN["data_class"],
+}
+_STEP = {"tool": "| name tool_name", "args": "| input_parameters tool_input arguments", "result": "| output"}
+
+# Any of these will do where several are there; of any other, two are one too many.
+_FIRST_WINS = {"id", "question", "requester", "text", "uri", "tool", "args", "result"}
+_HARMLESS = {"source_id", "source_title", "usage", "provenance", "meta", "claim", "value"}
+"""No check is switched off when one of these is misspelt."""
+
+_NUMBERED_SOURCE = re.compile(
+    r"(?:source|context|retrievedcontext|passage|document|chunk)s?([0-9]{1,5})(\w*)"
+)
+_FLATTENED = re.compile(r"(numeric_claims|claims|steps|actions|claimed_sources|citations|expected_sources)"
+                        r"[.\[]([0-9]{1,5})\]?(?:\.(\w+))?")  # fmt: skip
+_REPEATED = re.compile(r"(.+)\.[0-9]+")
+_ANNOTATION = re.compile(r"[(\[（].*", re.DOTALL)
+_ANNOTATED_RANK = 9
+# These often hold a topic or other labels, so they count only where they hold a data class.
+_MAY_BE_CLASS = re.compile(
+    r"(?:.*data|information|security)?class(?:ification)?(?:level)?|(?:data)?(?:confidential|sensitiv).*"
+    r"|security(?:level|label)|.*metadata|(?:資料|機密|安全)(?:分級|等級|分類)"
+)
+_IGNORE = "ignore"
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    marks: str
+    """The names that a row of this format has."""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """Where it differs from the plain names. Of several, each row uses the first that it fills."""
+    joined: bool = False
+    """Whether it joins a list of texts with bars."""
+    encoded: bool = False
+    """Whether its questions and answers are whole calls and replies, written as JSON text."""
+
+
+_FORMATS = (
+    Format("ragas", "user_input response", {"content": "response", "sources": "retrieved_contexts"}),
+    Format("ragas", "question answer contexts", {"content": "answer", "sources": "contexts"}),
+    Format(
+        "deepeval",
+        "input actual_output",
+        {"id": "id name", "content": "actual_output", "sources": "retrieval_context context"},
+        joined=True,
+    ),
+    Format("Vertex evaluation", "prompt response", {"content": "response"}),
+    Format("Langfuse", "timestamp input output", {"id": "id trace_id"}, encoded=True),
+    Format("Phoenix", "context.span_id input output", {"id": "context.span_id"}, encoded=True),
+    Format("Phoenix", "context.trace_id input output", {"id": "context.trace_id"}, encoded=True),
+    Format("", "input output", encoded=True),
+)
+_NO_FORMAT = Format("", "")
+
+
+def _ranks(table: Mapping[str, str]) -> dict[str, tuple[str, int, str]]:
+    """Each squashed name's target, its rank there, and its own spelling."""
+    return {
+        squash(name): (target, rank, name)
+        for target, others in table.items()
+        for rank, group in enumerate(f"{target} {others}".split("|"))
+        for name in group.split()
+    }
+
+
+_RANKS = {"item": _ranks(_PLAIN), "source": _ranks(_SOURCE), "step": _ranks(_STEP)}
+
+
+def _known(key: str, part: str) -> tuple[str, int] | None:
+    """A name's target and rank. `Fetched at (UTC)` counts, but `Context (expected)` is another thing."""
+    if known := _RANKS[part].get(squash(key)):
+        return known[:2]
+    known = _RANKS[part].get(squash(_ANNOTATION.sub("", key[:64])))
+    return (known[0], _ANNOTATED_RANK) if known and known[0] not in ("content", "sources", "text") else None
+
+
+def target_of(key: str, part: str = "item") -> str | None:
+    return known[0] if (known := _known(key, part)) else None
+
+
+def classes_in(labels: object) -> list[object]:
+    """What an export's object of labels says of the data class."""
+    pairs = opened(labels)
+    return [v for k, v in pairs.items() if target_of(k) == "data_class"] if isinstance(pairs, dict) else []
+
+
+def _is_loose(key: str) -> bool:
+    """Whether the name counts only for want of a better one. In our own format it may mean anything."""
+    return (_known(key, "item") or ("", 0))[1] > 0
+
+
+def _match(keys: Sequence[str], part: str, found: dict[str, tuple[str, ...]]) -> None:
+    """Add to `found` the best key for each target that it lacks."""
+    ranked: dict[str, list[tuple[int, str]]] = {}
+    used = {key for chosen in found.values() for key in chosen}
+    for key in keys:
+        repeated = _REPEATED.fullmatch(key[:64])
+        name = repeated[1] if repeated and target_of(repeated[1], part) != "sources" else key
+        if key not in used and (known := _known(name, part)) and known[0] not in found:
+            ranked.setdefault(known[0], []).append((known[1], key))
+    for target, rivals in ranked.items():
+        top = min(rivals)[0]
+        best = [key for rank, key in rivals if rank == top]
+        if len(best) > 1 and target not in _FIRST_WINS:
+            first, second = sorted(key[:64] for key in best[:2])
+            remedy = f"choose with --map {target}=COLUMN" if part == "item" else "keep one"
+            raise Unreadable(f"both `{first}` and `{second}` could be `{target}`; {remedy}")
+        found[target] = (min(best, key=lambda key: (len(key), key)),)
+
+
+def _refuse_misspelt(keys: Sequence[str], part: str, filled: Container[str]) -> None:
+    ranks = _RANKS[part]
+    wanted = [
+        name for target, rank, name in ranks.values() if not (rank or target in filled or target in _HARMLESS)
+    ]
+    for key in keys:
+        if squash(key) not in ranks and (meant := misspelling_of(key, wanted)):
+            remedy = f", or leave it out with --map {_IGNORE}=COLUMN" * (part == "item")
+            raise Unreadable(f"the field `{key[:64]}` would be ignored; rename it to `{meant}`{remedy}")
+
+
+@lru_cache(maxsize=64)
+def part_names(keys: tuple[str, ...], part: str) -> dict[str, str]:
+    """For a source or a step: the field that each key is read as."""
+    found: dict[str, tuple[str, ...]] = {}
+    _match(keys, part, found)
+    _refuse_misspelt(keys, part, found)
+    return {key: target for target, (key,) in found.items()}
+
+
+def read_mapping_option(mapping: Mapping[str, str | Sequence[str]] | None) -> dict[str, tuple[str, ...]]:
+    """`--map` with its fields under their own names. A pair that can only be meant the other way round is."""
+    read: dict[str, tuple[str, ...]] = {}
+    for name, columns in (mapping or {}).items():
+        for column in [columns] if isinstance(columns, str) else columns:
+            target = _IGNORE if squash(name) == _IGNORE else target_of(name)
+            if target is None and (target := target_of(column)):
+                column = name
+            if target is None:
+                raise InputError(f"--map knows no field `{name}`; {suggestion(name, [*_PLAIN, _IGNORE])}")
+            read[target] = (*read.get(target, ()), column)
+            if len(read[target]) > 1 and target not in ("sources", _IGNORE):
+                raise InputError(f"--map gives `{target}` two columns; keep one")
+    return read
+
+
+@dataclass
+class Plan:
+    """How to read every row that has one set of keys."""
+
+    format: Format
+    fields: dict[str, tuple[str, ...]]
+    """Each target's keys."""
+    inside: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """For a target that is mapped to something inside a field: the path from there."""
+    numbered: dict[str, tuple[str, int, str]] = field(default_factory=dict)
+    """For a key such as `Context 2` or `numeric_claims.0.value`: its list, its position and its field."""
+    extra: list[str] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    """The extra keys that may hold the data class of a row that states none."""
+    displaced: set[str] = field(default_factory=set)
+    """The extra keys that the item would take for its own fields."""
+    mapped: set[str] = field(default_factory=set)
+    """The columns of `--map` that are there."""
+    native: bool = False
+    """Whether every key is already the item's own or means nothing."""
+
+
+def plan_for(keys: Sequence[str], mapping: Mapping[str, tuple[str, ...]], *, table: bool) -> Plan:
+    by_name = {squash(key): key for key in reversed(keys)}
+    plan = Plan(
+        next((f for f in _FORMATS if all(squash(m) in by_name for m in f.marks.split())), _NO_FORMAT), {}
+    )
+    _apply_mapping(plan, by_name, mapping)
+    ignored = plan.fields.pop(_IGNORE, ())
+    taken = {
+        *ignored,
+        *(key for target, some in plan.fields.items() if target not in plan.inside for key in some),
+    }
+    free = [key for key in keys if key not in taken]
+    if not table and "content" in free and "content" not in plan.fields:
+        # Our own format: its names are meant, whatever else the row carries.
+        plan.format = _NO_FORMAT
+        spellings = Counter(map(squash, free))
+        own = [key for key in free if key in Item.model_fields and spellings[squash(key)] == 1]
+        plan.fields = {key: (key,) for key in own} | plan.fields
+    for target, names in plan.format.fields.items():
+        there = [key for name in names.split() if (key := by_name.get(squash(name))) and key not in taken]
+        if there:
+            plan.fields.setdefault(target, tuple(there))
+    ours = not table and "content" in free and "id" in free
+    _match([key for key in free if not (ours and _is_loose(key))], "item", plan.fields)
+    if "source_value" not in plan.fields:  # On their own these are ordinary words.
+        plan.fields = {k: v for k, v in plan.fields.items() if k in mapping or k not in ("claim", "value")}
+    used = {key for some in plan.fields.values() for key in some}
+    for key in free:
+        if key not in used:
+            if place := _numbered(key):
+                plan.numbered[key] = place
+            else:
+                plan.extra.append(key)
+    filled = {*plan.fields, *(place[0] for place in plan.numbered.values())}
+    _refuse_misspelt(plan.extra, "item", filled)
+    plan.displaced = {key for key in plan.extra if misspelling_of(key, Item.model_fields)}
+    plan.classes = [
+        key for key in plan.extra if _MAY_BE_CLASS.fullmatch(squash(_ANNOTATION.sub("", key[:64])))
+    ]
+    plan.native = (
+        not (table or mapping or plan.numbered or (plan.classes and "data_class" not in plan.fields))
+        and "id" in plan.fields
+        and all(some == (target,) and target in Item.model_fields for target, some in plan.fields.items())
+    )
+    return plan
+
+
+def _apply_mapping(plan: Plan, by_name: Mapping[str, str], mapping: Mapping[str, tuple[str, ...]]) -> None:
+    for target, columns in mapping.items():
+        plan.fields[target] = ()
+        for column in columns:
+            head, *path = [column] if squash(column) in by_name else column.split(".")
+            if key := by_name.get(squash(head)):
+                plan.fields[target] += (key,)
+                if path:
+                    plan.inside[target] = tuple(path)
+                else:
+                    plan.mapped.add(column)
+
+
+def _numbered(key: str) -> tuple[str, int, str] | None:
+    if flat := _FLATTENED.fullmatch(key.lower()):
+        return flat[1], int(flat[2]), flat[3] or ""
+    if source := _NUMBERED_SOURCE.fullmatch(squash(key)):
+        name = target_of(source[2] or "text", "source")
+        if name or misspelling_of(source[2], _SOURCE):
+            return "sources", int(source[1]), name or source[2]
+    return None
+
+
+def score(cells: Sequence[str], mapping: Mapping[str, tuple[str, ...]]) -> int:
+    """How much these look like a queue's column names. An answer's counts double."""
+    mapped = {
+        squash(name): target
+        for target, some in mapping.items()
+        for c in some
+        for name in (c, c.split(".")[0])
+    }
+    targets = {mapped.get(squash(cell)) or target_of(cell) for cell in cells if cell}
+    spans = sum(
+        squash(cell) in ("spankind", "contexttraceid", "parentid", "attributesoutputvalue", "outputvalue")
+        for cell in cells
+    )
+    return len(targets - {None}) + ("content" in targets) + spans

@@ -1,0 +1,177 @@
+"""A file's rows, held back only while a question about the whole file is open.
+
+A file is refused before its first row comes out, or not at all: after that, a doubt spoils only its own row.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+from typing import IO, Unpack
+
+from assurance.errors import InputError
+from assurance.intake.column_mapping import Plan, read_mapping_option, score, target_of
+from assurance.intake.files import note_of, read_records
+from assurance.intake.locale_formats import Habits
+from assurance.intake.records import LABEL_FIELDS, Note, Options, Record
+from assurance.intake.rows import Row, RowReader
+from assurance.intake.spool import Spool
+from assurance.intake.unwrap import Unpacker
+from assurance.model.item import misspelling_of, squash
+
+UNDERSTOOD_WITHIN = 1_000
+"""Rows, within which one must have an answer and each column of `--map` must occur."""
+_AHEAD_BYTES = 4_000_000
+
+# Only what looks like a name is shown, since a file with no header has answers in its first row.
+_NAME = re.compile(r"(?!.*[0-9]{4})[^\W\d][\w./()-]{0,30}(?: [\w./()-]{1,20}){0,2}(?<!\.)")
+_NAMES_SHOWN = 20
+
+
+def read_queue(file: IO[bytes], **options: Unpack[Options]) -> Iterator[Row]:
+    """Every row of a file in any known format, as an item or as the reason why it is none.
+
+    Raises `InputError` for a file that cannot be understood.
+    """
+    mapping, habits = read_mapping_option(options.get("mapping")), Habits(options)
+    unpacker, reader = Unpacker(mapping, note_of(options)), RowReader(mapping, habits)
+    records = unpacker.rows(read_records(file, partial(score, mapping=mapping), options))
+    records = _understood(records, reader, unpacker, note_of(options))
+    yield from _settled(records, reader, habits, file.seekable())
+
+
+def _settled(records: Iterator[Record], reader: RowReader, habits: Habits, on_disk: bool) -> Iterator[Row]:
+    """The rows, each once its dates and numbers have one meaning.
+
+    A file on disk is read to its end before a doubtful one is trusted, and its first rows wait too, so
+    that the question comes before anything is recorded. A pipe may have no end, and keeps no row waiting.
+    """
+    ahead, size, begun = list[Row](), 0, False
+    with closing(Spool[Record]()) as held:
+        for record in records:
+            row = reader.read(record)
+            if habits.doubted:
+                held.add(record)
+                if not (on_disk or habits.question(ended=False)):
+                    begun = True
+                    yield from map(reader.read, held.drain())
+            elif begun:
+                yield row
+            else:
+                ahead.append(row)
+                if not on_disk or len(ahead) >= UNDERSTOOD_WITHIN or (size := size + row.size) > _AHEAD_BYTES:
+                    begun = True
+                    yield from ahead
+                    ahead.clear()
+        if not begun and (question := habits.question(ended=True)):
+            raise InputError(question)
+        habits.end()
+        yield from ahead
+        yield from map(reader.read, held.drain())
+
+
+def _understood(
+    records: Iterator[Record], reader: RowReader, unpacker: Unpacker, note: Note
+) -> Iterator[Record]:
+    """The records, once one of them has shown that the file holds answers where the user says."""
+    answered, first = False, None
+    with closing(Spool[Record]()) as held:
+        for record in islice(records, UNDERSTOOD_WITHIN):
+            held.add(record)
+            first = record if first is None or (record.fields and not first.fields) else first
+            plan = reader.plan(record)
+            if isinstance(plan, Plan):
+                # A data set that was never run has the answer's field, and nothing in it.
+                filled = (
+                    record.fields[key] is not None or key == "content"
+                    for key in plan.fields.get("content", ())
+                )
+                answered = answered or any(filled)
+                if plan.inside:
+                    reader.read(record)
+            elif record.fields and record.separator is not None:
+                raise InputError(f"in the header, {plan}")
+            else:
+                answered = answered or any(target_of(key) == "content" for key in record.fields)
+            if answered and not reader.unseen:
+                if isinstance(plan, Plan):
+                    unpacker.tell(plan.format.name)
+                    _tell_of_columns(plan, record, note)
+                break
+        else:
+            if first:
+                raise InputError(_not_understood(first, reader))
+            if unpacker.unanswered:
+                raise InputError(
+                    "none of the file's turns or traces holds an answer; export their outputs too"
+                )
+        yield from held.drain()
+    yield from records
+
+
+def _shown(keys: Iterable[str]) -> str:
+    return ", ".join(islice((f"`{key}`" for key in keys if _NAME.fullmatch(key[:80])), _NAMES_SHOWN))
+
+
+def _tell_of_columns(plan: Plan, record: Record, note: Note) -> None:
+    """A column that matters, under a name that is unknown here, must not go unnoticed."""
+    others = (key for key in plan.extra if key not in plan.classes and squash(key) not in LABEL_FIELDS)
+    if record.separator is not None and (unread := _shown(others)):
+        note(f"No check reads {unread}. If one should, name it with --map FIELD=COLUMN.")
+
+
+def _not_understood(record: Record, reader: RowReader) -> str:
+    if isinstance(plan := reader.plan(record), str):
+        return f"no row can be read. On line {record.line}: {plan}"
+    names = _shown(record.fields)
+    there = f" The file has {names}." if names else " Is its header missing?"
+    if reader.unseen:
+        column = min(reader.unseen)
+        meant = misspelling_of(column, record.fields)
+        return f"--map names `{column}`, which no row has" + (
+            f"; did you mean `{meant}`?" if meant else f".{there}"
+        )
+    if keys := plan.fields.get("content"):
+        return f"`{keys[0][:64]}` is empty in every row; export the file after the answers have been made"
+    return f"no field holds the answer; call it `answer`, or name it with --map content=COLUMN.{there}"
+
+
+def read_table(file: IO[bytes], columns: Sequence[str] = (), **options: Unpack[Options]) -> Iterator[Record]:
+    """The rows of a file that are no items, such as labels. `columns` are the names to look for.
+
+    A field with one of those names, in any letter case or spacing, comes out under that very name.
+    """
+    wanted = {squash(column): column for column in columns}
+    records = read_records(file, lambda cells: 2 * len(wanted.keys() & map(squash, cells)), options)
+    for record in records:
+        yield record._replace(
+            fields={wanted.get(squash(key), key): cell for key, cell in record.fields.items()}
+        )
+
+
+def require_class(rows: Iterable[Row], *stated: str | None) -> Iterator[Row]:
+    """The same rows, unless none of them has a data class and none is `stated` by an option or the policy.
+
+    It reads as far as it must before it returns, so call it before anything is recorded.
+    """
+    checked = _with_class(iter(rows), asked=not any(stated))
+    return chain(list(islice(checked, 1)), checked)
+
+
+def _with_class(rows: Iterator[Row], *, asked: bool) -> Iterator[Row]:
+    with closing(Spool[Row]()) as held:
+        readable = False
+        for row in rows if asked else ():
+            held.add(row)
+            if row.item.data_class:
+                break
+            readable = readable or not row.problem
+        else:
+            if readable:
+                raise InputError(
+                    "no row states a data class. Give --data-class PUBLIC, INTERNAL or SENSITIVE for all of "
+                    "them, name its column with --map data_class=COLUMN, or set `data_class` in the policy"
+                )
+        yield from held.drain()
+    yield from rows

@@ -1,0 +1,1 @@
+"""Entry points for other tools: an MCP server and a pytest plugin."""

@@ -1,0 +1,1 @@
+"""The values that every layer shares: items, results, routes, settings and ledger entries."""

@@ -1,0 +1,66 @@
+"""Entries about the ledger and the rules in force, rather than about what was decided."""
+
+from typing import Any
+
+from assurance.model.entries.base import Entry
+
+
+class KeyEntry(Entry):
+    """The public key that signs checkpoints from here on. Entry 0 is always one of these."""
+
+    kind = "key"
+
+    verifier_key: str
+    """In the C2SP signed-note form, `origin+id+key`."""
+    prior_root: str | None = None
+    """For every key but the first: the root over the entries before this one, in base64."""
+    handover: str | None = None
+    """The previous key's signature over this key, this index and that root, in base64."""
+    author: str | None = None
+
+
+class PolicyEntry(Entry):
+    """A policy in full, written before the first decision under its digest."""
+
+    kind = "policy"
+
+    policy_digest: str
+    name: str
+    policy: dict[str, Any]
+
+
+class SwitchEntry(Entry):
+    """The stop switch changed; the latest of these holds. The text `reason` is kept beside it."""
+
+    kind = "switch"
+
+    stopped: bool
+    author: str
+
+
+class HoldEntry(Entry):
+    """A legal hold was placed or released; the latest of each name holds.
+
+    It covers the decisions, past and future, that meet all of its conditions, so with none it covers
+    all. The texts `reason` and, if it is a condition, `requester` are kept beside it.
+    """
+
+    kind = "hold"
+
+    name: str
+    held: bool
+    author: str
+    items: tuple[str, ...] = ()
+    since: str | None = None
+    before: str | None = None
+
+
+class Erasure(Entry):
+    """The texts of an assessment and of the entries about it were removed. Its `reason` is kept beside it."""
+
+    kind = "erasure"
+
+    assessment_id: str
+    erased: tuple[int, ...]
+    """The indexes of the entries whose texts were removed."""
+    author: str

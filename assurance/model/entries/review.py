@@ -1,0 +1,92 @@
+"""What people and doors do about an assessment after it is made."""
+
+from typing import Literal
+
+from assurance.model.entries.base import Entry
+from assurance.model.routes import Component
+
+
+class Verdict(Entry):
+    """A reviewer's judgment of one assessment. The texts `reason` and any `conditions` are kept beside it.
+
+    It is final when it `closes`; the first of two approvals does not.
+    """
+
+    kind = "verdict"
+
+    assessment_id: str
+    item_digest: str
+    decision: Literal["APPROVED", "REJECTED"]
+    reviewer: str
+    identity: str
+    """How the reviewer's name was established, such as `self-asserted`."""
+    account: str | None = None
+    """The identity provider's own id for the reviewer, which outlasts a change of address."""
+    audit: bool = False
+    """Whether it judges a sample, which went out whatever it says."""
+    replaced_by: str | None = None
+    """For an edit, which rejects this version: the assessment of the reviewer's text."""
+
+
+class Edit(Entry):
+    """A reviewer wrote the text of this assessment. The text `reason` is kept beside it."""
+
+    kind = "edit"
+
+    assessment_id: str
+    edited: str
+    """The assessment that they started from."""
+    reviewer: str
+    identity: str
+    account: str | None = None
+
+
+class OverrideRejected(Entry):
+    """Somebody tried to release an R4 assessment. The text `reason` is kept beside it."""
+
+    kind = "override_rejected"
+
+    assessment_id: str
+    policy_id: str
+    decided_by: Component
+    reviewer: str
+    identity: str
+
+
+class ReviewClaim(Entry):
+    """A reviewer took an assessment, so that colleagues pass over it. The latest of these holds."""
+
+    kind = "claim"
+
+    assessment_id: str
+    reviewer: str
+    identity: str
+    until: str = ""
+    """Empty when it is handed back."""
+
+
+class Escalation(Entry):
+    """An assessment passed its deadline with no final verdict. It stays held."""
+
+    kind = "escalation"
+
+    assessment_id: str
+    due: str
+    to: tuple[str, ...] = ()
+
+
+class Delivery(Entry):
+    """An approved answer went out, or an approved call ran. Each approval is good for one."""
+
+    kind = "delivery"
+
+    assessment_id: str
+
+    @property
+    def is_notice(self) -> bool:
+        """Whether it only told the asker that no answer will come."""
+        return "notice" in self.texts
+
+    @property
+    def event(self) -> str:
+        return "notice" if self.is_notice else self.kind

@@ -1,0 +1,71 @@
+"""The base of every section of the policy file: an unknown key is an error that names it."""
+
+import re
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from assurance.errors import suggestion
+from assurance.model.item import keyword
+
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_WHOLE = re.compile("[0-9]{1,18}")
+# Not 1,234, which is a thousand to some readers and one to others.
+_DECIMAL = re.compile(r"(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+(?:[.,][0-9]+)?")
+
+DataClass = Annotated[
+    Literal["PUBLIC", "INTERNAL", "SENSITIVE"],
+    BeforeValidator(lambda name: keyword(name).upper() if isinstance(name, str) else name),
+]
+
+
+def label(name: str) -> str:
+    """Operations, audiences, destinations and regions compare in any letter case."""
+    return keyword(name).casefold()
+
+
+Label = Annotated[str, BeforeValidator(lambda name: label(name) if isinstance(name, str) else name)]
+
+
+def _choices(kind: object) -> list[object]:
+    """The types and keywords that an annotation allows."""
+    if get_origin(kind) is Annotated:
+        return _choices(get_args(kind)[0])
+    if get_origin(kind) in (Union, UnionType, Literal):
+        return [choice for one in get_args(kind) for choice in _choices(one)]
+    return [kind]
+
+
+def _as_meant(value: object, kind: object) -> object:
+    """A keyword in any letter case, yes and no, and a number in quotation marks or with a decimal comma."""
+    if not isinstance(value, str | bool) or str in (choices := _choices(kind)):
+        return value
+    if isinstance(value, bool):
+        # Where a number is due it is refused as text; pydantic would count it as 1 or 0.
+        return str(value) if bool not in choices and (int in choices or float in choices) else value
+    word = label(value)
+    if bool in choices and word in _TRUTHS:
+        return _TRUTHS[word]
+    if int in choices and _WHOLE.fullmatch(word):
+        return int(word)
+    if float in choices and _DECIMAL.fullmatch(word):
+        return float(word.replace(",", "."))
+    return next((one for one in choices if isinstance(one, str) and label(one) == word), value)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        fields = cls.model_fields
+        for key in data:
+            if key not in fields:
+                raise ValueError(f"unknown key `{key}`; {suggestion(str(key), fields)}")
+            if get_origin(fields[key].annotation) is tuple and isinstance(data[key], str | None):
+                raise ValueError(f"`{key}` takes a list; write it as [a, b], or [] for none")
+        return {key: _as_meant(value, fields[key].annotation) for key, value in data.items()}

@@ -1,0 +1,1 @@
+"""The one pipeline behind every entry point. This file imports nothing, so that start-up stays quick."""

@@ -1,0 +1,135 @@
+"""The one pipeline behind every door: observe, check, plan, route, commit, trace.
+
+Whatever returns a decision here has committed it. If it raises, there is no decision to act on.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from time import time_ns
+from typing import Literal, Self
+
+from pydantic import ValidationError
+
+from assurance._util import clock
+from assurance.checks.custom import UserCheck
+from assurance.errors import InputError, PolicyError, describe
+from assurance.ledger import Ledger
+from assurance.ledger.database import Location
+from assurance.model.entries.assessment import ControlEvidence, Origin
+from assurance.model.entries.base import Context
+from assurance.model.item import Item
+from assurance.pipeline.check_runner import Checklist
+from assurance.pipeline.planner import GeminiPlanner
+from assurance.pipeline.recorder import Draft, Outcome, Recorder
+from assurance.policy.file import PolicyLike, load_policy
+from assurance.policy.model import Policy
+from assurance.telemetry import Telemetry, trace_id
+
+_API = Context(door="api")
+
+
+class Assessor:
+    """Decides on items under one policy and records each decision. Threads may share one."""
+
+    def __init__(
+        self,
+        policy: PolicyLike = None,
+        ledger: Location = None,
+        *,
+        checks: Iterable[UserCheck] = (),
+        planner: Literal["gemini"] | None = None,
+        as_of: date | None = None,
+    ) -> None:
+        """
+        Args:
+            policy: A preset's name or a path; else `ASSURANCE_POLICY`, else `default`.
+            ledger: A path or a database URL; else `ASSURANCE_LEDGER`, else `.assurance/ledger.db`.
+            checks: Your own checks, each required under its function's name.
+            planner: `gemini` lets that model pick the advisory checks. Without it no text is sent anywhere.
+            as_of: The day up to which sources age; by default the day of each assessment, in UTC.
+        """
+        if planner not in (None, "gemini"):
+            raise InputError("the planner must be `gemini` or None")
+        checks = list(checks)
+        self.policy = _requiring(load_policy(policy), checks)
+        self.checklist = Checklist(self.policy, {check.__name__: check for check in checks})
+        if self.checklist.claims.checkers:
+            _ = self.checklist.observer  # A checker that cannot be imported is an error now.
+        self.planner = GeminiPlanner(self.policy, self.checklist.purposes) if planner else None
+        self._as_of, self._recorder = as_of, Recorder(self.checklist)
+        self.policy_digest = self._recorder.digest
+        self.ledger = Ledger(ledger, create=True)
+        self.telemetry = Telemetry(self.ledger)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.telemetry.close()
+        self.ledger.close()
+
+    def today(self) -> date:
+        return self._as_of or clock.today()
+
+    def assess(self, item: Item, *, context: Context = _API, origin: Origin = "declared") -> ControlEvidence:
+        """Decide on one answer. Send it only if the decision says `released`."""
+        if not isinstance(item, Item):
+            raise InputError("`assess` takes an Item; build one with `Item.model_validate(row)`")
+        as_of = self.today()
+        observed = self.checklist.observe(item)
+        examination = self.checklist.examine(item, as_of, observed, advise=self.planner is None)
+        return self.commit([Draft(item, as_of, context, examination, origin)])[0].evidence
+
+    def recorded(self, drafts: Sequence[Draft]) -> list[ControlEvidence | None]:
+        """The decisions that already stand for these drafts, so that a rerun can skip their checks."""
+        with self.ledger.read() as view:
+            return self._recorder.recorded(view, drafts)
+
+    def commit(self, drafts: Sequence[Draft]) -> list[Outcome]:
+        """Plan, rule on and record examined drafts, all in one commit."""
+        if self.planner:
+            self._advise(self.planner, [draft for draft in drafts if draft.rule is None])
+        spans = []
+        for draft in drafts:
+            start, _ = next(iter(draft.examination.times.values()), (None, None))
+            spans.append(span := self.telemetry.begin(start))
+            draft.trace_id = trace_id(span)
+        try:
+            outcomes = self.ledger.write(lambda transaction: self._recorder.record(transaction, drafts))
+        except BaseException as error:
+            for span in spans:
+                self.telemetry.abandon(span, error)
+            raise
+        self._recorder.policy_is_committed = True
+        for span, draft, outcome in zip(spans, drafts, outcomes, strict=True):
+            self.telemetry.finish(span, outcome.evidence, draft.examination.times, reused=outcome.reused)
+        return outcomes
+
+    def _advise(self, planner: GeminiPlanner, drafts: Sequence[Draft]) -> None:
+        start = time_ns()
+        with self.ledger.read() as view:
+            stopped = view.stopped()
+        plans = planner.plan([(draft.item, draft.examination.required) for draft in drafts], stopped=stopped)
+        end = time_ns()
+        for draft, plan in zip(drafts, plans, strict=True):
+            draft.examination.times["planner.plan"] = start, end
+            self.checklist.follow(plan, draft.item, draft.as_of, draft.examination)
+
+
+def _requiring(policy: Policy, checks: Sequence[UserCheck]) -> Policy:
+    """The policy with these functions among its checks, so that its digest and record show them."""
+    if not checks:
+        return policy
+    sections = policy.as_json()["checks"]
+    for check in checks:
+        name = getattr(check, "__name__", "")
+        if not name.isidentifier() or name in sections:
+            raise PolicyError(f"each check needs a name of its own, unlike `{name}`; define it with `def`")
+        sections[name] = {"function": f"{check.__module__}:{check.__qualname__}"}
+    try:
+        return policy.changed(checks=sections)
+    except ValidationError as error:
+        raise PolicyError(f"a check cannot be added: {describe(error)}") from None

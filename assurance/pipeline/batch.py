@@ -1,0 +1,241 @@
+"""Run a queue through the assessor, in input order and bounded memory.
+
+Workers only run checks. This process alone observes, rules and commits, a chunk at a time, so a result
+is yielded only after its commit, and a rerun skips what is already on record.
+"""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import date
+from queue import Empty, Queue
+from typing import Any, NamedTuple
+
+from assurance.checks.observed import Observed
+from assurance.errors import AssuranceError
+from assurance.intake import Row
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Context
+from assurance.model.item import Item
+from assurance.model.results import Finding
+from assurance.model.routes import Route, Tier, ruling
+from assurance.pipeline.assessor import Assessor
+from assurance.pipeline.check_runner import Checklist, Examination
+from assurance.pipeline.recorder import Draft
+
+_CHUNK_ROWS = 128
+_CHUNK_BYTES = 4_000_000
+_PATIENCE_SECONDS = 0.2
+"""How long a row from a live source waits for others to share its commit."""
+_CHUNKS_BEFORE_WORKERS = 4
+"""Starting workers takes as long as checking this many chunks, so a shorter queue does without."""
+
+_BATCH = Context(door="batch")
+
+_Items = Sequence[tuple[Item, Observed | None]]
+
+
+class Decided(NamedTuple):
+    row: Row
+    evidence: ControlEvidence
+    reused: bool
+
+    def as_json(self) -> dict[str, Any]:
+        fields = self.evidence.summary() | {"line": self.row.line, "reused": self.reused}
+        if self.row.problem:
+            message = f"Line {self.row.line}: {self.row.problem}"
+            fields["findings"] = [
+                Finding(check="intake", code="UNREADABLE_ROW", message=message).model_dump()
+            ]
+        return fields
+
+
+@dataclass
+class Totals:
+    """Counts that add up: every row has one route, and every row that is not AUTO has one reason."""
+
+    routes: Counter[Route] = field(default_factory=Counter)
+    tiers: Counter[Tier] = field(default_factory=Counter)
+    reasons: Counter[tuple[Route, str, str]] = field(default_factory=Counter)
+    planner_failures: Counter[str] = field(default_factory=Counter)
+    reused: int = 0
+    unreadable: int = 0
+    first: dict[Route, ControlEvidence] = field(default_factory=dict)
+
+    def add(self, decided: Decided) -> None:
+        evidence = decided.evidence
+        self.routes[evidence.route] += 1
+        self.tiers[evidence.tier] += 1
+        self.first.setdefault(evidence.route, evidence)
+        self.reused += decided.reused
+        self.unreadable += decided.row.problem is not None
+        if evidence.route is not Route.AUTO:
+            reason = "unreadable row" if decided.row.problem else evidence.reason
+            self.reasons[evidence.route, evidence.policy_id, reason] += 1
+        if evidence.plan and evidence.plan.fallback and not decided.reused:
+            self.planner_failures[evidence.plan.fallback] += 1
+
+
+class _Chunk(NamedTuple):
+    rows: list[Row]
+    drafts: list[Draft]
+    recorded: list[ControlEvidence | None]
+
+    def unexamined(self) -> list[Draft]:
+        pairs = zip(self.drafts, self.recorded, strict=True)
+        return [draft for draft, evidence in pairs if evidence is None and draft.rule is None]
+
+
+def run_batch(
+    rows: Iterable[Row],
+    assessor: Assessor,
+    *,
+    data_class: str | None = None,
+    workers: int | None = 1,
+    live: bool = False,
+) -> Iterator[list[Decided]]:
+    """Decide every row, yielding each commit's decisions. `workers=None` uses all cores on a long queue.
+
+    `live` says that the next row may be long in coming, so those in hand are not to wait for it.
+    """
+    as_of, advise = assessor.today(), assessor.planner is None
+    gap_class = data_class and assessor.policy.gap_class(data_class)
+    pool_from, workers = (_CHUNKS_BEFORE_WORKERS, os.cpu_count() or 1) if workers is None else (0, workers)
+    pool, in_flight = None, deque[tuple[_Chunk, Future[list[Examination]]]]()
+    full_chunks = 0
+    with ExitStack() as stack:
+        try:
+            for chunk_rows, paused in _chunks(_as_they_come(rows) if live else rows):
+                if live:
+                    as_of = assessor.today()  # A pipe may stay open for days.
+                drafts = [_draft(row, as_of, gap_class) for row in chunk_rows]
+                chunk = _Chunk(chunk_rows, drafts, assessor.recorded(drafts))
+                items = [(one.item, assessor.checklist.observe(one.item)) for one in chunk.unexamined()]
+                full_chunks += not paused
+                if pool is None and (workers == 1 or full_chunks <= pool_from or not items):
+                    if chunk_rows:
+                        yield _commit(assessor, chunk, _examine(assessor.checklist, items, as_of, advise))
+                    continue
+                if pool is None:
+                    pool = _start_pool(workers, assessor.checklist)
+                    stack.callback(pool.shutdown, cancel_futures=True)
+                if chunk_rows:
+                    in_flight.append((chunk, pool.submit(_examine_in_worker, items, as_of, advise)))
+                while in_flight and (paused or len(in_flight) > 2 * workers or in_flight[0][1].done()):
+                    chunk, examined = in_flight.popleft()
+                    yield _commit(assessor, chunk, examined.result())
+            for chunk, examined in in_flight:
+                yield _commit(assessor, chunk, examined.result())
+        except BrokenExecutor:
+            raise AssuranceError(
+                "a worker process died; run the same command to resume, with --workers 1"
+            ) from None
+
+
+def _chunks(rows: Iterable[Row | None]) -> Iterator[tuple[list[Row], bool]]:
+    """Each chunk, and whether a pause ended it; only such a one can be empty."""
+    chunk: list[Row] = []
+    size = 0
+    for row in rows:
+        if row:
+            chunk.append(row)
+            size += row.size
+        if not row or len(chunk) == _CHUNK_ROWS or size >= _CHUNK_BYTES:
+            yield chunk, not row
+            chunk, size = [], 0
+    if chunk:
+        yield chunk, False
+
+
+def _as_they_come(rows: Iterable[Row]) -> Iterator[Row | None]:
+    """The rows, read by a thread, with None whenever they have kept a chunk waiting long enough."""
+    arrived = Queue[Row | BaseException | None](_CHUNK_ROWS)
+
+    def read() -> None:
+        try:
+            for row in rows:
+                if row.size > _CHUNK_BYTES // _CHUNK_ROWS:
+                    arrived.join()  # Large rows do not pile up.
+                arrived.put(row)
+            arrived.put(None)
+        except BaseException as error:
+            arrived.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    waited, count = 0.0, 0
+    while True:
+        start = time.monotonic()
+        try:
+            row = arrived.get(timeout=max(0, _PATIENCE_SECONDS - waited) if count else None)
+        except Empty:
+            waited, count = 0, 0
+            yield None
+            continue
+        arrived.task_done()
+        if row is None:
+            return
+        if isinstance(row, BaseException):
+            raise row
+        waited = waited + time.monotonic() - start if count % _CHUNK_ROWS else 0
+        count += 1
+        yield row
+
+
+def _draft(row: Row, as_of: date, gap_class: str | None) -> Draft:
+    if row.problem:
+        blocked = ruling(Tier.R4, "FIN-AI-013", row.problem)
+        return Draft(row.item, as_of, _BATCH, subject="unreadable_row", rule=lambda _: blocked)
+    if gap_class and row.item.data_class is None:
+        return Draft(row.item.model_copy(update={"data_class": gap_class}), as_of, _BATCH)
+    return Draft(row.item, as_of, _BATCH)
+
+
+def _commit(assessor: Assessor, chunk: _Chunk, examinations: Sequence[Examination]) -> list[Decided]:
+    for draft, examination in zip(chunk.unexamined(), examinations, strict=True):
+        draft.examination = examination
+    new = [draft for draft, evidence in zip(chunk.drafts, chunk.recorded, strict=True) if evidence is None]
+    outcomes = iter(assessor.commit(new) if new else ())
+    return [
+        Decided(row, evidence, reused=True) if evidence else Decided(row, *next(outcomes))
+        for row, evidence in zip(chunk.rows, chunk.recorded, strict=True)
+    ]
+
+
+def _examine(checklist: Checklist, items: _Items, as_of: date, advise: bool) -> list[Examination]:
+    return [checklist.examine(item, as_of, observed, advise=advise) for item, observed in items]
+
+
+def _start_pool(workers: int, checklist: Checklist) -> ProcessPoolExecutor:
+    # A fork would copy open database connections and the locks of other threads.
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(workers, context, _start_worker, (checklist, gc.get_threshold()))
+
+
+_worker_checklist: Checklist
+
+
+def _start_worker(checklist: Checklist, collect_at: tuple[int, int, int]) -> None:
+    global _worker_checklist
+    _worker_checklist = checklist
+    gc.set_threshold(*collect_at)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # Standard output belongs to the decisions, whatever a user's check prints.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _examine_in_worker(items: _Items, as_of: date, advise: bool) -> list[Examination]:
+    return _examine(_worker_checklist, items, as_of, advise)

@@ -1,0 +1,183 @@
+"""A policy's checks, ready to run. A check that breaks gives a result, never an exception."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property, partial
+from hashlib import sha256
+from pathlib import Path
+from pkgutil import resolve_name
+from time import time_ns
+from typing import TYPE_CHECKING, Any
+
+from assurance.checks import action_claims, custom, module_of, source_ttl
+from assurance.checks.action_claims.prose import is_claimable
+from assurance.checks.base import Case
+from assurance.checks.observed import Calls, Observed
+from assurance.errors import PolicyError
+from assurance.model.entries.assessment import Plan
+from assurance.model.item import Item
+from assurance.model.results import CheckResult, Finding, Status
+from assurance.policy.model import Policy
+from assurance.version import __version__
+
+if TYPE_CHECKING:
+    from assurance.probes import Observer
+
+_MOST_KEPT = 200
+
+
+@dataclass(slots=True)
+class Examination:
+    """What the checks made of one item."""
+
+    required: dict[str, CheckResult] = field(default_factory=dict)
+    plan: Plan | None = None
+    advisory: dict[str, CheckResult] = field(default_factory=dict)
+    times: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """When each check started and ended, in Unix nanoseconds, for its span."""
+    observed: Observed | None = None
+    """What the checks were given of the world."""
+
+
+class Checklist:
+    def __init__(self, policy: Policy, functions: Mapping[str, custom.UserCheck]) -> None:
+        """`functions` are users' checks that are at hand, so that the policy's need not be importable."""
+        self.policy, self.functions = policy, dict(functions)
+        self.engines = {"assurance": __version__}
+        self.purposes: dict[str, str] = {}
+        claims = policy.checks.get("action_claims")
+        self.claims = (
+            claims if isinstance(claims, action_claims.Settings) else action_claims.Settings(role="unused")
+        )
+        self._checks: dict[str, Callable[[Case], CheckResult]] = {}
+        for name, settings in policy.checks.items():
+            if isinstance(settings, custom.Settings):
+                function = functions.get(name) or self._import(f"checks.{name}", settings.function, "an item")
+                self._checks[name] = partial(_run_custom, function)
+                self.engines[name] = _digest_of(function)
+                purpose = function.__doc__
+            else:
+                module = module_of(name)
+                self._checks[name] = partial(module.check, settings=settings)
+                if settings.in_use and hasattr(module, "version"):
+                    self.engines[name] = module.version(settings)
+                purpose = module.__doc__
+            self.purposes[name] = (purpose or name).strip().partition("\n")[0]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Checklist, (self.policy, self.functions)
+
+    def _import(self, line: str, target: str, *arguments: str) -> Callable[..., Any]:
+        if self.policy.folder and str(self.policy.folder) not in sys.path:
+            sys.path.append(str(self.policy.folder))
+        try:
+            function: Callable[..., Any] = resolve_name(target)
+            signature = inspect.signature(function)
+            if arguments:
+                signature.bind(*arguments)
+        except Exception as error:
+            raise PolicyError(
+                f"{line}: cannot use `{target}` ({type(error).__name__}: {error}); "
+                f"name a function of {'one item' if arguments else 'the keys of a claim'}, "
+                "in a module that is installed or lies beside the policy file"
+            ) from None
+        return function
+
+    @cached_property
+    def observer(self) -> "Observer":
+        """Made on first use, so that a replay neither imports a checker nor can touch the world."""
+        from assurance.probes import Observer
+
+        checkers = {
+            name: self._import(f"checks.action_claims.checkers.{name}", target)
+            for name, target in self.claims.checkers.items()
+        }
+        return Observer(self.claims, self.policy.folder or Path(), checkers)
+
+    @cached_property
+    def claimable_tools(self) -> list[str]:
+        """Those of the policy whose calls an answer can report in words."""
+        return [name for name in self.policy.tools if is_claimable(name, self.claims)]
+
+    def has_claims(self, item: Item) -> bool:
+        """Whether `observe` would look at the world, and so may be slow."""
+        claimed = bool(item.actions or self.claims.task_of(item))
+        return claimed and any("action_claims" in names for names in self.policy.checks_for(item))
+
+    def observe(self, item: Item, tools: dict[str, Calls] | None = None) -> Observed | None:
+        """The one effect here. `tools` is what a plugin saw of the run's calls."""
+        if self.has_claims(item):
+            return Observed(actions=self.observer.observe(item), tools=tools)
+        return Observed(tools=tools) if tools else None
+
+    def examine(
+        self, item: Item, as_of: date, observed: Observed | None = None, *, advise: bool = True
+    ) -> Examination:
+        """Run the item's required checks and, unless a planner is to choose, every advisory one."""
+        required, advisory = self.policy.checks_for(item)
+        case, examination = self._case(item, as_of, observed), Examination(observed=observed)
+        examination.required = self._run(required, case, examination)
+        if advise:
+            examination.plan = Plan(selected=tuple(advisory))
+            examination.advisory = self._run(advisory, case, examination)
+        return examination
+
+    def follow(self, plan: Plan, item: Item, as_of: date, examination: Examination) -> None:
+        """Add the advisory checks that `plan` selects. No plan can name any other check into running."""
+        chosen = [name for name in self.policy.checks_for(item)[1] if name in plan.selected]
+        examination.plan = plan
+        examination.advisory = self._run(chosen, self._case(item, as_of, examination.observed), examination)
+
+    def freshness(self, item: Item, as_of: date) -> str:
+        settings = self.policy.checks.get("source_ttl")
+        if not isinstance(settings, source_ttl.Settings):
+            return ""
+        return source_ttl.freshness(Case(item, as_of, registry=self.policy.sources), settings)
+
+    def _case(self, item: Item, as_of: date, observed: Observed | None) -> Case:
+        data_class, registry = item.data_class or self.policy.data_class, self.policy.sources
+        if registry:
+            sources = tuple(registry.classified(source, data_class) for source in item.sources)
+            item = item.model_copy(update={"sources": sources})
+        return Case(item, as_of, data_class, registry, observed)
+
+    def _run(self, names: Iterable[str], case: Case, examination: Examination) -> dict[str, CheckResult]:
+        results = {}
+        for name in names:
+            start = time_ns()
+            try:
+                results[name] = _named(self._checks[name](case), name)
+            except (Exception, SystemExit) as error:
+                # Only the type is kept: the message may quote the answer.
+                message = f"The check raised {type(error).__name__}, so it vouches for nothing."
+                crash = Finding(check=name, code="CHECK_CRASHED", message=message)
+                results[name] = CheckResult(status=Status.ERROR, risk=1, findings=(crash,))
+            examination.times[name] = start, time_ns()
+        return results
+
+
+def _named(result: CheckResult, check: str) -> CheckResult:
+    """The result with the check's name on each finding and note, of which an entry keeps only so many."""
+    if not result.findings and not result.notes:
+        return result
+    findings, notes = (
+        tuple(finding.model_copy(update={"check": check}) for finding in group[:_MOST_KEPT])
+        for group in (result.findings, result.notes)
+    )
+    return result.model_copy(update={"findings": findings, "notes": notes})
+
+
+def _run_custom(function: custom.UserCheck, case: Case) -> CheckResult:
+    return custom.run(function, case.item)
+
+
+def _digest_of(function: custom.UserCheck) -> str:
+    """A user's check has no version, so its module's source stands in: an edit makes new decisions."""
+    try:
+        source = inspect.getsource(inspect.getmodule(function) or function)
+    except (OSError, TypeError):
+        return "unknown"
+    return sha256(source.encode()).hexdigest()[:12]

@@ -1,0 +1,200 @@
+"""Turn rulings into ledger entries, or find the entries that already record them."""
+
+import os
+from base64 import b32hexencode
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from time import time_ns
+from typing import Literal, NamedTuple
+
+from assurance.ledger import Transaction, View
+from assurance.ledger.texts import item_digest, split_item
+from assurance.model.entries.assessment import ControlEvidence, Origin, Subject
+from assurance.model.entries.base import Context
+from assurance.model.entries.operation import PolicyEntry
+from assurance.model.item import Item
+from assurance.model.results import Status
+from assurance.model.routes import STOPPED, Component, Route, Ruling
+from assurance.pipeline.check_runner import Checklist, Examination
+from assurance.policy.calls import REVIEW
+from assurance.policy.router import Results, audit_draw, is_released, risk_of, route_item
+
+Rule = Callable[[Transaction], Ruling]
+"""Rules with the ledger locked, for what depends on it, such as a call limit or an approval.
+
+One that returns a `ControlEvidence` says that this earlier decision stands, and nothing is appended.
+"""
+
+
+@dataclass(slots=True)
+class Draft:
+    """An item that is ready to be ruled on and recorded."""
+
+    item: Item
+    as_of: date
+    context: Context
+    examination: Examination = field(default_factory=Examination)
+    origin: Origin = "declared"
+    subject: Subject = "answer"
+    rule: Rule | None = None
+    """For what is not an answer; answers go to the router."""
+    trace_id: str | None = None
+    unique: bool = False
+    """Whether the item's id was made for this draft alone, so that there are no versions to look for."""
+
+    def texts(self) -> dict[str, str]:
+        """What was observed is named with the item, so no decision is reused once the world has changed."""
+        observed = self.examination.observed
+        return split_item(self.item) | observed.as_texts() if observed else split_item(self.item)
+
+
+class Outcome(NamedTuple):
+    evidence: ControlEvidence
+    reused: bool
+    """Whether an earlier run had recorded this very decision."""
+
+
+class Recorder:
+    def __init__(self, checklist: Checklist) -> None:
+        self._checklist, self._policy = checklist, checklist.policy
+        self.digest = self._policy.digest()
+        self.policy_is_committed = False
+        """Its owner sets this after a commit, since an entry seen before one may yet be rolled back."""
+
+    def recorded(self, view: View, drafts: Sequence[Draft]) -> list[ControlEvidence | None]:
+        """For each draft, the decision that stands for it without running a check, if there is one."""
+        versions, stopped = _versions(view, drafts), view.stopped()
+        known = {n: draft.texts() for n, draft in enumerate(drafts) if draft.item.id in versions}
+        names = dict(zip(known, view.name_texts(list(known.values())), strict=True))
+        same = [
+            self._same(versions[draft.item.id], draft, item_digest(names[n]), stopped) if n in known else None
+            for n, draft in enumerate(drafts)
+        ]
+        return [evidence if evidence and not _crashed(evidence.required) else None for evidence in same]
+
+    def record(self, transaction: Transaction, drafts: Sequence[Draft]) -> list[Outcome]:
+        """Rule on each draft and append it. The stop switch is read here, under the writer's lock."""
+        if not self.policy_is_committed and transaction.policy(self.digest) is None:
+            policy = self._policy
+            transaction.append(
+                PolicyEntry(policy_digest=self.digest, name=policy.name, policy=policy.as_json())
+            )
+        versions, stopped = _versions(transaction, drafts), transaction.stopped()
+        named = transaction.name_texts([draft.texts() for draft in drafts])
+        outcomes = []
+        for draft, names in zip(drafts, named, strict=True):
+            earlier, digest = versions[draft.item.id], item_digest(names)
+            same = self._same(earlier, draft, digest, stopped)
+            # A crash may have been passing, so its decision stands only until the checks get through.
+            if same and (_crashed(draft.examination.required) or not _crashed(same.required)):
+                outcomes.append(Outcome(same, reused=True))
+                continue
+            ruled = self._ruling(transaction, draft, stopped)
+            if isinstance(ruled, ControlEvidence):
+                outcomes.append(Outcome(ruled, reused=True))
+                continue
+            follows = earlier[-1].assessment_id if earlier else None
+            evidence = transaction.append(self._evidence(draft, ruled, names, digest, follows, stopped))
+            earlier.append(evidence)
+            outcomes.append(Outcome(evidence, reused=False))
+        return outcomes
+
+    def _same(
+        self, versions: Sequence[ControlEvidence], draft: Draft, digest: str, stopped: bool
+    ) -> ControlEvidence | None:
+        # Each call happens anew, and each is counted.
+        for version in reversed(versions) if draft.subject in ("answer", "unreadable_row") else ():
+            if (
+                (version.item_digest, version.subject, version.evidence_origin)
+                == (digest, draft.subject, draft.origin)
+                # The digest covers the mode.
+                and (version.policy_digest, version.stopped) == (self.digest, stopped)
+                and version.engines == self._checklist.engines
+                and version.freshness == self._checklist.freshness(draft.item, draft.as_of)
+            ):
+                return version
+        return None
+
+    def _ruling(self, transaction: Transaction, draft: Draft, stopped: bool) -> Ruling:
+        if draft.rule is None:
+            found = draft.examination
+            return route_item(draft.item, found.required, found.advisory, self._policy, stopped=stopped)
+        ruled = draft.rule(transaction)
+        return STOPPED if stopped and ruled.route.releases else ruled
+
+    def _evidence(
+        self,
+        draft: Draft,
+        ruled: Ruling,
+        names: dict[str, str],
+        digest: str,
+        follows: str | None,
+        stopped: bool,
+    ) -> ControlEvidence:
+        item, policy, examination = draft.item, self._policy, draft.examination
+        required, advisory = examination.required, examination.advisory
+        released = is_released(item, ruled, required, policy, stopped=stopped)
+        drawn_from = released and draft.subject == "answer"
+        return ControlEvidence(
+            **vars(ruled),
+            assessment_id=_new_id(),
+            item_id=item.id,
+            item_digest=digest,
+            texts=names,
+            follows=follows,
+            subject=draft.subject,
+            context=draft.context,
+            data_class=policy.class_of(item),
+            evidence_origin=draft.origin,
+            policy_digest=self.digest,
+            engines=self._checklist.engines,
+            as_of=draft.as_of,
+            freshness=self._checklist.freshness(item, draft.as_of),
+            mode=policy.mode,
+            stopped=stopped,
+            required=required,
+            plan=examination.plan,
+            advisory=advisory,
+            risk=risk_of(required),
+            audit_draw=audit_draw(item) if drawn_from else None,
+            audit_rate=policy.audit_rate if drawn_from else None,
+            released=released,
+            opens=_queue(draft.subject, ruled, released),
+            trajectory=(
+                "intake",
+                *(f"eval.{name}" for name in required),
+                *(["planner.plan"] if examination.plan else []),
+                *(f"eval.{name}" for name in advisory),
+                # What intake refuses goes no further.
+                *([] if ruled.decided_by is Component.INTAKE else [ruled.decided_by.value]),
+                "ledger.commit",
+            ),
+            trace_id=draft.trace_id,
+        )
+
+
+def _versions(view: View, drafts: Sequence[Draft]) -> defaultdict[str, list[ControlEvidence]]:
+    versions = defaultdict(list)
+    ids = list({draft.item.id for draft in drafts if not draft.unique})
+    for evidence in view.find(ControlEvidence, "item_id", ids):
+        versions[evidence.item_id].append(evidence)
+    return versions
+
+
+def _crashed(results: Results) -> bool:
+    return any(result.status is Status.ERROR for result in results.values())
+
+
+def _queue(subject: Subject, ruled: Ruling, released: bool) -> Literal["review", "audit"] | None:
+    if ruled.route is Route.SAMPLE:
+        return "audit"
+    # No approval changes what shadow mode let out, or runs a call that waits for its requester or a stop.
+    approvable = not released and (subject == "answer" or ruled.policy_id == REVIEW)
+    return "review" if ruled.route is Route.HUMAN_REVIEW and approvable else None
+
+
+def _new_id() -> str:
+    """The time, so that the index grows at its end, then 72 random bits."""
+    return b32hexencode((time_ns() // 1_000_000).to_bytes(6) + os.urandom(9)).decode().lower()

@@ -1,0 +1,92 @@
+"""Look at the world for an item's claims. This gathers facts; `checks.action_claims` judges them.
+
+Nothing is touched unless the policy allows it, and whatever goes wrong is an obstacle, never a fact.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from assurance.checks.action_claims import claims_of, kinds
+from assurance.checks.action_claims.settings import MAX_CLAIMS, Settings, Written
+from assurance.checks.observed import Observation, key_of
+from assurance.model.item import Item
+from assurance.probes import files, git, network, programs
+from assurance.probes.bounds import TIMED_OUT, Deadline, Facts, Obstacle
+from assurance.probes.folders import Folders
+
+Checker = Callable[..., object]
+"""Takes a claim's keys. Gives True, False or None (cannot tell), alone or with a line of evidence."""
+
+_EVIDENCE_CHARS = 2000
+_IN_FOLDER: dict[type, Callable[..., Facts]] = {
+    kinds.Branch: git.branch,
+    kinds.Clean: git.clean,
+    kinds.Commit: git.commit,
+    kinds.File: files.file,
+    kinds.NoMatch: files.no_match,
+    kinds.Push: git.push,
+    kinds.Tag: git.tag,
+}
+_REMOTE: dict[type, Callable[..., Facts]] = {
+    kinds.Http: network.http,
+    kinds.Port: network.port,
+    kinds.PullRequest: programs.pull_request,
+}
+
+
+class Observer:
+    def __init__(self, settings: Settings, base: Path, checkers: Mapping[str, Checker]) -> None:
+        """`base` is where the policy's relative folders start."""
+        self._settings, self._checkers = settings, checkers
+        self._folders = Folders([base / Path(folder).expanduser() for folder in settings.folders])
+
+    def observe(self, item: Item) -> dict[str, Observation]:
+        settings, total = self._settings, Deadline(self._settings.total_seconds)
+        written = {key_of(one): one for _, number, one in claims_of(item, settings) if number <= MAX_CLAIMS}
+        read = [(key, settings.read(one)) for key, one in written.items()]
+        # Commands come last, since running one may make or change the very files that are claimed.
+        read.sort(key=lambda pair: isinstance(pair[1], kinds.Command | kinds.Tests))
+        return {
+            key: self._attempt(claim, written[key], total)
+            for key, claim in read
+            if not isinstance(claim, str | kinds.ToolCall)
+        }
+
+    def _attempt(self, claim: kinds.Claim, written: Written, total: Deadline) -> Observation:
+        try:
+            deadline = Deadline(min(self._settings.timeout_seconds, total.left()))
+            return Observation(facts=self._look(claim, written, deadline))
+        except Obstacle as obstacle:
+            return Observation(obstacle=obstacle.reason, facts=obstacle.facts)
+        except TimeoutError:
+            return Observation(obstacle=TIMED_OUT)
+        except (Exception, SystemExit) as error:
+            return Observation(obstacle=f"the attempt ended in {type(error).__name__}")
+
+    def _look(self, claim: kinds.Claim, written: Written, deadline: Deadline) -> Facts:
+        if isinstance(claim, kinds.Command | kinds.Tests):
+            return programs.command(claim, self._folders, self._settings, deadline)
+        if look := _IN_FOLDER.get(type(claim)):
+            return look(claim, self._folders, deadline)
+        if look := _REMOTE.get(type(claim)):
+            return look(claim, self._settings, deadline)
+        return _ask(self._checkers[self._settings.action_of(written) or ""], claim, deadline)
+
+
+def _ask(checker: Checker, claim: kinds.Claim, deadline: Deadline) -> Facts:
+    keys = claim.model_dump()  # A copy, so that the checker cannot change what is recorded.
+    try:
+        inspect.signature(checker).bind(**keys)
+    except TypeError as error:
+        raise Obstacle("the claim's keys are not the checker's parameters", problem=str(error)) from None
+    answer = deadline.wait_for(partial(checker, **keys))
+    holds, evidence = answer if isinstance(answer, tuple) else (answer, None)
+    if not isinstance(holds, bool | None):
+        raise Obstacle("the checker must return True, False or None, alone or with a line of evidence")
+    return (
+        {"holds": holds}
+        if evidence is None
+        else {"holds": holds, "evidence": str(evidence)[:_EVIDENCE_CHARS]}
+    )

@@ -1,0 +1,50 @@
+"""The folders that the policy allows. Nothing outside them is opened, whatever a path or a link says."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from stat import S_ISREG
+from typing import BinaryIO
+
+from assurance.probes.bounds import Obstacle
+
+LEDGER_FOLDER = ".assurance"
+"""Claims on its content could spell out the signing key or a held answer, a guess at a time."""
+
+
+class Folders:
+    def __init__(self, allowed: Sequence[Path]) -> None:
+        self._roots = [Path(os.path.realpath(folder)) for folder in allowed]
+
+    def root_of(self, real: Path) -> Path | None:
+        """The outermost allowed folder that holds this path, whose links are resolved already."""
+        return min((root for root in self._roots if real.is_relative_to(root)), default=None)
+
+    def folder(self, name: str | None) -> Path:
+        """The folder that a claim is about."""
+        if not self._roots:
+            raise Obstacle("no folder is allowed; give --repo, or list one under `action_claims.folders`")
+        if not (folder := self.resolve(self._roots[0] / (name or ""))).is_dir():
+            raise Obstacle("the folder does not exist")
+        return folder
+
+    def resolve(self, path: Path) -> Path:
+        if self.root_of(real := Path(os.path.realpath(path))) is None:
+            raise Obstacle("the path leads out of the allowed folders")
+        if LEDGER_FOLDER in (part.lower() for part in real.parts):
+            raise Obstacle("the path leads into the ledger's folder")
+        return real
+
+    @contextmanager
+    def open(self, real: Path) -> Iterator[BinaryIO]:
+        """Step by step, so that a link put in since `resolve` is refused. A pipe never makes it wait."""
+        root = self.root_of(real) or self.resolve(real)
+        with ExitStack() as stack:
+            stack.callback(os.close, at := os.open(root, os.O_RDONLY))
+            for part in real.relative_to(root).parts:
+                at = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=at)
+                stack.callback(os.close, at)
+            if not S_ISREG(os.fstat(at).st_mode):
+                raise Obstacle("that is not a plain file")
+            yield stack.enter_context(os.fdopen(at, "rb", closefd=False))

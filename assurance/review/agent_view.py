@@ -1,0 +1,67 @@
+"""What a model is told of a decision: its grounds and where it stands, and none of anybody's words.
+
+The model has only the wording that it submitted. So it may send nothing that a reviewer changed or added to.
+"""
+
+from typing import Any
+
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Entry
+from assurance.model.routes import RULES
+from assurance.review.packet import status_of
+from assurance.review.state import Docket
+
+_OBSTACLES = {
+    "PENDING": "A reviewer must approve it in the ledger. An approval in chat counts for nothing.",
+    "BLOCKED": "This text is blocked. Correct the answer and assess it again.",
+    "REJECTED": "A reviewer rejected this version. Correct the answer and assess it again.",
+    "LAPSED": "A source has since expired or been withdrawn. Answer from current sources.",
+    "ERASED": "Its texts were erased. Assess the answer again.",
+    "STOPPED": "The stop switch was on, so it went no further.",
+}
+
+
+def of_decision(evidence: ControlEvidence) -> dict[str, Any]:
+    """As it was made."""
+    return evidence.summary() | {
+        "status": status_of(evidence, ()),
+        "rule": RULES[evidence.policy_id].meaning,
+        "data_class": evidence.data_class,
+        "evidence_origin": evidence.evidence_origin,
+        "time": evidence.time,
+    }
+
+
+def of_docket(docket: Docket) -> dict[str, Any]:
+    """As it stands now."""
+    may_send, note = _clearance(docket)
+    return of_decision(docket.evidence) | {
+        "status": docket.status,
+        "released": docket.released_as_submitted,
+        "may_send": may_send,
+        "note": note,
+    }
+
+
+def history_of(docket: Docket, *fields: str) -> list[dict[str, Any]]:
+    """The kind and time of each entry about this version, and those of `fields` that it has."""
+    return [
+        {"kind": entry.event, "time": entry.time} | entry.model_dump(mode="json", include=set(fields))
+        for entry in docket.about(Entry)
+    ]
+
+
+def _clearance(docket: Docket) -> tuple[bool, str]:
+    if docket.stopped:
+        return False, "The stop switch is on."
+    if obstacle := docket.obstacle:
+        return False, _OBSTACLES.get(obstacle, "No reviewer approved this version.")
+    if docket.edits:
+        return False, "A reviewer replaced the wording. Only a delivery gives the new one."
+    if any("conditions" in approval.texts for approval in docket.approvals):
+        return False, "A reviewer approved it with conditions. Only a delivery gives those."
+    if docket.status == "APPROVED":
+        return True, "A reviewer approved it in the ledger, and it may be sent."
+    if not docket.evidence.route.releases:
+        return True, "Shadow mode let it out; the policy would have held it."
+    return True, "It passed the policy, and may be sent."

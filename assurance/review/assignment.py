@@ -1,0 +1,70 @@
+"""Claims and deadlines. They say who should look at an item, and neither releases nor locks it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from assurance._util.clock import later, now
+from assurance.ledger import Ledger, Transaction
+from assurance.ledger.texts import batches
+from assurance.model.entries.base import Context, Entry
+from assurance.model.entries.review import Escalation, ReviewClaim
+from assurance.review.backlog import Backlog, Waiting
+from assurance.review.reviewer import Reviewer
+from assurance.review.state import Objection
+from assurance.review.verdicts import Desk, Reply, refusal, reply
+
+
+def claim(desk: Desk, identifier: str, reviewer: Reviewer, *, take: bool = True) -> Reply:
+    """Take an item for a while, or hand it back. An admin may do either over a colleague's claim."""
+
+    def work(transaction: Transaction) -> Reply:
+        docket = desk.docket(transaction, identifier, "claim")
+        evidence, held, rules = docket.evidence, docket.claim, docket.rules[-1]
+        if objection := docket.objection(reviewer, "claim"):
+            return refusal(docket, objection)
+        if held and not reviewer.may_be(held.reviewer) and "admin" not in rules.roles.of(reviewer.name):
+            theirs = f"{held.reviewer} has claimed it until {held.until[11:16]} UTC."
+            return refusal(docket, Objection("CLAIMED", theirs, "Take another item."))
+        until = later(transaction.time, minutes=rules.claim_minutes) if take else ""
+        if take or held:
+            transaction.append(
+                ReviewClaim(
+                    assessment_id=evidence.assessment_id,
+                    item_id=evidence.item_id,
+                    reviewer=reviewer.name,
+                    identity=reviewer.identity,
+                    until=until,
+                    context=desk.context,
+                )
+            )
+        if take:
+            yours = f"It is yours until {until[11:16]} UTC."
+            return reply(evidence, docket.status, "CLAIMED", yours, "Colleagues will pass over it.")
+        return reply(evidence, docket.status, "UNCLAIMED", "It is handed back.", "Anyone may take it.")
+
+    return desk.ledger.write(work)
+
+
+def escalate(ledger: Ledger, backlog: Backlog, context: Context) -> list[Escalation]:
+    """Record, once each, the held items that have passed their deadline. Any number of servers may."""
+
+    def work(transaction: Transaction, late: Sequence[Waiting]) -> list[Escalation]:
+        about = transaction.find(Entry, "assessment_id", [one.assessment_id for one in late])
+        settled = {entry.assessment_id for entry in about if entry.closes or isinstance(entry, Escalation)}
+        return [
+            transaction.append(
+                Escalation(
+                    assessment_id=one.assessment_id,
+                    item_id=one.item_id,
+                    due=one.due,
+                    to=one.escalate_to,
+                    context=context,
+                )
+            )
+            for one in late
+            if one.assessment_id not in settled
+        ]
+
+    moment = now()
+    late = [one for one in backlog.waiting("review") if one.due <= moment and not one.escalated]
+    return [entry for some in batches(late) for entry in ledger.write(partial(work, late=some))]

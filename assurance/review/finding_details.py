@@ -1,0 +1,75 @@
+"""The names behind the findings on coverage and actions, for a reader who may see the item.
+
+Those findings give numbers only, since an entry lasts for ever. Here each number gets its name and what
+was observed, from the erasable texts. Nothing is observed anew.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from assurance.checks.action_claims import Judgment, Settings, judgments
+from assurance.checks.observed import Calls, Observed
+from assurance.checks.source_coverage import Coverage, coverage_of
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.item import Item
+
+_ORIGINS = {
+    "declared": "not verified",
+    "observed": "observed by the plugin",
+    "verified": "held against the world",
+}
+
+
+@dataclass(frozen=True)
+class Grounds:
+    coverage: Coverage | None = None
+    task_coverage: Coverage | None = None
+    actions: tuple[Judgment, ...] = ()
+    calls: Mapping[str, Calls] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "coverage": self.coverage and self.coverage.as_json(),
+            "task_coverage": self.task_coverage and self.task_coverage.as_json(),
+            "actions": [one.as_json() for one in self.actions],
+            "calls": {tool: calls.model_dump(mode="json") for tool, calls in self.calls.items()},
+        }
+
+    def sections(self) -> dict[str, list[str]]:
+        """Lines of plain text under each heading that has any."""
+        sections = {
+            "Expected sources": list(_scope(self.coverage)),
+            "Sources that the task spans": list(_scope(self.task_coverage)),
+            "Claimed actions": [line for one in self.actions for line in _action(one)],
+            "Calls of this turn": [
+                f"{tool}: {len(calls.succeeded)} succeeded, {calls.failed} did not"
+                for tool, calls in self.calls.items()
+            ],
+        }
+        return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def grounds_of(
+    evidence: ControlEvidence, item: Item, texts: Mapping[str, str], policy: Mapping[str, Any]
+) -> Grounds:
+    """`texts` are the assessment's, and `policy` is as it was recorded."""
+    coverage = coverage_of(item) if "source_coverage" in evidence.checks else None
+    if not texts or evidence.checks.get("action_claims") in (None, "NOT_APPLICABLE"):
+        return Grounds(coverage)
+    settings = Settings.model_validate(policy["checks"]["action_claims"])
+    task = settings.task_of(item)
+    spanned = coverage_of(item, task.expected_sources) if task and task.expected_sources else None
+    observed = Observed.from_texts(texts) or Observed()
+    return Grounds(coverage, spanned, tuple(judgments(item, observed, settings)), observed.tools or {})
+
+
+def _scope(coverage: Coverage | None) -> Iterator[str]:
+    for number, name, gap in coverage.expected if coverage else ():
+        outcome = "not in the retrieved set" if gap == "missing" else gap or "read"
+        yield f"{number}. {' '.join(name.split())}: {outcome}"
+
+
+def _action(one: Judgment) -> Iterator[str]:
+    yield f"{one.verdict} {one.title}"
+    yield f"    {one.evidence}; {_ORIGINS[one.origin]}"

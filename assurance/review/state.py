@@ -1,0 +1,248 @@
+"""Where one assessment stands, and what a given person may do about it.
+
+Every door asks `Docket.objection`, both to offer a choice and, under the ledger's lock, to carry it out.
+The rules are those of the policy that the assessment was made under; a door's own policy can only add.
+The one exception is a verified person's role, which is the door's to give, since staff change.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeVar
+
+from pydantic import ValidationError
+
+from assurance._util.clock import later, now
+from assurance.errors import PolicyError, describe
+from assurance.ledger import View
+from assurance.ledger.texts import join_item
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Entry
+from assurance.model.entries.operation import PolicyEntry
+from assurance.model.entries.review import Delivery, Edit, Escalation, ReviewClaim, Verdict
+from assurance.model.item import Item
+from assurance.model.routes import Tier
+from assurance.model.settings import label
+from assurance.policy.model import Policy
+from assurance.policy.review import ReviewSettings, Role
+from assurance.review.packet import policy_on_record, status_of
+from assurance.review.reviewer import Reviewer
+from assurance.review.source_expiry import LAPSES, lapse_of
+
+E = TypeVar("E", bound=Entry)
+
+Queue = Literal["review", "audit"]
+Action = Literal["approve", "reject", "edit", "claim"]
+
+
+class Objection(NamedTuple):
+    code: str
+    reason: str
+    remedy: str
+
+
+def superseded_by(blocked: ControlEvidence) -> Objection:
+    reason = f"This text was assessed again as {blocked.assessment_id}, and blocked."
+    return Objection("SUPERSEDED", reason, "Reject this version.")
+
+
+def rules_of(policy: PolicyEntry) -> ReviewSettings:
+    try:
+        return ReviewSettings.model_validate(policy.policy.get("review", {}))
+    except ValidationError as error:
+        raise PolicyError(f"the review rules on record need a later release: {describe(error)}") from None
+
+
+@dataclass(frozen=True)
+class Docket:
+    evidence: ControlEvidence
+    item: Item | None
+    """None once it is erased."""
+    entries: list[Entry]
+    """About every version of the item, oldest first."""
+    policy: PolicyEntry
+    stopped: bool
+    in_force: Policy | None = None
+    """The door's own policy."""
+
+    @classmethod
+    def read(cls, view: View, identifier: str, in_force: Policy | None = None) -> "Docket":
+        """By an assessment's id, or an item's for its latest version. The checkpoint vouches for it."""
+        evidence = view.assessment(identifier)
+        entries = view.find(Entry, "item_id", [evidence.item_id], erased=True)
+        policy = policy_on_record(view, evidence.policy_digest)
+        view.authenticate([*entries, policy])
+        texts = view.texts(evidence)
+        return cls(evidence, join_item(texts) if texts else None, entries, policy, view.stopped(), in_force)
+
+    def standing(self, view: View) -> "Docket":
+        """This version; or, if it is an edit that was blocked, the one before it, which that left open."""
+        if self.edits and self.status == "BLOCKED":
+            return Docket.read(view, self.edits[0].edited, self.in_force)
+        return self
+
+    def about(self, kind: type[E]) -> list[E]:
+        own = self.evidence.assessment_id
+        return [one for one in self.entries if isinstance(one, kind) and one.assessment_id == own]
+
+    @cached_property
+    def rules(self) -> list[ReviewSettings]:
+        return [rules_of(self.policy), *([self.in_force.review] if self.in_force else [])]
+
+    @property
+    def status(self) -> str:
+        return status_of(self.evidence, self.entries)
+
+    @property
+    def queue(self) -> Queue | None:
+        """The one that it waits in."""
+        return None if any(entry.closes for entry in self.about(Entry)) else self.evidence.opens
+
+    @property
+    def final(self) -> Verdict | None:
+        return next((verdict for verdict in self.about(Verdict) if verdict.closes), None)
+
+    @property
+    def approvals(self) -> list[Verdict]:
+        return [verdict for verdict in self.about(Verdict) if verdict.decision == "APPROVED"]
+
+    @property
+    def deliveries(self) -> list[Delivery]:
+        """Of the answer itself. A notice that it will not come is none."""
+        return [one for one in self.about(Delivery) if not one.is_notice]
+
+    @property
+    def approvals_needed(self) -> int:
+        if self.item is None:
+            return 1
+        audience = label(self.item.audience or "") or self.policy.policy["audience"]
+        facts = self.evidence.data_class, audience, self.item.operation
+        return max(rules.approvals_for(*facts) for rules in self.rules)
+
+    @property
+    def due(self) -> str:
+        return later(self.evidence.time, hours=self.rules[0].deadline_hours)
+
+    @property
+    def claim(self) -> ReviewClaim | None:
+        """A first approval or an escalation ends it, as its time does."""
+        ends = ReviewClaim | Verdict | Escalation
+        last = [entry for entry in self.about(Entry) if isinstance(entry, ends)][-1:]
+        return next((one for one in last if isinstance(one, ReviewClaim) and one.until > now()), None)
+
+    @property
+    def edits(self) -> list[Edit]:
+        """Those that led to this version, latest first."""
+        found, version = [], self.evidence.assessment_id
+        for entry in reversed(self.entries):
+            if isinstance(entry, Edit) and entry.assessment_id == version:
+                found.append(entry)
+                version = entry.edited
+        return found
+
+    @property
+    def versions(self) -> list[ControlEvidence]:
+        return [entry for entry in self.entries if isinstance(entry, ControlEvidence)]
+
+    @property
+    def unedited(self) -> ControlEvidence:
+        """The version that a producer made, from which any edits led to this one."""
+        first = self.edits[-1].edited if self.edits else self.evidence.assessment_id
+        return next(version for version in self.versions if version.assessment_id == first)
+
+    @property
+    def newer(self) -> list[ControlEvidence]:
+        return [version for version in self.versions if (version.index or 0) > (self.evidence.index or 0)]
+
+    @property
+    def blocked_since(self) -> ControlEvidence | None:
+        return self.later_block_of(self.evidence.texts.get("content"))
+
+    def later_block_of(self, text_name: str | None) -> ControlEvidence | None:
+        """The latest assessment of that text, if it is an R4. An older version must not outflank it."""
+        same = [one for one in self.newer if one.texts.get("content") == text_name]
+        return same[-1] if same and same[-1].tier is Tier.R4 else None
+
+    @property
+    def today(self) -> date:
+        """Sources have aged by the time that it waited, also where it was assessed as of another day."""
+        return self.evidence.as_of + (
+            date.fromisoformat(now()[:10]) - date.fromisoformat(self.evidence.time[:10])
+        )
+
+    @cached_property
+    def lapse(self) -> str | None:
+        """The code for a source that has expired or been withdrawn by today."""
+        if self.item is None or self.evidence.subject != "answer":
+            return None
+        return lapse_of(self.evidence, self.item, self.today, self.policy, self.in_force)
+
+    @property
+    def obstacle(self) -> str | None:
+        """What keeps this version's text from going out now, as a status. Every door that says so asks."""
+        if self.item is None:
+            return "ERASED"
+        if self.status not in ("APPROVED", "RELEASED"):
+            return self.status
+        if self.blocked_since:
+            return "BLOCKED"
+        # A sample that was found bad.
+        if self.final and self.final.decision == "REJECTED":
+            return "REJECTED"
+        if self.lapse:
+            return "LAPSED"
+        return "STOPPED" if self.stopped else None
+
+    @property
+    def released_as_submitted(self) -> bool:
+        """An edit's release is no release of the wording that its submitter still has."""
+        return self.evidence.released and not self.edits
+
+    def objection(self, reviewer: Reviewer, action: Action) -> Objection | None:
+        return next(self._objections(reviewer, action), None)
+
+    def _objections(self, reviewer: Reviewer, action: Action) -> Iterator[Objection]:
+        if self.evidence.tier is Tier.R4:
+            yield Objection("R4", "R4 has no override.", "Correct the answer and assess it as a new version.")
+        sample = self.evidence.opens == "audit"
+        roles: tuple[Role, ...] = ("reviewer", "auditor") if sample else ("reviewer",)
+        if not reviewer.verified and not all(rules.self_asserted for rules in self.rules):
+            yield Objection(
+                "UNVERIFIED", "The policy refuses a self-asserted name.", "Sign in through IAP or OIDC."
+            )
+        # Only a server verifies a name, and no caller chooses its policy. Anyone can pass `--policy`.
+        if not all(reviewer.has(rules, *roles) for rules in self.rules[-1 if reviewer.verified else 0 :]):
+            yield Objection(
+                "NO_ROLE",
+                f"This needs the role {' or '.join(roles)}, which the policy does not give this name.",
+                "Ask to be named in `review.roles`."
+                if reviewer.verified
+                else "Unless you sign in, `review.roles` must name you now and as it was at the assessment.",
+            )
+        if self.queue is None or self.item is None:
+            state = "audited" if sample and self.final else self.status.lower()
+            said = f"It is already {state}." if self.evidence.opens else "It never waited for a reviewer."
+            yield Objection("CLOSED", said, "Nothing changed.")
+        if action == "edit" and (sample or self.evidence.subject != "answer"):
+            yield Objection("NOT_EDITABLE", "Only a held answer can be edited.", "Approve or reject it.")
+        if action in ("approve", "edit"):
+            yield from self._against_release(reviewer, action, sample)
+
+    def _against_release(self, reviewer: Reviewer, action: Action, sample: bool) -> Iterator[Objection]:
+        colleague = "Ask a colleague."
+        if self.item and self.item.requester and reviewer.may_be(self.item.requester):
+            yield Objection("SELF_APPROVAL", f"No one {action}s their own request.", colleague)
+        if action == "approve":
+            if any(reviewer.may_be(edit.reviewer, edit.account) for edit in self.edits):
+                yield Objection("SELF_APPROVAL", "No one approves a text that they edited.", colleague)
+            if any(reviewer.may_be(first.reviewer, first.account) for first in self.approvals):
+                yield Objection("SAME_PERSON", "The second approval must be another person's.", colleague)
+        if sample:
+            return
+        if self.stopped:
+            yield Objection("STOPPED", "The stop switch is on.", "It stays held; try after `assure resume`.")
+        if blocked := self.blocked_since:
+            yield superseded_by(blocked)
+        if lapse := self.lapse:
+            yield Objection(lapse, LAPSES[lapse], "Reject it; it needs an answer from current sources.")

@@ -1,0 +1,38 @@
+"""The arguments that a function tool acts on. Hooks see the model's: no defaults, and "900" for 900."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, get_type_hints
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+from assurance.runtime.redaction import plain
+
+
+@lru_cache(maxsize=1024)
+def _parameters(function: Callable[..., Any]) -> tuple[dict[str, Any], dict[str, TypeAdapter[Any]]]:
+    parameters = inspect.signature(function).parameters
+    hints = {name: one.annotation for name, one in parameters.items() if one.annotation is not one.empty}
+    with suppress(NameError, TypeError):
+        hints = get_type_hints(function)
+    adapters = {}
+    for name in hints.keys() & parameters.keys():
+        with suppress(PydanticUserError):
+            adapters[name] = TypeAdapter(hints[name])
+    return {
+        name: plain(one.default) for name, one in parameters.items() if one.default is not one.empty
+    }, adapters
+
+
+def effective_args(tool: object, args: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        defaults, adapters = _parameters(getattr(tool, "func", None))
+    except (TypeError, ValueError):  # It is no function tool, or its function has no signature.
+        return dict(args)
+    converted = {}
+    for name in args.keys() & adapters.keys():
+        with suppress(ValidationError, PydanticUserError):
+            converted[name] = plain(adapters[name].validate_python(args[name]))
+    return {**defaults, **args, **converted}
