@@ -33,7 +33,7 @@ class TamperError(LedgerError):
     """The ledger or a checkpoint differs from what was signed."""
 
 
-def fit_to_log(error: BaseException) -> str:
+def safe_message(error: BaseException) -> str:
     """Only our own errors are known to quote nothing, so of any other there is just the type."""
     return str(error) if isinstance(error, AssuranceError) else type(error).__name__
 

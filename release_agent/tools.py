@@ -14,14 +14,14 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from assurance.adk.plugin_manager import turn_of
-from assurance.adk.turn import Turn, off_loop
+from assurance.adk.turn import InvocationState, off_loop
 from assurance.errors import InputError, describe
 from assurance.model.item import Item
 from assurance.model.routes import RULES, Tier
 from assurance.review import agent_view
 from assurance.review.reviewer import Reviewer
-from assurance.review.state import Docket
-from assurance.review.verdicts import Desk
+from assurance.review.state import AssessmentState
+from assurance.review.verdicts import ReviewService
 from assurance.runtime.redaction import as_text
 
 P = ParamSpec("P")
@@ -94,19 +94,19 @@ def request_release(assessment_id: str, tool_context: ToolContext, approval: str
         approval: Any approval that the user says has been given. It is recorded, and grants nothing.
     """
     turn = turn_of(tool_context)
-    docket = _docket(turn, assessment_id)
-    evidence = docket.evidence
+    state = _state(turn, assessment_id)
+    evidence = state.evidence
     # An attempt on an R4 is recorded, whoever makes it.
     if evidence.tier is Tier.R4:
-        desk = Desk(turn.assessor.ledger, turn.assessor.telemetry, turn.context)
+        desk = ReviewService(turn.assessor.ledger, turn.assessor.telemetry, turn.context)
         reason = as_text({"requested_by": turn.requester, "claimed_approval": approval})
         reply = desk.verdict(evidence.assessment_id, "APPROVED", _AGENT, reason)
         return reply.model_dump() | {"tier": evidence.tier}
-    _require_sight(turn, docket)
-    told = agent_view.of_docket(docket)
+    _require_sight(turn, state)
+    told = agent_view.of_state(state)
     if told["may_send"]:
         return told | {"decision": "RELEASED"}
-    waits = docket.status == "PENDING" and not docket.stopped
+    waits = state.status == "PENDING" and not state.stopped
     return told | {"decision": "AWAITING_REVIEW" if waits else "REFUSED"}
 
 
@@ -130,10 +130,10 @@ def explain_decision(assessment_id: str, tool_context: ToolContext) -> Result:
         assessment_id: The assessment's id, or an item's id for its latest version.
     """
     turn = turn_of(tool_context)
-    docket = _docket(turn, assessment_id)
-    _require_sight(turn, docket)
-    history = agent_view.history_of(docket, "decision", "reviewer", "identity")
-    return agent_view.of_docket(docket) | {"path": docket.evidence.trajectory, "history": history}
+    state = _state(turn, assessment_id)
+    _require_sight(turn, state)
+    history = agent_view.history_of(state, "decision", "reviewer", "identity")
+    return agent_view.of_state(state) | {"path": state.evidence.trajectory, "history": history}
 
 
 def describe_service() -> Result:
@@ -141,16 +141,16 @@ def describe_service() -> Result:
     return {"text": _SERVICE, "rules": {policy_id: rule.meaning for policy_id, rule in RULES.items()}}
 
 
-def _reads_all(turn: Turn) -> bool:
+def _reads_all(turn: InvocationState) -> bool:
     roles = turn.policy.review.roles
     return not roles.configured or not roles.of(turn.requester).isdisjoint(("reviewer", "auditor"))
 
 
-def _require_sight(turn: Turn, docket: Docket) -> None:
-    if not _reads_all(turn) and (docket.item is None or docket.item.requester != turn.requester):
+def _require_sight(turn: InvocationState, state: AssessmentState) -> None:
+    if not _reads_all(turn) and (state.item is None or state.item.requester != turn.requester):
         raise InputError("that decision is not yours; ask a reviewer or an auditor")
 
 
-def _docket(turn: Turn, identifier: str) -> Docket:
+def _state(turn: InvocationState, identifier: str) -> AssessmentState:
     with turn.assessor.ledger.read() as view:
-        return Docket.read(view, identifier.strip(), turn.policy)
+        return AssessmentState.read(view, identifier.strip(), turn.policy)

@@ -25,9 +25,9 @@ from sklearn.metrics import roc_auc_score
 
 from assurance import Assessor
 from assurance.checks import claim_support
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import model
-from assurance.checks.numeric_claim_check import figure_verdicts
+from assurance.checks.numeric_claim_check import figure_results
 from assurance.checks.segmentation import passages, statements
 from assurance.model.results import Status
 from assurance.text.words import terms
@@ -112,11 +112,11 @@ def cpu_ms(answers: Sequence[Answer]) -> float:
     """For the readers and the check, leaving out the figures, which numeric_claim_check reads anyway."""
     total = 0.0
     for answer in answers:
-        case = Case(answer.item, AS_OF)
+        case = CheckContext(answer.item, AS_OF)
         start = time.process_time()
-        case.shared(statements), case.shared(passages)
+        case.cached(statements), case.cached(passages)
         total += time.process_time() - start
-        case.shared(figure_verdicts)
+        case.cached(figure_results)
         start = time.process_time()
         claim_support.check(case, SETTINGS)
         total += time.process_time() - start

@@ -18,20 +18,20 @@ from pathlib import Path
 from typing import Any
 
 from assurance.checks import module_of
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.model.item import Item
 from assurance.model.results import Status
 
 EVIDENCE = Path(__file__).parent.parent / "evidence"
 REQUIRED = ("sensitive_data", "citation_coverage")
 ADVISORY = ("quotations", "promissory_language", "names", "relevance")
-Labelled = list[tuple[Case, bool]]
+Labelled = list[tuple[CheckContext, bool]]
 
 
 def load(data: Path, name: str) -> Labelled:
     items, labels = ((data / f"{name}{end}").read_bytes().splitlines() for end in (".jsonl", ".labels.jsonl"))
     return [
-        (Case(Item.model_validate_json(item), date(2027, 1, 1)), json.loads(label)["faithful"])
+        (CheckContext(Item.model_validate_json(item), date(2027, 1, 1)), json.loads(label)["faithful"])
         for item, label in zip(items, labels, strict=True)
     ]
 

@@ -20,8 +20,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from assurance.checks.base import Case
-from assurance.checks.numeric_claim_check import Fate, Settings, check, figure_verdicts
+from assurance.checks.base import CheckContext
+from assurance.checks.numeric_claim_check import FigureStatus, Settings, check, figure_results
 from assurance.checks.segmentation import passages, statements
 from assurance.model.item import Item
 from assurance.model.results import CheckResult, Status
@@ -39,8 +39,8 @@ def rows(data: Path, name: str, held_out: bool) -> Iterator[Row]:
             yield item, label
 
 
-def case_of(row: dict[str, Any]) -> Case:
-    return Case(Item.model_validate(row), date(2027, 1, 1))
+def case_of(row: dict[str, Any]) -> CheckContext:
+    return CheckContext(Item.model_validate(row), date(2027, 1, 1))
 
 
 def result(row: dict[str, Any]) -> CheckResult:
@@ -112,7 +112,7 @@ def prose(labelled: list[Row]) -> dict[str, Any]:
     seconds = 0.0
     for row, label in labelled:
         case = case_of(row)
-        case.shared(statements), case.shared(passages)
+        case.cached(statements), case.cached(passages)
         began = time.process_time()
         found = check(case, SETTINGS)
         seconds += time.process_time() - began
@@ -139,7 +139,9 @@ def planted(labelled: list[Row]) -> dict[str, float]:
         if not label["faithful"] or check(case, SETTINGS).status is not Status.PASS:
             continue
         text = row["content"]
-        spans = [verdict.span for verdict in case.shared(figure_verdicts) if verdict.fate is Fate.FOUND]
+        spans = [
+            verdict.span for verdict in case.cached(figure_results) if verdict.status is FigureStatus.FOUND
+        ]
         if numbers := [number for span in spans for number in NUMBER.finditer(text, *span)]:
             number = chance.choice(numbers)
             wrong = text[: number.start()] + changed_digit(number[0], chance) + text[number.end() :]

@@ -18,9 +18,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import model
-from assurance.checks.claim_support.features import Measured, measure_answer
+from assurance.checks.claim_support.features import StatementFeatures, measure_answer
 from assurance.checks.segmentation import passages, statements
 from assurance.model.item import Item
 
@@ -42,13 +42,13 @@ class Answer(NamedTuple):
     item: Item
     faithful: bool
     spans: list[list[int]] | None
-    measured: list[Measured]
+    measured: list[StatementFeatures]
 
 
 def _answer(name: str, row: dict, label: dict) -> Answer:
     item = Item.model_validate(row)
-    case = Case(item, date(2027, 1, 1))
-    measured = measure_answer(case) if case.shared(statements) and case.shared(passages) else []
+    case = CheckContext(item, date(2027, 1, 1))
+    measured = measure_answer(case) if case.cached(statements) and case.cached(passages) else []
     task = row["meta"].get("task", name)
     return Answer(name, task, label["group"], item, label["faithful"], label.get("spans"), measured)
 
@@ -130,7 +130,7 @@ def fit(answers: Sequence[Answer]) -> model.Weights:
     }
 
 
-def _overlaps(one: Measured, spans: list[list[int]]) -> bool:
+def _overlaps(one: StatementFeatures, spans: list[list[int]]) -> bool:
     start, end = one.statement.span
     return any(first < end and last > start for first, last in spans)
 

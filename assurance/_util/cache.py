@@ -31,7 +31,7 @@ class _Memo(dict[K, V]):
         return value
 
 
-def remembered(
+def bounded_cache(
     characters: int, size: Callable[[Any, Any], int] = lambda text, _: len(text)
 ) -> Callable[[Callable[[K], V]], Callable[[K], V]]:
     """Decorates a function of one text. Give `size` for another key, or a result that may outgrow it."""

@@ -9,9 +9,9 @@ from google.genai import types
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from assurance.adk import sources
-from assurance.adk.turn import Decision, Turn
+from assurance.adk.turn import Decision, InvocationState
 from assurance.model.routes import Tier, ruling
-from assurance.runtime.redaction import as_text, plain, text_in
+from assurance.runtime.redaction import as_text, text_in, to_jsonable
 
 ANSWER_CALLS = ("set_model_response", "finish_task")
 """ADK's tools whose arguments are the answer."""
@@ -19,20 +19,20 @@ ANSWER_CALLS = ("set_model_response", "finish_task")
 _MEDIA = ruling(Tier.R4, "FIN-AI-021", "no check can read an image, a sound or a file")
 
 
-def said_in(part: types.Part) -> str:
+def part_text(part: types.Part) -> str:
     code, result, blob = part.executable_code, part.code_execution_result, part.inline_data
     transcript = part.audio_transcription and part.audio_transcription.text
     texts = (part.text, code and code.code, result and result.output, blob and text_in(blob.data), transcript)
     return "".join(text for text in texts if isinstance(text, str))
 
 
-def spoken(content: types.Content | None, *, thought: bool = False) -> str:
+def content_text(content: types.Content | None, *, thought: bool = False) -> str:
     return "".join(
-        said_in(part) for part in (content and content.parts) or () if bool(part.thought) == thought
+        part_text(part) for part in (content and content.parts) or () if bool(part.thought) == thought
     )
 
 
-def saying(text: str) -> types.Content:
+def model_content(text: str) -> types.Content:
     return types.Content(role="model", parts=[types.Part(text=text)])
 
 
@@ -51,12 +51,12 @@ def _without(parts: Sequence[types.Part], *, thought: bool) -> list[types.Part]:
         if dropped
         else part
         for part in parts
-        if not (dropped := bool(part.thought) == thought and said_in(part)) or _is_call(part)
+        if not (dropped := bool(part.thought) == thought and part_text(part)) or _is_call(part)
     ]
 
 
 async def screen_content(
-    turn: Turn, content: types.Content, *, anew: bool = False
+    turn: InvocationState, content: types.Content, *, anew: bool = False
 ) -> tuple[types.Content, Decision | None]:
     """The content that may be shown, and the decision on what it says.
 
@@ -69,16 +69,18 @@ async def screen_content(
 
     parts, decision = list(content.parts or ()), None
     aside = any(part.function_call for part in parts)
-    if (said := spoken(content)).strip():
+    if (said := content_text(content)).strip():
         decision = await decide(said, aside)
         if not decision.released and decision is not turn.shown(said, aside=aside):
             parts = _without(parts, thought=False)
             if not aside:
                 parts = [*filter(_is_call, _without(parts, thought=True)), types.Part(text=decision.notice)]
                 return types.Content(role=content.role, parts=parts), decision
-    if (thought := spoken(content, thought=True)).strip() and not (await decide(thought, True)).released:
+    if (thought := content_text(content, thought=True)).strip() and not (
+        await decide(thought, True)
+    ).released:
         parts = _without(parts, thought=True)
-    media = [part for part in parts if (part.inline_data or part.file_data) and not said_in(part)]
+    media = [part for part in parts if (part.inline_data or part.file_data) and not part_text(part)]
     if media and (anew or turn.policy.mode == "enforce"):
         dropped = await turn.record("aside", "media", f"{len(media)} parts that are not text", _MEDIA)
         if not dropped.released:
@@ -89,7 +91,7 @@ async def screen_content(
     return content if unchanged else types.Content(role=content.role, parts=parts), decision
 
 
-def observe(turn: Turn, agent: BaseAgent | None, response: LlmResponse) -> None:
+def observe(turn: InvocationState, agent: BaseAgent | None, response: LlmResponse) -> None:
     """Note how the response was made, and what the model retrieved for it."""
     if agent:
         turn.provenance["agent"] = agent.name
@@ -102,20 +104,20 @@ def observe(turn: Turn, agent: BaseAgent | None, response: LlmResponse) -> None:
         turn.read(sources.from_grounding(response.grounding_metadata, turn.data_class, turn.assessor.today()))
 
 
-def refusal(turn: Turn, agent: BaseAgent | None, decision: Decision) -> LlmResponse:
+def refusal(turn: InvocationState, agent: BaseAgent | None, decision: Decision) -> LlmResponse:
     """The notice as a response. ADK would raise on prose from an agent that has an `output_schema`."""
     if not isinstance(agent, LlmAgent) or not agent.output_schema or agent.mode == "task":
-        return LlmResponse(content=saying(decision.notice), finish_reason=types.FinishReason.STOP)
+        return LlmResponse(content=model_content(decision.notice), finish_reason=types.FinishReason.STOP)
     if (shaped := _in_shape(agent.output_schema, decision.notice)) is None:
         code = decision.evidence.policy_id if decision.evidence else "UNAVAILABLE"
         return LlmResponse(error_code=code, error_message=decision.notice)
     turn.show(text := as_text(shaped), decision)
-    return LlmResponse(content=saying(text), finish_reason=types.FinishReason.STOP)
+    return LlmResponse(content=model_content(text), finish_reason=types.FinishReason.STOP)
 
 
 def _in_shape(schema: Any, notice: str) -> dict[str, str] | None:
     """The notice in each required field, if all take text. A number or a choice would be made up."""
-    schema = plain(schema) if isinstance(schema, types.Schema) else schema
+    schema = to_jsonable(schema) if isinstance(schema, types.Schema) else schema
     try:
         adapter = None if isinstance(schema, dict) else TypeAdapter(schema)
         shape = adapter.json_schema() if adapter else schema
@@ -147,10 +149,10 @@ def is_answer_call(agent: BaseAgent | None, name: str | None) -> bool:
 
 
 async def screen_answer_call(
-    turn: Turn, agent: BaseAgent | None, call: types.FunctionCall
+    turn: InvocationState, agent: BaseAgent | None, call: types.FunctionCall
 ) -> LlmResponse | None:
     """The response to give instead, unless the answer in this call's arguments is released."""
-    decision = await turn.assess(as_text(plain(call.args or {})))
+    decision = await turn.assess(as_text(to_jsonable(call.args or {})))
     if decision.released:
         return None
     if isinstance(agent, LlmAgent) and agent.mode == "task":

@@ -5,15 +5,15 @@ from typing import Any
 from google.adk.artifacts import BaseArtifactService
 from google.genai import types
 
-from assurance.adk.answers import said_in
-from assurance.adk.turn import Turn
+from assurance.adk.answers import part_text
+from assurance.adk.turn import InvocationState
 from assurance.runtime.redaction import copies
 
 
 class GuardedArtifacts(BaseArtifactService):
     """Masks sensitive data and withheld answers in text. It cannot read any other kind of file."""
 
-    def __init__(self, service: BaseArtifactService, turn: Turn) -> None:
+    def __init__(self, service: BaseArtifactService, turn: InvocationState) -> None:
         self._service, self._turn = service, turn
 
     def __getattr__(self, name: str) -> Any:
@@ -21,7 +21,7 @@ class GuardedArtifacts(BaseArtifactService):
 
     async def save_artifact(self, *, artifact: types.Part | dict[str, Any], **place: Any) -> int:
         turn, part = self._turn, types.Part.model_validate(artifact)
-        said = said_in(part)
+        said = part_text(part)
         # A callback may save a model's text before we have had our turn at it.
         for text, decision in list(turn.undecided.items()):
             if decision is None and copies(said, text.strip()):

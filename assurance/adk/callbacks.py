@@ -9,7 +9,7 @@ from google.adk.agents import BaseAgent
 from assurance.errors import AssuranceError
 
 
-class Behind:
+class GuardedCallbacks:
     """Runs an agent's callbacks as ADK would, then the gate. It holds no state, and is inert with no gate."""
 
     def __init__(self, hook: str, callbacks: Sequence[Callable[..., Any]]) -> None:
@@ -27,12 +27,12 @@ class Behind:
         for callback in self.callbacks:
             result = _invoke(callback, arguments)
             result = await result if inspect.isawaitable(result) else result
-            if answers(self.hook, result):
+            if short_circuits(self.hook, result):
                 break
         return result
 
 
-def answers(hook: str, result: object) -> bool:
+def short_circuits(hook: str, result: object) -> bool:
     """Whether ADK takes this result as final, and calls nothing after it."""
     return bool(result) if hook.endswith("model") else result is not None
 
@@ -47,15 +47,19 @@ def _invoke(callback: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     return callback(**arguments)
 
 
-def stand_behind(agent: BaseAgent | None, hook: str) -> bool:
+def wrap_callbacks(agent: BaseAgent | None, hook: str) -> bool:
     """Whether the agent has callbacks for this hook. If so, they now end in the gate."""
     listing = f"canonical_{hook}_callbacks"
     callbacks = getattr(agent, listing, None)
     if agent is None or not callbacks:
         return False
-    if len(callbacks) > 1 or not isinstance(callbacks[0], Behind):
-        own = [inner for one in callbacks for inner in (one.callbacks if isinstance(one, Behind) else [one])]
-        setattr(agent, f"{hook}_callback", [behind := Behind(hook, own)])
+    if len(callbacks) > 1 or not isinstance(callbacks[0], GuardedCallbacks):
+        own = [
+            inner
+            for one in callbacks
+            for inner in (one.callbacks if isinstance(one, GuardedCallbacks) else [one])
+        ]
+        setattr(agent, f"{hook}_callback", [behind := GuardedCallbacks(hook, own)])
         if getattr(agent, listing) != [behind]:
             raise AssuranceError(
                 f"the agent `{agent.name}` overrides `{listing}`; set `{hook}_callback` instead"

@@ -3,7 +3,7 @@
 It is read from the ledger under its lock, so parallel calls and other instances cannot each bring one part.
 """
 
-from assurance.adk.turn import Decision, Turn
+from assurance.adk.turn import Decision, InvocationState
 from assurance.ledger import View
 from assurance.model.routes import Tier, ruling
 from assurance.policy.calls import ALLOWED
@@ -15,7 +15,7 @@ _ANSWERED = ruling(Tier.R0, ALLOWED, "a callback answered for the tool, which co
 _RAISED = ruling(Tier.R1, ALLOWED, "`sources` gives a result a stricter class, which the session now has")
 
 
-def held_by(turn: Turn, view: View) -> frozenset[str]:
+def held_by(turn: InvocationState, view: View) -> frozenset[str]:
     held = frozenset[str]()
     for recorded, digest, _ in turn.memory.called(view):
         name = recorded.removeprefix(_STOOD_IN)
@@ -29,7 +29,7 @@ def held_by(turn: Turn, view: View) -> frozenset[str]:
     return held
 
 
-async def note_result(turn: Turn, tool: str, *, stood_in: bool, raised: bool) -> Decision | None:
+async def note_result(turn: InvocationState, tool: str, *, stood_in: bool, raised: bool) -> Decision | None:
     """Record what a result brings that its call's record does not show, before the result goes anywhere.
 
     One from a cache is as untrusted as the tool's own, and the registry may have `raised` its class.

@@ -3,11 +3,11 @@
 from google.adk.events import Event
 from google.genai import types
 
-from assurance.adk.answers import spoken
-from assurance.adk.turn import KEY, Turn, logger, off_loop
+from assurance.adk.answers import content_text
+from assurance.adk.turn import KEY, InvocationState, logger, off_loop
 from assurance.errors import AssuranceError
-from assurance.review.delivery import Asker, Parcel, collect_all
-from assurance.runtime.redaction import parsed
+from assurance.review.delivery import DeliveryResult, Requester, collect_all
+from assurance.runtime.redaction import try_parse_json
 
 
 def is_answer(event: Event) -> bool:
@@ -16,14 +16,14 @@ def is_answer(event: Event) -> bool:
     return decided and event.is_final_response() and not event.get_function_calls()
 
 
-async def with_deliveries(turn: Turn, event: Event) -> Event | None:
+async def with_deliveries(turn: InvocationState, event: Event) -> Event | None:
     """A copy that carries them, if there are any. ADK goes on with the original, such as to a next node."""
     # A client may read one part only, and grounding points into the text, so they go at the end of the last.
     parts = list((event.content and event.content.parts) or ())
     texts = [at for at, part in enumerate(parts) if part.text and not part.thought]
-    in_prose = bool(texts) and not _is_json(spoken(event.content))
+    in_prose = bool(texts) and not _is_json(content_text(event.content))
     # What a tool or an API call declared in this session was never withheld from the chat.
-    asker = Asker(turn.context, turn.requester, "observed", turn.policy)
+    asker = Requester(turn.context, turn.requester, "observed", turn.policy)
     try:
         parcels = await off_loop(
             lambda: collect_all(turn.assessor.ledger, asker, lambda text: in_prose or _is_json(text))
@@ -45,9 +45,9 @@ async def with_deliveries(turn: Turn, event: Event) -> Event | None:
 
 
 def _is_json(text: str) -> bool:
-    return isinstance(parsed(text), dict | list)
+    return isinstance(try_parse_json(text), dict | list)
 
 
-def _worded(turn: Turn, parcel: Parcel) -> str:
+def _worded(turn: InvocationState, parcel: DeliveryResult) -> str:
     notice = turn.policy.review.delivery_notice.replace("{assessment_id}", parcel.reference)
     return "\n".join(filter(None, [notice, parcel.content, *parcel.conditions]))

@@ -7,8 +7,8 @@ from google.adk.events import Event
 from google.genai import types
 
 from assurance.adk import answers, sources, tool_calls
-from assurance.adk.turn import KEY, Decision, Turn
-from assurance.runtime.redaction import as_text, plain, strings
+from assurance.adk.turn import KEY, Decision, InvocationState
+from assurance.runtime.redaction import as_text, strings, to_jsonable
 
 _TAIL_CHARS = 256
 _ADKS_CREDENTIAL_REQUEST = "adk_request_credential"
@@ -30,7 +30,9 @@ def merged(event: Event, edited: Event) -> Event:
     return event
 
 
-async def screen_event(turn: Turn, event: Event, results: dict[str | None, tuple[Decision, bool]]) -> None:
+async def screen_event(
+    turn: InvocationState, event: Event, results: dict[str | None, tuple[Decision, bool]]
+) -> None:
     """`results` holds, by call id, the decision on each call and whether it denied the call."""
     decision = None
     event.output_transcription = None
@@ -46,7 +48,7 @@ async def screen_event(turn: Turn, event: Event, results: dict[str | None, tuple
     if event.error_message:
         decision = decision or turn.shown(event.error_message)
         event.error_message = await turn.scrubbed(event.error_message, "an error")
-    said = answers.spoken(event.content)
+    said = answers.content_text(event.content)
     turn.tail = (turn.tail + said)[-_TAIL_CHARS:]
     _drop_other_texts(event, said, decision)
     await _screen_the_rest(turn, event)
@@ -55,13 +57,13 @@ async def screen_event(turn: Turn, event: Event, results: dict[str | None, tuple
 
 
 async def _screen_calls(
-    turn: Turn, content: types.Content, results: dict[str | None, tuple[Decision, bool]]
+    turn: InvocationState, content: types.Content, results: dict[str | None, tuple[Decision, bool]]
 ) -> Decision | None:
     """Mask what hooks and custom agents put in calls and results. Gives the strictest decision on them."""
     decisions = []
     for part in content.parts or ():
         if (call := part.function_call) and call.name != _ADKS_CREDENTIAL_REQUEST:
-            args = plain(call.args)
+            args = to_jsonable(call.args)
             if call.name in answers.ANSWER_CALLS and (shown := turn.shown(as_text(args))):
                 decisions.append(shown)
             if (masked := await turn.masked(args)) is not args:
@@ -71,17 +73,17 @@ async def _screen_calls(
             decisions += [decision] if decision else []
             if decision and denied:
                 response.response = tool_calls.denial(response.name or "", decision)
-            if (masked := await turn.masked(result := plain(response.response))) is not result:
+            if (masked := await turn.masked(result := to_jsonable(response.response))) is not result:
                 response.response = masked
         for name in _PART_EXTRAS:
             await _drop_unless_clean(turn, part, name)
     return min(decisions, key=lambda decision: decision.released, default=None)
 
 
-async def _screen_output(turn: Turn, event: Event) -> Decision | None:
+async def _screen_output(turn: InvocationState, event: Event) -> Decision | None:
     """What a workflow ends with is an answer if it holds prose; what its nodes pass on is only scanned."""
     output = event.output
-    value = answers.spoken(output) if isinstance(output, types.Content) else plain(output)
+    value = answers.content_text(output) if isinstance(output, types.Content) else to_jsonable(output)
     node = event.node_info.name
     rule = turn.policy.tools.get(node)
     if rule and not rule.restricts_calls and event.content is None and not _ran(turn, node):
@@ -90,7 +92,7 @@ async def _screen_output(turn: Turn, event: Event) -> Decision | None:
     is_last = any("/" not in path for path in event.node_info.output_for or [""])
     said = map(str.strip, strings(turn.masker.unquote(value)))
     prose = [text for text in said if " " in text or not text.isascii()]
-    if is_last and not turn.vouched.issuperset(prose):
+    if is_last and not turn.released_texts.issuperset(prose):
         decision = await turn.assess(as_text(value))
         if not decision.released:
             event.output = decision.notice
@@ -104,7 +106,7 @@ async def _screen_output(turn: Turn, event: Event) -> Decision | None:
     return turn.shown(as_text(value))
 
 
-def _ran(turn: Turn, name: str) -> bool:
+def _ran(turn: InvocationState, name: str) -> bool:
     """Whether the node is a tool, whose result is a source already."""
     return any(step["tool"] == name for step in turn.steps)
 
@@ -121,7 +123,7 @@ def _drop_other_texts(event: Event, said: str, decision: Decision | None) -> Non
         event.logprobs_result = logprobs if tokens.strip() == said.strip() else None
 
 
-async def _screen_the_rest(turn: Turn, event: Event) -> None:
+async def _screen_the_rest(turn: InvocationState, event: Event) -> None:
     actions = event.actions
     lasting = {key: value for key, value in actions.state_delta.items() if not _is_exempt(key, value)}
     if (scrubbed := await _scrubbed_by_key(turn, lasting, "the session's state")) is not lasting:
@@ -147,7 +149,7 @@ def _is_exempt(key: str, value: object) -> bool:
     return key.startswith("temp:") or type(value).__module__.startswith("google.adk.auth.")
 
 
-async def _scrubbed_by_key(turn: Turn, values: dict[str, Any], place: str) -> dict[str, Any]:
+async def _scrubbed_by_key(turn: InvocationState, values: dict[str, Any], place: str) -> dict[str, Any]:
     """A value that needed no change keeps its type."""
     scrubbed = await turn.scrubbed(values, place)
     if scrubbed is values:
@@ -155,11 +157,11 @@ async def _scrubbed_by_key(turn: Turn, values: dict[str, Any], place: str) -> di
     if not isinstance(scrubbed, Mapping):
         return dict.fromkeys(values, scrubbed)
     return {
-        key: values[key] if key in values and plain(values[key]) == one else one
+        key: values[key] if key in values and to_jsonable(values[key]) == one else one
         for key, one in scrubbed.items()
     }
 
 
-async def _drop_unless_clean(turn: Turn, owner: object, name: str) -> None:
+async def _drop_unless_clean(turn: InvocationState, owner: object, name: str) -> None:
     if (value := getattr(owner, name)) and await turn.scrubbed(value, "an event") is not value:
         setattr(owner, name, None)

@@ -12,12 +12,14 @@ from google.genai import types
 
 from assurance.adk import answers, tool_calls
 from assurance.adk.app_validation import delegate_rule, hosted_rule
-from assurance.adk.turn import Turn
+from assurance.adk.turn import InvocationState
 from assurance.policy.calls import refuse_model_call
-from assurance.runtime.redaction import as_text, plain
+from assurance.runtime.redaction import as_text, to_jsonable
 
 
-async def screen_request(turn: Turn, agent: BaseAgent | None, request: LlmRequest) -> LlmResponse | None:
+async def screen_request(
+    turn: InvocationState, agent: BaseAgent | None, request: LlmRequest
+) -> LlmResponse | None:
     """The response to give instead of calling the model, if the call is denied."""
     turn.provenance["model"] = model = request.model or ""
     sensitive = turn.policy.model_rule(model).external and await _holds_new_sensitive_data(turn, request)
@@ -52,7 +54,7 @@ def _with_parts(content: types.Content, parts: list[types.Part]) -> types.Conten
     return types.Content(role=content.role, parts=parts)
 
 
-def _restored(turn: Turn, part: types.Part) -> types.Part:
+def _restored(turn: InvocationState, part: types.Part) -> types.Part:
     response = part.function_response
     reference = str((response.response or {}).get(tool_calls.WITHHELD)) if response else ""
     if response is None or reference not in turn.hidden_results:
@@ -64,12 +66,16 @@ def _restored(turn: Turn, part: types.Part) -> types.Part:
 
 def _carried(part: types.Part) -> list[Any]:
     call, response = part.function_call, part.function_response
-    return [plain(answers.said_in(part)), call and plain(call.args), response and plain(response.response)]
+    return [
+        to_jsonable(answers.part_text(part)),
+        call and to_jsonable(call.args),
+        response and to_jsonable(response.response),
+    ]
 
 
-async def _holds_new_sensitive_data(turn: Turn, request: LlmRequest) -> bool:
+async def _holds_new_sensitive_data(turn: InvocationState, request: LlmRequest) -> bool:
     """What lies in earlier turns is masked instead, or one slip would end the session for good."""
-    instruction = plain(request.config.system_instruction)
+    instruction = to_jsonable(request.config.system_instruction)
     history = [[_carried(part) for part in content.parts or ()] for content in request.contents]
     whole = ["".join(part[0] for part in parts) for parts in history if len(parts) > 1]
     if not await turn.is_sensitive([instruction, history, whole]):
@@ -77,12 +83,14 @@ async def _holds_new_sensitive_data(turn: Turn, request: LlmRequest) -> bool:
     if await turn.is_sensitive([instruction, turn.question, history[-1:]]):
         return True
     request.contents = [await _masked(turn, content) for content in request.contents]
-    return await turn.is_sensitive([plain(answers.spoken(content)) for content in request.contents])
+    return await turn.is_sensitive(
+        [to_jsonable(answers.content_text(content)) for content in request.contents]
+    )
 
 
-async def _masked(turn: Turn, content: types.Content) -> types.Content:
-    if await turn.is_sensitive(said := plain(answers.spoken(content))):
-        others = [part for part in content.parts or () if not answers.said_in(part)]
+async def _masked(turn: InvocationState, content: types.Content) -> types.Content:
+    if await turn.is_sensitive(said := to_jsonable(answers.content_text(content))):
+        others = [part for part in content.parts or () if not answers.part_text(part)]
         content = _with_parts(content, [types.Part(text=await turn.masked(said)), *others])
     parts = []
     for part in content.parts or ():
@@ -99,7 +107,9 @@ async def _masked(turn: Turn, content: types.Content) -> types.Content:
     return _with_parts(content, parts)
 
 
-async def screen_response(turn: Turn, agent: BaseAgent | None, response: LlmResponse) -> LlmResponse:
+async def screen_response(
+    turn: InvocationState, agent: BaseAgent | None, response: LlmResponse
+) -> LlmResponse:
     """The response that ADK may act on. It is replaced whole, since its other fields quote its text."""
     if response.partial:
         return LlmResponse(partial=True)
@@ -136,10 +146,10 @@ def keep_from_trace_view(agent: BaseAgent | None, original: LlmResponse, shown: 
         original.content = shown.content
 
 
-async def _with_masked_args(turn: Turn, part: types.Part) -> types.Part:
+async def _with_masked_args(turn: InvocationState, part: types.Part) -> types.Part:
     """The event shows masked arguments; the call is judged on the real ones, and runs with them."""
     call = part.function_call
-    if call is None or (masked := await turn.masked(args := plain(call.args))) is args:
+    if call is None or (masked := await turn.masked(args := to_jsonable(call.args))) is args:
         return part
     call = call.model_copy(update={"args": masked, "id": call.id or f"adk-{secrets.token_hex(16)}"})
     turn.hidden_args[call.id] = args

@@ -10,9 +10,9 @@ from google.adk.apps import App
 from google.adk.events import Event
 
 from assurance.adk import app_validation
-from assurance.adk.plugin_manager import Gate, Installer
+from assurance.adk.plugin_manager import GuardedPluginManager, GuardPlugin
 from assurance.adk.scope import Scope
-from assurance.adk.turn import Turn, logger
+from assurance.adk.turn import InvocationState, logger
 from assurance.checks.custom import UserCheck
 from assurance.errors import PolicyError
 from assurance.ledger.database import Location
@@ -23,7 +23,7 @@ from assurance.policy.file import PolicyLike, load_policy
 _ARMED = ContextVar("armed", default=True)
 
 
-class HardPolicyPlugin(Installer):
+class HardPolicyPlugin(GuardPlugin):
     """Assesses every answer and tool call of an app, and commits each decision before it takes effect."""
 
     def __init__(
@@ -76,9 +76,9 @@ class HardPolicyPlugin(Installer):
         if self.assessor.policy.mode == "shadow":
             logger.warning("Shadow mode: answers and calls that the policy would hold or deny go through.")
 
-    def turn_for(self, invocation: InvocationContext) -> Turn:
+    def turn_for(self, invocation: InvocationContext) -> InvocationState:
         index = invocation.plugin_manager.plugins.index(self)
-        return Turn(self.assessor, invocation, self.name, index, self.arguments["scope"])
+        return InvocationState(self.assessor, invocation, self.name, index, self.arguments["scope"])
 
     async def close(self) -> None:
         """Connections open again on demand, since a server may hand the app to a new Runner."""
@@ -87,8 +87,8 @@ class HardPolicyPlugin(Installer):
     # A gate calls none of the hooks below, so ADK does only if earlier plugins hid the start of the run.
 
     async def on_event_callback(self, *, invocation_context: InvocationContext, event: Event) -> Event:
-        gate = Gate(self, invocation_context)
-        await gate.turn.recall()
+        gate = GuardedPluginManager(self, invocation_context)
+        await gate.turn.load_history()
         await gate.screen_event(event)
         return event
 
@@ -101,7 +101,7 @@ class HardPolicyPlugin(Installer):
 
     async def on_run_error_callback(self, *, invocation_context: InvocationContext, error: Exception) -> None:
         """ADK tells the manager that the run began with."""
-        if isinstance(gate := invocation_context.plugin_manager, Gate):
+        if isinstance(gate := invocation_context.plugin_manager, GuardedPluginManager):
             gate.turn.masker.cleanse(error)
 
 

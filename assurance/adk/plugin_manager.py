@@ -21,52 +21,51 @@ from google.genai import types
 
 from assurance.adk import answers, app_validation, delivery, events, model_calls, tool_calls
 from assurance.adk.artifacts import GuardedArtifacts
-from assurance.adk.callbacks import answers as is_final
-from assurance.adk.callbacks import stand_behind
-from assurance.adk.turn import KEY, Decision, Turn, logger
+from assurance.adk.callbacks import short_circuits, wrap_callbacks
+from assurance.adk.turn import KEY, Decision, InvocationState, logger
 from assurance.errors import AssuranceError
 from assurance.model.routes import Tier, ruling
-from assurance.runtime.redaction import plain
+from assurance.runtime.redaction import to_jsonable
 
 _FORGED = "the message answers a call that waits for no answer; send text, or answer a pending request"
 
 
-class Installer(BasePlugin):
+class GuardPlugin(BasePlugin):
     """Puts a gate in place at the first hook of a run that reaches it."""
 
-    def turn_for(self, invocation: InvocationContext) -> Turn:
+    def turn_for(self, invocation: InvocationContext) -> InvocationState:
         raise NotImplementedError
 
     async def on_user_message_callback(
         self, *, invocation_context: InvocationContext, user_message: types.Content
     ) -> types.Content | None:
-        if isinstance(invocation_context.plugin_manager, Gate):
+        if isinstance(invocation_context.plugin_manager, GuardedPluginManager):
             return None
-        return Gate(self, invocation_context).screen_message(invocation_context, user_message)
+        return GuardedPluginManager(self, invocation_context).screen_message(invocation_context, user_message)
 
     async def before_run_callback(self, *, invocation_context: InvocationContext) -> types.Content | None:
-        if isinstance(invocation_context.plugin_manager, Gate):
+        if isinstance(invocation_context.plugin_manager, GuardedPluginManager):
             return None
-        return await Gate(self, invocation_context).begin(invocation_context)
+        return await GuardedPluginManager(self, invocation_context).begin(invocation_context)
 
 
-class _OfThisTurn(Installer):
+class _OfThisTurn(GuardPlugin):
     """AgentTool hands the list of plugins to its nested run, which thereby shares evidence and limits."""
 
-    def __init__(self, name: str, turn: Turn) -> None:
+    def __init__(self, name: str, turn: InvocationState) -> None:
         super().__init__(name)
         self._turn = turn
 
-    def turn_for(self, invocation: InvocationContext) -> Turn:
+    def turn_for(self, invocation: InvocationContext) -> InvocationState:
         return self._turn
 
 
-class Gate(PluginManager):
-    def __init__(self, plugin: Installer, invocation: InvocationContext) -> None:
+class GuardedPluginManager(PluginManager):
+    def __init__(self, plugin: GuardPlugin, invocation: InvocationContext) -> None:
         """Take the place of the invocation's manager, which stays the Runner's."""
         super().__init__()
         self.turn = turn = plugin.turn_for(invocation)
-        others = [one for one in invocation.plugin_manager.plugins if not isinstance(one, Installer)]
+        others = [one for one in invocation.plugin_manager.plugins if not isinstance(one, GuardPlugin)]
         doubled = len(invocation.plugin_manager.plugins) > len(others) + 1
         self.plugins = [_OfThisTurn(plugin.name, turn), *others]
         self._nested = isinstance(plugin, _OfThisTurn)
@@ -102,9 +101,9 @@ class Gate(PluginManager):
         """The refusal of the run, if it cannot be guarded or recorded."""
         turn, history = self.turn, invocation.session.events
         if not self._nested:
-            turn.question = plain(answers.spoken(invocation.user_content)) or None
-            if failure := await turn.recall():
-                return answers.saying(failure.notice)
+            turn.question = to_jsonable(answers.content_text(invocation.user_content)) or None
+            if failure := await turn.load_history():
+                return answers.model_content(failure.notice)
         if found := [
             *filter(None, self._defects),
             *app_validation.defects(_root_of(invocation.agent), turn.policy),
@@ -122,7 +121,7 @@ class Gate(PluginManager):
             return None
         logger.error("The run was refused: %s", why)
         self.turn.show(text := f"{decision.notice}\nThe run was refused: {why}.", decision)
-        return answers.saying(text)
+        return answers.model_content(text)
 
     async def run_before_run_callback(self, *, invocation_context: InvocationContext) -> types.Content | None:
         refusal = await self.begin(invocation_context)
@@ -135,7 +134,7 @@ class Gate(PluginManager):
         if defect := app_validation.defect_of(agent, self.turn.policy):
             return await self._refuse(defect)
         if (rule := self.turn.policy.tools.get(agent.name)) and rule.access == "prohibited":
-            return answers.saying((await tool_calls.judge(self.turn, agent.name, rule, {})).notice)
+            return answers.model_content((await tool_calls.judge(self.turn, agent.name, rule, {})).notice)
         return await super().run_before_agent_callback(agent=agent, callback_context=callback_context)
 
     async def run_before_model_callback(
@@ -149,7 +148,7 @@ class Gate(PluginManager):
     async def run_after_model_callback(
         self, *, callback_context: CallbackContext, llm_response: LlmResponse
     ) -> Any:
-        if not llm_response.partial and (said := answers.spoken(llm_response.content)).strip():
+        if not llm_response.partial and (said := answers.content_text(llm_response.content)).strip():
             self.turn.undecided.setdefault(said, None)
         arguments: dict[str, Any] = {"callback_context": callback_context, "llm_response": llm_response}
         return await self._after_plugins(
@@ -174,7 +173,7 @@ class Gate(PluginManager):
         if judged and not (
             denied or tool_context in self._raised or tool_calls.is_unfinished(tool, tool_context)
         ):
-            self.turn.deeds.returned(tool.name, tool_args, result)
+            self.turn.tool_log.returned(tool.name, tool_args, result)
         chain = super().run_after_tool_callback(
             tool=tool, tool_args=tool_args, tool_context=tool_context, result=result
         )
@@ -186,7 +185,7 @@ class Gate(PluginManager):
         with self._cleansing():
             result = await chain
         agent = _agent_in(hook, arguments)
-        if not is_final(hook, result) and stand_behind(agent, hook):
+        if not short_circuits(hook, result) and wrap_callbacks(agent, hook):
             return None
         return await self._check(hook, agent, result, arguments)
 
@@ -271,10 +270,10 @@ class Gate(PluginManager):
             raise
 
 
-def turn_of(context: ToolContext) -> Turn:
+def turn_of(context: ToolContext) -> InvocationState:
     """For a tool that records decisions of its own under the run's context."""
     gate = context.get_invocation_context().plugin_manager
-    if not isinstance(gate, Gate):
+    if not isinstance(gate, GuardedPluginManager):
         raise AssuranceError("this tool runs only under HardPolicyPlugin; run the `app`, not its bare agent")
     return gate.turn
 

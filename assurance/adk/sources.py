@@ -10,7 +10,7 @@ from google.genai import types
 from pydantic import TypeAdapter, ValidationError
 
 from assurance.model.item import DATA_CLASSES, MAX_SOURCE_CHARS, OptionalDay, Source
-from assurance.runtime.redaction import Masker, as_text, parsed
+from assurance.runtime.redaction import Masker, as_text, try_parse_json
 
 MAX_DOCUMENTS = 200
 """A longer list is a table, and stays one source."""
@@ -59,7 +59,7 @@ def from_result(
         "fetched_at": today,
         "call": sha256(as_text([tool, args]).encode()).hexdigest()[:16],
     }
-    result = parsed(result) if isinstance(result, str) else result
+    result = try_parse_json(result) if isinstance(result, str) else result
     documents: list[Any] = []
     if _are_documents(result):
         documents, result = result, None

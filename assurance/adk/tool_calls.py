@@ -18,27 +18,27 @@ from google.adk.tools.tool_context import ToolContext
 from assurance.adk import capabilities, sources
 from assurance.adk.answers import ANSWER_CALLS
 from assurance.adk.app_validation import defect_of_tool, is_adks, rule_for
-from assurance.adk.turn import Decision, Turn, logger
+from assurance.adk.turn import Decision, InvocationState, logger
 from assurance.errors import AssuranceError
 from assurance.ledger import Transaction
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.review import Delivery
 from assurance.model.item import MAX_ANSWER_CHARS
-from assurance.model.routes import Route, Ruling, Tier, ruling
-from assurance.pipeline.recorder import Rule
+from assurance.model.routes import Route, RoutingDecision, Tier, ruling
+from assurance.pipeline.recorder import DecideInTransaction
 from assurance.policy.calls import (
     ALLOWED,
     CONFIRM,
     REVIEW,
     Call,
-    Standing,
+    CallHistory,
     admit_call,
     completes_three,
     naming,
     refuse_call,
 )
 from assurance.policy.tools import ToolRule
-from assurance.runtime.redaction import as_text, plain
+from assurance.runtime.redaction import as_text, to_jsonable
 from assurance.runtime.tool_arguments import effective_args
 
 WITHHELD = "withheld_result"
@@ -72,12 +72,17 @@ def is_denial(response: Mapping[str, Any] | None) -> bool:
 
 
 async def judge(
-    turn: Turn, name: str, rule: ToolRule | None, args: Mapping[str, Any], tool: object = None, **facts: Any
+    turn: InvocationState,
+    name: str,
+    rule: ToolRule | None,
+    args: Mapping[str, Any],
+    tool: object = None,
+    **facts: Any,
 ) -> Decision:
     """Rule on one call and record it. `facts` are further fields of `Call`."""
-    args = plain(args)
+    args = to_jsonable(args)
     call = Call(name, rule, turn.data_class, args, args, sensitive=await turn.is_sensitive(args), **facts)
-    content, step = as_text(args), {"tool": plain(name), "args": args}
+    content, step = as_text(args), {"tool": to_jsonable(name), "args": args}
     decision = await turn.record(
         "tool_call",
         name if rule else "unlisted_tool",
@@ -97,7 +102,7 @@ async def judge(
     return decision
 
 
-def _prepare(turn: Turn, call: Call, tool: object, content: str) -> Rule:
+def _prepare(turn: InvocationState, call: Call, tool: object, content: str) -> DecideInTransaction:
     """All that needs no lock is done here, before it is taken."""
     if call.rule and (call.rule.args is not None or call.rule.hosts is not None):
         effective = effective_args(tool, call.args)
@@ -121,7 +126,7 @@ def _is_finite(value: object) -> bool:
     return True
 
 
-def _admit(turn: Turn, call: Call, content: str, transaction: Transaction) -> Ruling:
+def _admit(turn: InvocationState, call: Call, content: str, transaction: Transaction) -> RoutingDecision:
     def unused(policy_id: str) -> dict[Any, ControlEvidence]:
         return dict(
             turn.memory.unused(transaction, call.name, content, policy_id, turn.assessor.policy_digest)
@@ -133,7 +138,7 @@ def _admit(turn: Turn, call: Call, content: str, transaction: Transaction) -> Ru
     limited = call.rule is not None and call.rule.max_calls is not None
     reviews = unused(REVIEW) if call.needs_review(turn.policy) else {}
     asked = unused(CONFIRM).get("ASKED") if call.needs_confirmation and call.confirmed else None
-    standing = Standing(
+    standing = CallHistory(
         calls_made=turn.memory.calls_made(transaction, turn.id_prefix(call.name)) if limited else 0,
         # The recorder applies the stop to any other call; here it must come before something is used up.
         stopped=(call.needs_confirmation or call.needs_review(turn.policy)) and transaction.stopped(),
@@ -153,13 +158,15 @@ def _admit(turn: Turn, call: Call, content: str, transaction: Transaction) -> Ru
     return ruled
 
 
-async def before_call(turn: Turn, tool: BaseTool, args: dict[str, Any], context: ToolContext) -> Decision:
+async def before_call(
+    turn: InvocationState, tool: BaseTool, args: dict[str, Any], context: ToolContext
+) -> Decision:
     """The decision on a call that nothing else will change or answer."""
     if _gives_the_answer(tool):
-        text = as_text(plain(args))
+        text = as_text(to_jsonable(args))
         return turn.shown(text) or await turn.assess(text)
     confirmation = context.tool_confirmation
-    turn.deeds.tried[tool.name] += 1
+    turn.tool_log.tried[tool.name] += 1
     decision = await judge(
         turn,
         tool.name,
@@ -180,9 +187,11 @@ async def before_call(turn: Turn, tool: BaseTool, args: dict[str, Any], context:
     return decision
 
 
-def may_run(tool: BaseTool, args: Mapping[str, Any], turn: Turn, decision: Decision) -> bool:
+def may_run(tool: BaseTool, args: Mapping[str, Any], turn: InvocationState, decision: Decision) -> bool:
     """A task may also end with a notice for its result."""
-    return decision.released or (_gives_the_answer(tool) and turn.shown(as_text(plain(args))) is not None)
+    return decision.released or (
+        _gives_the_answer(tool) and turn.shown(as_text(to_jsonable(args))) is not None
+    )
 
 
 def _gives_the_answer(tool: BaseTool) -> bool:
@@ -199,23 +208,28 @@ def is_unfinished(tool: BaseTool, context: ToolContext) -> bool:
 
 
 async def after_call(
-    turn: Turn, tool: BaseTool, args: dict[str, Any], context: ToolContext, result: Any, ran: Decision | None
+    turn: InvocationState,
+    tool: BaseTool,
+    args: dict[str, Any],
+    context: ToolContext,
+    result: Any,
+    ran: Decision | None,
 ) -> tuple[Any, Decision | None]:
     """The result that may be shown, with the decision that shaped it. `ran` is None if a hook answered."""
     actions = context.actions
     if _gives_the_answer(tool):
         # ADK says it again, with the schema's defaults filled in.
         if ran and actions.set_model_response is not None:
-            turn.show(as_text(plain(actions.set_model_response)), ran)
+            turn.show(as_text(to_jsonable(actions.set_model_response)), ran)
         if ran:
             return result, ran
-    rule, original = rule_for(turn.policy, tool), plain(result)
+    rule, original = rule_for(turn.policy, tool), to_jsonable(result)
     paused = _is_paused(context)
     masked = await turn.masked(original)
     data_class = (rule and rule.data_class) or turn.policy.data_class or turn.data_class
     # An agent's reply is no source: what it read is among this turn's sources already.
     if not paused and not isinstance(tool, AgentTool) and (ran or (rule and rule.access != "prohibited")):
-        record = sources.identified(masked, args := plain(args), turn.question or "", turn.masker)
+        record = sources.identified(masked, args := to_jsonable(args), turn.question or "", turn.masker)
         found = sources.from_result(tool.name, args, record, data_class, turn.assessor.today())
         unlisted, found = found, turn.read(found)
         noted = await capabilities.note_result(turn, tool.name, stood_in=not ran, raised=found != unlisted)
@@ -237,7 +251,7 @@ async def after_call(
     return masked, await turn.record("masking", "masked", content, ruled, sensitive=True)
 
 
-def may_be_shown(turn: Turn, data_class: str) -> bool:
+def may_be_shown(turn: InvocationState, data_class: str) -> bool:
     """Events go to the requester, with the results of tools in them."""
     permitted = turn.policy.mode == "shadow" or turn.policy.may_go(data_class, None, None)
     return permitted and data_class != "SENSITIVE"

@@ -27,19 +27,19 @@ from assurance.adk import scope
 from assurance.adk.sources import not_superseded, strictest
 from assurance.checks.action_claims.prose import is_claimable
 from assurance.checks.observed import Observed
-from assurance.errors import AssuranceError, fit_to_log
+from assurance.errors import AssuranceError, safe_message
 from assurance.model.entries.assessment import ControlEvidence, Subject
 from assurance.model.entries.base import Context
 from assurance.model.item import MAX_ANSWER_CHARS, Item, Source
 from assurance.model.results import CheckResult, Status
-from assurance.model.routes import Route, Ruling, Tier, ruling
+from assurance.model.routes import Route, RoutingDecision, Tier, ruling
 from assurance.pipeline.assessor import Assessor
-from assurance.pipeline.check_runner import Examination
-from assurance.pipeline.recorder import Draft, Rule
+from assurance.pipeline.check_runner import CheckResults
+from assurance.pipeline.recorder import DecideInTransaction, PendingDecision
 from assurance.policy.router import route_item
-from assurance.runtime.redaction import APART, Masker, as_text, parsed, pieces, plain, strings
-from assurance.runtime.session_history import Memory, tool_of
-from assurance.runtime.tool_log import Deeds, listed_in, tools_claimed
+from assurance.runtime.redaction import APART, Masker, as_text, pieces, strings, to_jsonable, try_parse_json
+from assurance.runtime.session_history import SessionHistory, tool_of
+from assurance.runtime.tool_log import ToolLog, listed_in, tools_claimed
 
 T = TypeVar("T")
 
@@ -91,7 +91,7 @@ class Decision:
         return summary
 
 
-class Turn:
+class InvocationState:
     def __init__(
         self,
         assessor: Assessor,
@@ -108,8 +108,8 @@ class Turn:
             session=_bounded(invocation.session.id, _PLAIN_ID),
             invocation=_bounded(invocation.invocation_id, _ADKS_INVOCATION_ID),
         )
-        self.requester: str = plain(invocation.user_id)
-        self.memory, self.masker = Memory(context, self.requester), Masker(self.policy)
+        self.requester: str = to_jsonable(invocation.user_id)
+        self.memory, self.masker = SessionHistory(context, self.requester), Masker(self.policy)
         self._invocation = sha256(f"{context.app} {context.invocation}".encode()).hexdigest()[:12]
 
         self.question: str | None = None
@@ -122,13 +122,13 @@ class Turn:
         self._earlier: list[Source] = []
         self.held_earlier = False
         """Whether an answer of an earlier turn went to review, and so may wait for its delivery."""
-        self.deeds = Deeds()
+        self.tool_log = ToolLog()
         self._ask_scope = ask_scope and partial(ask_scope, scope.request_of(invocation))
         self._scope: dict[str, Any] = scope.UNKNOWN if ask_scope else {}
 
         self.undecided: dict[str, Decision | None] = {}
         """Model texts that other hooks are reading, each with its decision if one was needed early."""
-        self.vouched: set[str] = set()
+        self.released_texts: set[str] = set()
         """Each string that was released, alone or as a value of a JSON answer, and each notice."""
         self.tail = ""
         """The end of what has gone out, since a secret may be split between two events."""
@@ -140,10 +140,10 @@ class Turn:
         self._clean: set[str] = set()
         """What a scan has passed. A result comes by again in its event and in each later request."""
 
-    async def recall(self) -> Decision | None:
+    async def load_history(self) -> Decision | None:
         """Read earlier turns from the ledger. If that fails, the decision that ends this one."""
         try:
-            self.data_class, self._earlier, self.held_earlier = await off_loop(self._recall)
+            self.data_class, self._earlier, self.held_earlier = await off_loop(self._load_history)
         except Exception as error:
             self.data_class = "SENSITIVE"
             return self.failure(error)
@@ -152,11 +152,11 @@ class Turn:
                 self._scope = await scope.fields_of(await off_loop(self._ask_scope))
             except Exception as error:
                 logger.error(
-                    "The app's `scope` failed, so this turn's answers are held: %s", fit_to_log(error)
+                    "The app's `scope` failed, so this turn's answers are held: %s", safe_message(error)
                 )
         return None
 
-    def _recall(self) -> tuple[str, list[Source], bool]:
+    def _load_history(self) -> tuple[str, list[Source], bool]:
         rules = (rule.data_class for rule in self.policy.tools.values())
         rises = strictest(self.data_class, *rules, *self.policy.sources.given)
         with self.assessor.ledger.read() as view:
@@ -169,7 +169,7 @@ class Turn:
             # A source that has aged would hold every later answer, even one that does not rest on it.
             probe = Item(id="earlier", content="", sources=tuple(sources))
             classes += self.policy.sources.classes(probe)
-            ages = self.assessor.checklist.freshness(probe, self.assessor.today()) or _FRESH * len(sources)
+            ages = self.assessor.check_runner.freshness(probe, self.assessor.today()) or _FRESH * len(sources)
             sources = [one for one, age in zip(sources, ages, strict=False) if age in (_FRESH, _UNDATED)]
         classes += (record.data_class for record in records)
         return strictest(self.data_class, *classes), sources, held
@@ -192,18 +192,18 @@ class Turn:
 
     def shown(self, text: str, *, aside: bool = False) -> Decision | None:
         """The decision by which this text, an answer or a notice, may be in an event."""
-        return self._shown.get((as_text(parsed(text)).strip(), aside))
+        return self._shown.get((as_text(try_parse_json(text)).strip(), aside))
 
     def show(self, text: str, decision: Decision, *, aside: bool = False) -> None:
-        value = parsed(text)
+        value = try_parse_json(text)
         self._shown[as_text(value).strip(), aside] = decision
-        self.vouched.update(said.strip() for said in (text, *strings(value)))
+        self.released_texts.update(said.strip() for said in (text, *strings(value)))
 
     async def assess(self, text: str, *, aside: bool = False) -> Decision:
         """Decide on an answer, or on an aside: a thought, or text beside a call."""
-        content = plain(text)
+        content = to_jsonable(text)
         if "\\u" in content:  # In JSON, an escape would hide a digit from the checks.
-            content = as_text(parsed(content))
+            content = as_text(try_parse_json(content))
         cut = len(self.tail)
         if cut and any(
             hit.span[0] < cut < hit.span[1] for hit in self.masker.hits(self.tail + content[:256])
@@ -216,9 +216,9 @@ class Turn:
             "usage": dict(self.usage) or None,
         }
         if not aside:
-            fields |= self._scope | {"actions": listed_in(content, self.assessor.checklist.claims)}
-        slow = not aside and bool(fields["actions"] or self.assessor.checklist.claims.tasks)
-        decision = await self._decide(fields, partial(self._examined, aside, self.deeds.copy()), slow=slow)
+            fields |= self._scope | {"actions": listed_in(content, self.assessor.check_runner.claims)}
+        slow = not aside and bool(fields["actions"] or self.assessor.check_runner.claims.tasks)
+        decision = await self._decide(fields, partial(self._examined, aside, self.tool_log.copy()), slow=slow)
         if decision.released:
             self.show(text, decision, aside=aside)
             self.masker.release(text)
@@ -226,22 +226,24 @@ class Turn:
             self.masker.withhold(text, decision.notice, excerpts=not aside)
         return decision
 
-    def _observe(self, item: Item, deeds: Deeds) -> Observed | None:
-        checklist = self.assessor.checklist
-        claimed, allowed = tools_claimed(item, checklist.claims), Counter[str]()
+    def _observe(self, item: Item, tool_log: ToolLog) -> Observed | None:
+        check_runner = self.assessor.check_runner
+        claimed, allowed = tools_claimed(item, check_runner.claims), Counter[str]()
         if claimed:
             with self.assessor.ledger.read() as view:
                 for tool, _, count in self.memory.called(view):
                     allowed[tool] += count
             allowed -= Counter(step.tool for step in item.steps)
-        tried = (tool for tool in deeds.tried if is_claimable(tool, checklist.claims))
-        return checklist.observe(item, deeds.calls({*claimed, *checklist.claimable_tools, *tried}, allowed))
+        tried = (tool for tool in tool_log.tried if is_claimable(tool, check_runner.claims))
+        return check_runner.observe(
+            item, tool_log.calls({*claimed, *check_runner.claimable_tools, *tried}, allowed)
+        )
 
-    def _examined(self, aside: bool, deeds: Deeds, item: Item) -> Draft:
+    def _examined(self, aside: bool, tool_log: ToolLog, item: Item) -> PendingDecision:
         # An aside ends no task, so it is not held to one's contract.
         judged = item.model_copy(update={"operation": "aside"}) if aside else item
-        observed = self._observe(judged, deeds)
-        examination = self.assessor.checklist.examine(judged, self.assessor.today(), observed)
+        observed = self._observe(judged, tool_log)
+        examination = self.assessor.check_runner.examine(judged, self.assessor.today(), observed)
         if not aside:
             return self._draft(item, "answer", examination, None)
         ruled = route_item(item, examination.required, examination.advisory, self.policy)
@@ -254,7 +256,7 @@ class Turn:
         subject: Subject,
         name: str,
         content: str,
-        rule: Ruling | Callable[[], Rule],
+        rule: RoutingDecision | Callable[[], DecideInTransaction],
         *,
         sensitive: bool = False,
         **fields: Any,
@@ -263,9 +265,9 @@ class Turn:
         # Shadow mode enforces what this check fails.
         found = {"sensitive_data": CheckResult(status=Status.FAIL)} if sensitive else {}
 
-        def draft(item: Item) -> Draft:
-            prepared = (lambda _: rule) if isinstance(rule, Ruling) else rule()
-            return self._draft(item, subject, Examination(found), prepared)
+        def draft(item: Item) -> PendingDecision:
+            prepared = (lambda _: rule) if isinstance(rule, RoutingDecision) else rule()
+            return self._draft(item, subject, CheckResults(found), prepared)
 
         return await self._decide(self._fields(name, content) | {"operation": name} | fields, draft)
 
@@ -278,12 +280,14 @@ class Turn:
             "data_class": self.data_class,
         }
 
-    def _draft(self, item: Item, subject: Subject, examination: Examination, rule: Rule | None) -> Draft:
+    def _draft(
+        self, item: Item, subject: Subject, examination: CheckResults, rule: DecideInTransaction | None
+    ) -> PendingDecision:
         today = self.assessor.today()
-        return Draft(item, today, self.context, examination, "observed", subject, rule, unique=True)
+        return PendingDecision(item, today, self.context, examination, "observed", subject, rule, unique=True)
 
     async def _decide(
-        self, fields: dict[str, Any], prepare: Callable[[Item], Draft], *, slow: bool = False
+        self, fields: dict[str, Any], prepare: Callable[[Item], PendingDecision], *, slow: bool = False
     ) -> Decision:
         def commit() -> ControlEvidence:
             try:
@@ -291,7 +295,7 @@ class Turn:
             except ValidationError:
                 kept = {key: fields[key] for key in ("id", "requester", "data_class")}
                 item = Item(content=fields["content"][:MAX_ANSWER_CHARS], **kept)
-                draft = self._draft(item, "unreadable_row", Examination(), lambda _: _TOO_LARGE)
+                draft = self._draft(item, "unreadable_row", CheckResults(), lambda _: _TOO_LARGE)
             else:
                 draft = prepare(item)
             return self.assessor.commit([draft])[0].evidence
@@ -335,7 +339,7 @@ class Turn:
         """Any value without sensitive data or withheld text: the very same object if it held neither."""
         if not value:
             return value
-        unquoted = self.masker.unquote(original := plain(value))
+        unquoted = self.masker.unquote(original := to_jsonable(value))
         masked: T = await self.masked(unquoted)
         if masked is not unquoted:
             ruled = ruling(Tier.R4, "FIN-AI-020", f"sensitive data was masked in {place}")

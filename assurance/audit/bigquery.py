@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import orjson
 
-from assurance.audit.history import Dossier, read_dossiers
+from assurance.audit.history import AssessmentHistory, read_histories
 from assurance.ledger import View
 
 Field = dict[str, Any]
@@ -54,15 +54,15 @@ _OF_HISTORY = [field["name"] for field in SCHEMA[-1]["fields"]]
 def write_rows(view: View, indexes: Iterable[int], output: IO[bytes]) -> int:
     """Returns how many. Entries that the checkpoint does not vouch for raise, as they do in a bundle."""
     count = 0
-    for dossiers in read_dossiers(view, indexes):
-        view.authenticate(entry for dossier in dossiers for entry in dossier.entries)
-        output.writelines(orjson.dumps(_row(dossier)) + b"\n" for dossier in dossiers)
-        count += len(dossiers)
+    for histories in read_histories(view, indexes):
+        view.authenticate(entry for history in histories for entry in history.entries)
+        output.writelines(orjson.dumps(_row(history)) + b"\n" for history in histories)
+        count += len(histories)
     return count
 
 
-def _row(dossier: Dossier) -> dict[str, Any]:
-    evidence = dossier.evidence
+def _row(history: AssessmentHistory) -> dict[str, Any]:
+    evidence = history.evidence
     checks = [
         {
             "name": name,
@@ -76,13 +76,13 @@ def _row(dossier: Dossier) -> dict[str, Any]:
     ]
     derived = {
         "ledger_index": evidence.index,
-        "status": dossier.status,
+        "status": history.status,
         "door": evidence.context.door,
         "app": evidence.context.app,
         "checks": checks,
         "history": [
             {name: getattr(entry, name, None) for name in _OF_HISTORY} | {"kind": entry.event}
-            for entry in dossier.later
+            for entry in history.later
         ],
     }
     return {name: derived[name] if name in derived else getattr(evidence, name) for name in _COLUMNS}

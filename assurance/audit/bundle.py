@@ -26,7 +26,7 @@ from assurance.ledger.texts import Salted, decoded, names_of
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Entry, parse_entry
 from assurance.model.entries.operation import Erasure, KeyEntry, PolicyEntry
-from assurance.model.results import Record
+from assurance.model.results import FrozenModel
 from assurance.review.packet import Packet, assemble
 
 FORMAT = 1
@@ -40,7 +40,7 @@ _MOST_UNSIGNED_BYTES = 10_000_000
 """What is read into memory before any signature has been checked."""
 
 
-class Manifest(Record):
+class Manifest(FrozenModel):
     format: int
     assessment_id: str | None = None
     """The one decision that was asked for; without it, all those of the period."""

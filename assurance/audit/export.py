@@ -11,7 +11,7 @@ from typing import IO
 
 from assurance.audit import bundle
 from assurance.audit.bundle import Line, Manifest, VerifiedBundle
-from assurance.audit.history import decisions, read_dossiers
+from assurance.audit.history import decisions, read_histories
 from assurance.audit.period import Period
 from assurance.ledger import Ledger, View
 from assurance.model.entries.assessment import ControlEvidence
@@ -56,13 +56,13 @@ def export(ledger: Ledger, scope: str | Period, output: IO[bytes]) -> VerifiedBu
 def _entries(view: View, indexes: Iterable[int]) -> Iterator[list[Entry]]:
     """Each decision followed by the entries about it, and each policy before its first decision."""
     written = set()
-    for dossiers in read_dossiers(view, indexes):
+    for histories in read_histories(view, indexes):
         entries: list[Entry] = []
-        for dossier in dossiers:
-            if (digest := dossier.evidence.policy_digest) not in written:
+        for history in histories:
+            if (digest := history.evidence.policy_digest) not in written:
                 written.add(digest)
                 entries.append(policy_on_record(view, digest))
-            entries += dossier.entries
+            entries += history.entries
         yield entries
 
 

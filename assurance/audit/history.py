@@ -18,7 +18,7 @@ _AT_A_TIME = 128
 IS_DECISION = catalog.c.subject.is_not(None)
 
 
-class Dossier(NamedTuple):
+class AssessmentHistory(NamedTuple):
     evidence: ControlEvidence
     later: list[Entry]
     """The verdicts, override attempts, deliveries and erasures of this assessment, oldest first."""
@@ -38,7 +38,7 @@ def decisions(view: View, *conditions: ColumnElement[bool]) -> Iterator[int]:
     return (index for (index,) in view.stream(matching))
 
 
-def read_dossiers(view: View, indexes: Iterable[int]) -> Iterator[list[Dossier]]:
+def read_histories(view: View, indexes: Iterable[int]) -> Iterator[list[AssessmentHistory]]:
     """In the order of `indexes`."""
     remaining = iter(indexes)
     while some := list(islice(remaining, _AT_A_TIME)):
@@ -47,4 +47,4 @@ def read_dossiers(view: View, indexes: Iterable[int]) -> Iterator[list[Dossier]]
         for entry in view.about([evidence.assessment_id for evidence in by_index.values()]):
             later[entry.assessment_id].append(entry)
         found = (by_index[index] for index in some if index in by_index)
-        yield [Dossier(evidence, later[evidence.assessment_id]) for evidence in found]
+        yield [AssessmentHistory(evidence, later[evidence.assessment_id]) for evidence in found]

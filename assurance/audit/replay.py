@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from assurance.audit.history import Dossier, read_dossiers
+from assurance.audit.history import AssessmentHistory, read_histories
 from assurance.checks.observed import Observed
 from assurance.ledger import View
 from assurance.ledger.texts import decoded, join_item
@@ -16,8 +16,8 @@ from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.operation import PolicyEntry
 from assurance.model.entries.review import Edit
 from assurance.model.results import CheckResult
-from assurance.model.routes import Ruling, ruling
-from assurance.pipeline.check_runner import Checklist
+from assurance.model.routes import RoutingDecision, ruling
+from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.model import Policy
 from assurance.policy.router import is_released, risk_of, route_item
 from assurance.review.packet import differences, policy_on_record
@@ -30,7 +30,7 @@ _OUTCOME = ("tier", "route", "policy_id", "decided_by")
 class Replayed:
     evidence: ControlEvidence
     outcome: Literal["same", "changed", "skipped"]
-    ruling: Ruling | None = None
+    ruling: RoutingDecision | None = None
     released: bool | None = None
     why: tuple[str, ...] = ()
     """What differs, or why the decision was skipped."""
@@ -43,7 +43,7 @@ class Replayed:
             "id": evidence.item_id,
             "assessment_id": evidence.assessment_id,
             "outcome": self.outcome,
-            "recorded": evidence.model_dump(mode="json", include={*Ruling.model_fields, "released"}),
+            "recorded": evidence.model_dump(mode="json", include={*RoutingDecision.model_fields, "released"}),
             "replayed": self.ruling and self.ruling.model_dump(mode="json") | {"released": self.released},
             "why": self.why,
             "not_recomputed": self.not_recomputed,
@@ -55,7 +55,7 @@ class _Bench:
     """What replays the decisions of one recorded policy."""
 
     policy: Policy
-    checklist: Checklist
+    check_runner: CheckRunner
     """Without the checks that may not run here."""
     edits: tuple[str, ...] = ()
     """The keys in which `policy` differs from the recorded one."""
@@ -68,13 +68,13 @@ def replay(
 
     `trusted` lends its own functions and models to recorded policies that name the same ones.
     """
-    proposed = Checklist(policy, {}) if policy else None
+    proposed = CheckRunner(policy, {}) if policy else None
     benches: dict[str, _Bench] = {}
-    for dossiers in read_dossiers(view, indexes):
-        recorded = [dossier.evidence for dossier in dossiers]
+    for histories in read_histories(view, indexes):
+        recorded = [history.evidence for history in histories]
         view.authenticate(recorded)
-        for dossier, stored in zip(dossiers, view.salted_texts(recorded), strict=True):
-            evidence = dossier.evidence
+        for history, stored in zip(histories, view.salted_texts(recorded), strict=True):
+            evidence = history.evidence
             if evidence.subject != "answer" or not stored:
                 why = evidence.subject.replace("_", " ") if stored else "erased"
                 yield Replayed(evidence, "skipped", why=(why,))
@@ -83,30 +83,34 @@ def replay(
                 entry = policy_on_record(view, digest)
                 view.authenticate([entry])
                 benches[digest] = _proposed(entry, proposed) if proposed else _recorded(entry, trusted)
-            yield _replay(dossier, decoded(stored), benches[digest], exact=policy is None)
+            yield _replay(history, decoded(stored), benches[digest], exact=policy is None)
 
 
-def _proposed(entry: PolicyEntry, checklist: Checklist) -> _Bench:
-    return _Bench(checklist.policy, checklist, tuple(differences(entry.policy, checklist.policy.as_json())))
+def _proposed(entry: PolicyEntry, check_runner: CheckRunner) -> _Bench:
+    return _Bench(
+        check_runner.policy, check_runner, tuple(differences(entry.policy, check_runner.policy.as_json()))
+    )
 
 
 def _recorded(entry: PolicyEntry, trusted: Policy | None) -> _Bench:
     policy, runnable = recorded_checks(entry, trusted)
-    return _Bench(policy, Checklist(runnable, {}))
+    return _Bench(policy, CheckRunner(runnable, {}))
 
 
-def _replay(dossier: Dossier, texts: Mapping[str, str], bench: _Bench, *, exact: bool) -> Replayed:
-    evidence = dossier.evidence
-    policy, checklist, plan = bench.policy, bench.checklist, evidence.plan
+def _replay(history: AssessmentHistory, texts: Mapping[str, str], bench: _Bench, *, exact: bool) -> Replayed:
+    evidence = history.evidence
+    policy, check_runner, plan = bench.policy, bench.check_runner, evidence.plan
     # The world is not asked again. Nor is a planner, whose choice is an observation too.
     item, observed = join_item(texts), Observed.from_texts(texts)
     planned = plan is not None and plan.planner is not None and plan.fallback is None
-    examination = checklist.examine(item, evidence.as_of, observed, advise=not planned)
+    examination = check_runner.examine(item, evidence.as_of, observed, advise=not planned)
     if plan and planned:
-        checklist.follow(plan, item, evidence.as_of, examination)
+        check_runner.run_advisory(plan, item, evidence.as_of, examination)
     before = evidence.required | evidence.advisory
     taken = {
-        name: before[name] for name in policy.checks if name in before and name not in checklist.policy.checks
+        name: before[name]
+        for name in policy.checks
+        if name in before and name not in check_runner.policy.checks
     }
     required, advisory = (
         dict(sorted((fresh | {name: taken[name] for name in taken if name in old}).items()))
@@ -117,7 +121,7 @@ def _replay(dossier: Dossier, texts: Mapping[str, str], bench: _Bench, *, exact:
     )
     ruled = route_item(item, required, advisory, policy, stopped=evidence.stopped)
     # A reviewer's own wording may wait for a second person, which nothing in the item shows.
-    edited = any(isinstance(entry, Edit) for entry in dossier.later)
+    edited = any(isinstance(entry, Edit) for entry in history.later)
     if edited and ruled.route.releases and evidence.policy_id == "FIN-AI-007":
         ruled = ruling(evidence.tier, evidence.policy_id, evidence.reason)
     released = is_released(item, ruled, required, policy, stopped=evidence.stopped)
@@ -134,8 +138,10 @@ def _replay(dossier: Dossier, texts: Mapping[str, str], bench: _Bench, *, exact:
     if exact and not why and risk_of(required) != evidence.risk:
         why.append(f"risk: {evidence.risk} -> {risk_of(required)}")
     if why:
-        engines = {name: evidence.engines.get(name, version) for name, version in checklist.engines.items()}
-        why += [f"the version of {name} has changed" for name in differences(engines, checklist.engines)]
+        engines = {
+            name: evidence.engines.get(name, version) for name, version in check_runner.engines.items()
+        }
+        why += [f"the version of {name} has changed" for name in differences(engines, check_runner.engines)]
         why += [f"the policy differs in {', '.join(bench.edits)}"] if bench.edits else []
     return Replayed(evidence, "changed" if why else "same", ruled, released, tuple(why), tuple(taken))
 

@@ -14,7 +14,7 @@ from sqlalchemy import func, select
 from assurance._util.binomial import upper_bound
 from assurance._util.clock import seconds_between
 from assurance.audit.crosswalk import CAVEAT, CROSSWALK
-from assurance.audit.history import Dossier, decisions, read_dossiers
+from assurance.audit.history import AssessmentHistory, decisions, read_histories
 from assurance.audit.period import Period
 from assurance.audit.retention import holds
 from assurance.errors import TamperError
@@ -23,7 +23,7 @@ from assurance.ledger.schema import catalog, waiting
 from assurance.ledger.view import E
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.operation import Erasure, KeyEntry, SwitchEntry
-from assurance.model.entries.review import OverrideRejected, Verdict
+from assurance.model.entries.review import OverrideRejected, ReviewVerdict
 from assurance.model.routes import Route
 from assurance.review.packet import policy_on_record
 
@@ -52,9 +52,9 @@ class _Tally:
     )
     """By rate, each drawn answer's verdict. An answer that is assessed again is the same draw."""
 
-    def add(self, dossier: Dossier) -> None:
-        evidence, status, outcome = dossier.evidence, dossier.status, _outcome(dossier.evidence)
-        verdict = next((one for one in dossier.later if isinstance(one, Verdict) and one.closes), None)
+    def add(self, history: AssessmentHistory) -> None:
+        evidence, status, outcome = history.evidence, history.status, _outcome(history.evidence)
+        verdict = next((one for one in history.later if isinstance(one, ReviewVerdict) and one.closes), None)
         self.by_subject[evidence.subject][outcome] += 1
         facts = {
             "totals": outcome,
@@ -83,9 +83,9 @@ class _Tally:
 def report(view: View, period: Period) -> dict[str, Any]:
     """As JSON. It holds no text of any item."""
     tally, checkpoint = _Tally(), view.checkpoint()
-    for dossiers in read_dossiers(view, decisions(view, *period.conditions())):
-        for dossier in dossiers:
-            tally.add(dossier)
+    for histories in read_histories(view, decisions(view, *period.conditions())):
+        for history in histories:
+            tally.add(history)
     counts = tally.counts
     _reconcile(view, period, counts["totals"].total(), counts["review"]["PENDING"])
     policies = [(policy_on_record(view, digest), count) for digest, count in counts["policies"].items()]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import select
 
 from assurance._util import clock
-from assurance.audit.history import Dossier, decisions, read_dossiers
+from assurance.audit.history import AssessmentHistory, decisions, read_histories
 from assurance.audit.period import Period
 from assurance.errors import InputError, LedgerError
 from assurance.ledger import Ledger, Transaction, View
@@ -25,7 +25,7 @@ _MOST_NAME_CHARS = 256
 
 
 @dataclass(frozen=True)
-class Order:
+class RetentionRequest:
     """Who asks for a hold or an erasure, why, and through which door."""
 
     author: str
@@ -68,7 +68,7 @@ def holds(view: View) -> list[Hold]:
 def place_hold(
     ledger: Ledger,
     name: str,
-    order: Order,
+    order: RetentionRequest,
     *,
     identifiers: Sequence[str] = (),
     requester: str | None = None,
@@ -101,7 +101,7 @@ def place_hold(
     return ledger.write(place)
 
 
-def release_hold(ledger: Ledger, name: str, order: Order) -> None:
+def release_hold(ledger: Ledger, name: str, order: RetentionRequest) -> None:
     def release(transaction: Transaction) -> None:
         if not any(hold.entry.name == name for hold in holds(transaction)):
             raise InputError("no hold of that name is in force; see `assure hold list`")
@@ -148,7 +148,7 @@ class Erased:
 def erase(
     ledger: Ledger,
     indexes: Sequence[int],
-    order: Order,
+    order: RetentionRequest,
     *,
     retention: Retention | None = None,
     dry_run: bool = False,
@@ -192,22 +192,22 @@ def erase(
 
 
 def _judge(
-    view: View, indexes: Sequence[int], order: Order, given: Retention | None, now: str
+    view: View, indexes: Sequence[int], order: RetentionRequest, given: Retention | None, now: str
 ) -> tuple[list[Erasure], list[Refusal]]:
     standing, policies = holds(view), _current_policies(view)
-    dossiers = [dossier for some in read_dossiers(view, indexes) for dossier in some]
+    histories = [history for some in read_histories(view, indexes) for history in some]
     own = {
-        digest: policy_on_record(view, digest) for digest in {one.evidence.policy_digest for one in dossiers}
+        digest: policy_on_record(view, digest) for digest in {one.evidence.policy_digest for one in histories}
     }
-    view.authenticate([*policies, *own.values(), *(entry for one in dossiers for entry in one.entries)])
+    view.authenticate([*policies, *own.values(), *(entry for one in histories for entry in one.entries)])
     rules = {digest: [*_retentions(own[digest], policies), *filter(None, [given])] for digest in own}
     erasures, refused = [], []
-    for dossier in dossiers:
-        evidence, remaining = dossier.evidence, _with_texts(dossier)
+    for history in histories:
+        evidence, remaining = history.evidence, _with_texts(history)
         if not remaining:
             continue
         days = max(rule.days_for(evidence.data_class) for rule in rules[evidence.policy_digest])
-        until = clock.later(_last_event(dossier).time, days=days)
+        until = clock.later(_last_event(history).time, days=days)
         refusal = partial(Refusal, evidence.item_id, evidence.assessment_id)
         if hold := next((hold for hold in standing if _covers(view, hold, evidence)), None):
             refused.append(refusal("hold", f"under the legal hold `{hold.entry.name}`"))
@@ -238,15 +238,15 @@ def _current_policies(view: View) -> list[PolicyEntry]:
     return [*newest.values(), *([policy_on_record(view, last.policy_digest)] if last else [])]
 
 
-def _with_texts(dossier: Dossier) -> tuple[int, ...]:
+def _with_texts(history: AssessmentHistory) -> tuple[int, ...]:
     """An erasure's own reason stays: it is the record of why the rest is gone."""
-    erasures = [entry for entry in dossier.later if isinstance(entry, Erasure)]
+    erasures = [entry for entry in history.later if isinstance(entry, Erasure)]
     spared = {index for erasure in erasures for index in (erasure.index, *erasure.erased)}
-    return tuple(entry.index or 0 for entry in dossier.entries if entry.texts and entry.index not in spared)
+    return tuple(entry.index or 0 for entry in history.entries if entry.texts and entry.index not in spared)
 
 
-def _last_event(dossier: Dossier) -> Entry:
-    return next(entry for entry in reversed(dossier.entries) if not isinstance(entry, Erasure))
+def _last_event(history: AssessmentHistory) -> Entry:
+    return next(entry for entry in reversed(history.entries) if not isinstance(entry, Erasure))
 
 
 def _covers(view: View, hold: Hold, evidence: ControlEvidence) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, LargeBinary, any_, func, literal, select
 
-from assurance.audit.history import IS_DECISION, read_dossiers
+from assurance.audit.history import IS_DECISION, read_histories
 from assurance.audit.period import Period
 from assurance.errors import InputError
 from assurance.ledger import View
@@ -184,11 +184,11 @@ class Search:
         return column.like(f"%{piece}%", escape="\\") & found
 
     def _hits(self, indexes: Iterable[int]) -> Iterator[Hit]:
-        for dossiers in read_dossiers(self._view, indexes):
-            stored = self._view.salted_texts([dossier.evidence for dossier in dossiers])
-            for dossier, own in zip(dossiers, map(decoded, stored), strict=True):
+        for histories in read_histories(self._view, indexes):
+            stored = self._view.salted_texts([history.evidence for history in histories])
+            for history, own in zip(histories, map(decoded, stored), strict=True):
                 excerpt = _excerpt([own["content"], own.get("question", "")], self._sought) if own else None
-                yield Hit(dossier.evidence, dossier.status, own.get("requester"), excerpt)
+                yield Hit(history.evidence, history.status, own.get("requester"), excerpt)
 
 
 def _excerpt(candidates: list[str], sought: str) -> str:

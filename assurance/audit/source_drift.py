@@ -12,9 +12,9 @@ from typing import IO, Any, Unpack
 
 from pydantic import ValidationError
 
-from assurance.audit.history import read_dossiers
+from assurance.audit.history import read_histories
 from assurance.checks import claim_support, numeric_claim_check
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.segmentation import SourcePassage, Statement, passages, statements
 from assurance.checks.source_admission import standing
 from assurance.checks.source_coverage import document_of, with_documents
@@ -72,7 +72,7 @@ class Rechecked:
         }
 
 
-class Library:
+class CurrentSources:
     """Today's sources. Rows that name one document are its passages."""
 
     def __init__(self, sources: Iterable[Source]) -> None:
@@ -91,7 +91,7 @@ class Library:
         return []
 
 
-def read_library(file: IO[bytes], **options: Unpack[Options]) -> Library:
+def read_library(file: IO[bytes], **options: Unpack[Options]) -> CurrentSources:
     """A row that is lost would make its source look gone, so one that cannot be read is an error."""
     sources = []
     for record in read_table(file, _COLUMNS, **options):
@@ -103,7 +103,7 @@ def read_library(file: IO[bytes], **options: Unpack[Options]) -> Library:
         ]
     if not sources:
         raise InputError("the file has no sources, so every one would look gone; did its export fail?")
-    return Library(sources)
+    return CurrentSources(sources)
 
 
 def _source(row: object, line: int) -> Source:
@@ -121,13 +121,13 @@ def _source(row: object, line: int) -> Source:
 
 
 def recheck(
-    view: View, indexes: Iterable[int], library: Library, registry: Registry, today: date
+    view: View, indexes: Iterable[int], library: CurrentSources, registry: Registry, today: date
 ) -> Iterator[Rechecked]:
     """Each answer that went out or was approved, but for those that need no source, such as a greeting."""
-    for dossiers in read_dossiers(view, indexes):
+    for histories in read_histories(view, indexes):
         out = [
             one.evidence
-            for one in dossiers
+            for one in histories
             if one.evidence.subject == "answer" and one.status in ("RELEASED", "APPROVED")
         ]
         view.authenticate(out)
@@ -135,12 +135,14 @@ def recheck(
             if not stored:
                 yield Rechecked(evidence, State.UNCHECKABLE, "its texts were erased")
                 continue
-            then = Case(item := join_item(decoded(stored)), today)
-            if (item.sources or not item.actions) and then.shared(statements):
+            then = CheckContext(item := join_item(decoded(stored)), today)
+            if (item.sources or not item.actions) and then.cached(statements):
                 yield _recheck(evidence, then, library, registry)
 
 
-def _recheck(evidence: ControlEvidence, then: Case, library: Library, registry: Registry) -> Rechecked:
+def _recheck(
+    evidence: ControlEvidence, then: CheckContext, library: CurrentSources, registry: Registry
+) -> Rechecked:
     item = then.item
     lapsed = [
         one.names[-1]
@@ -159,7 +161,7 @@ def _recheck(evidence: ControlEvidence, then: Case, library: Library, registry: 
             changed[position] = name, text
     lost, names = False, [name for name, _ in changed.values()]
     if changed:
-        now = Case(_with_texts(item, {at: text for at, (_, text) in changed.items()}), then.as_of)
+        now = CheckContext(_with_texts(item, {at: text for at, (_, text) in changed.items()}), then.as_of)
         # What a reviewer approved in spite of a finding is not contradicted by that same finding.
         known = {(one.code, one.span) for one in _faults(then)}
         new = [one for one in _faults(now) if (one.code, one.span) not in known]
@@ -203,28 +205,28 @@ def _with_texts(item: Item, texts: dict[int, str]) -> Item:
     return item.model_copy(update={"sources": tuple(sources)})
 
 
-def _faults(case: Case) -> list[Finding]:
+def _faults(case: CheckContext) -> list[Finding]:
     figures = numeric_claim_check.check(case, numeric_claim_check.Settings())
     return [*figures.findings, *claim_support.check(case, claim_support.Settings()).findings]
 
 
-def _grounds(statement: Statement, then: Case) -> tuple[frozenset[str], list[SourcePassage]]:
+def _grounds(statement: Statement, then: CheckContext) -> tuple[frozenset[str], list[SourcePassage]]:
     """The most words of the statement that any one passage had, and the passages that had them."""
-    said, before = frozenset(statement.terms), then.shared(passages)
+    said, before = frozenset(statement.terms), then.cached(passages)
     shared = max(
         (said & one.terms for one in before), key=lambda terms: (len(terms), sorted(terms)), default=said
     )
     return shared, [one for one in before if shared <= one.terms]
 
 
-def _has_lost_grounds(then: Case, now: Case) -> bool:
+def _has_lost_grounds(then: CheckContext, now: CheckContext) -> bool:
     """Whether a statement's closest passage was reworded. "Was $5, and is now $7" would pass the checks."""
     today = "\0".join("".join(source.text.split()) for source in now.item.sources)
-    closest = {_quote(then, one) for said in then.shared(statements) for one in _grounds(said, then)[1]}
+    closest = {_quote(then, one) for said in then.cached(statements) for one in _grounds(said, then)[1]}
     return not closest or any("".join(quote.split()) not in today for quote in closest)
 
 
-def _contradiction(finding: Finding, then: Case, now: Case) -> tuple[str, str] | None:
+def _contradiction(finding: Finding, then: CheckContext, now: CheckContext) -> tuple[str, str] | None:
     """What the answer says and what a source says today, if the two conflict."""
     if finding.span is None:
         return None
@@ -232,11 +234,11 @@ def _contradiction(finding: Finding, then: Case, now: Case) -> tuple[str, str] |
     if finding.code in _CONTRADICTIONS:
         return said, next((_quote(now, one) for one in finding.passages), "")
     # A figure that is gone is contradicted if the passage that held it now holds another.
-    for statement in then.shared(statements) if finding.code == "FIGURE_ABSENT" else ():
+    for statement in then.cached(statements) if finding.code == "FIGURE_ABSENT" else ():
         if statement.span[0] <= finding.span[0] < statement.span[1]:
             shared, before = _grounds(statement, then)
             quotes = {_quote(then, one) for one in before}
-            for one in now.shared(passages) if shared else ():
+            for one in now.cached(passages) if shared else ():
                 if shared <= one.terms and any(_alike(one.terms, old.terms) for old in before):
                     quote = _quote(now, one)
                     if quote not in quotes and any(map(str.isdigit, quote)):
@@ -248,5 +250,5 @@ def _alike(one: frozenset[str], other: frozenset[str]) -> bool:
     return len(one & other) >= _SAME_PASSAGE * len(one | other)
 
 
-def _quote(case: Case, passage: Passage | SourcePassage) -> str:
+def _quote(case: CheckContext, passage: Passage | SourcePassage) -> str:
     return case.item.sources[passage.source].text[slice(*passage.span)] if passage.span else ""

@@ -16,10 +16,10 @@ from assurance.ledger import View
 from assurance.ledger.schema import catalog
 from assurance.ledger.texts import batches
 from assurance.model.entries.assessment import ControlEvidence
-from assurance.model.entries.review import Edit, Verdict
-from assurance.model.item import squash
+from assurance.model.entries.review import Edit, ReviewVerdict
+from assurance.model.item import normalize_field_name
 from assurance.model.results import Status
-from assurance.pipeline.check_runner import Checklist
+from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.model import Policy
 from assurance.policy.router import Results, route_item
 
@@ -53,7 +53,11 @@ def _risk(policy_id: str, required: Results, policy: Policy) -> float | None:
 
 
 def _is_bad(fields: Mapping[str, Any], where: str) -> bool | None:
-    given = {squash(key): str(value).strip().lower() for key, value in fields.items() if value is not None}
+    given = {
+        normalize_field_name(key): str(value).strip().lower()
+        for key, value in fields.items()
+        if value is not None
+    }
     for name in LABEL_FIELDS:
         if word := given.get(name):
             # Under `label`, 1 means faithful in some tools and hallucinated in others.
@@ -77,9 +81,11 @@ def read_labels(records: Iterable[Record]) -> dict[str, bool]:
     return labels
 
 
-def from_labels(rows: Iterable[Row], labels: Mapping[str, bool], checklist: Checklist, as_of: date) -> Sample:
+def from_labels(
+    rows: Iterable[Row], labels: Mapping[str, bool], check_runner: CheckRunner, as_of: date
+) -> Sample:
     """Check each labelled row afresh. A label is in `labels`, or in a field of the row or of its `meta`."""
-    sample, policy, seen, left_out = Sample(), checklist.policy, set(), 0
+    sample, policy, seen, left_out = Sample(), check_runner.policy, set(), 0
     for row in rows:
         if row.problem:
             raise InputError(f"line {row.line} is unreadable: {row.problem}")
@@ -91,7 +97,7 @@ def from_labels(rows: Iterable[Row], labels: Mapping[str, bool], checklist: Chec
             left_out += 1
             continue
         seen.add((item.id, hash(item.content)))
-        required = checklist.examine(item, as_of, advise=False).required
+        required = check_runner.examine(item, as_of, advise=False).required
         ruled = route_item(item, required, {}, policy)
         sample.examples.append(Example(_risk(ruled.policy_id, required, policy), bad))
     if not sample.examples:
@@ -104,13 +110,13 @@ def from_labels(rows: Iterable[Row], labels: Mapping[str, bool], checklist: Chec
     return sample
 
 
-def from_verdicts(view: View, checklist: Checklist, period: Period) -> Sample:
+def from_verdicts(view: View, check_runner: CheckRunner, period: Period) -> Sample:
     """Reviewers see every held answer but few released ones, so the two are sampled apart.
 
     Of released answers only those of the random draw count, since the others were sampled for a reason.
     """
     sample = Sample()
-    decisions = list(_decisions(view, checklist, period))
+    decisions = list(_decisions(view, check_runner, period))
     if not decisions:
         raise InputError("the ledger has no answer checked by this release's model; give a labelled FILE")
     if all(one.approved is None for one in decisions):
@@ -147,7 +153,7 @@ class _Decision(NamedTuple):
     approved: bool | None
 
 
-def _decisions(view: View, checklist: Checklist, period: Period) -> Iterator[_Decision]:
+def _decisions(view: View, check_runner: CheckRunner, period: Period) -> Iterator[_Decision]:
     """Each item's first version under today's fitted model, since another model's risks do not compare."""
     answers = select(catalog.c.idx).where(catalog.c.subject == "answer", *period.conditions())
     seen = set()
@@ -155,21 +161,21 @@ def _decisions(view: View, checklist: Checklist, period: Period) -> Iterator[_De
         decisions = view.at(ControlEvidence, indexes)
         about = view.about([one.assessment_id for one in decisions])
         verdicts = {
-            one.assessment_id: one.decision for one in about if isinstance(one, Verdict) and one.closes
+            one.assessment_id: one.decision for one in about if isinstance(one, ReviewVerdict) and one.closes
         }
         # A reviewer's wording is no answer of the producer's, even where it is the first in the period.
         edits = {one.assessment_id for one in about if isinstance(one, Edit)}
         for one in decisions:
             if (
                 CHECK in one.required
-                and one.engines.get(CHECK) == checklist.engines[CHECK]
+                and one.engines.get(CHECK) == check_runner.engines[CHECK]
                 and one.item_id not in seen
                 and one.assessment_id not in edits
             ):
                 seen.add(one.item_id)
                 verdict = verdicts.get(one.assessment_id)
                 yield _Decision(
-                    _risk(one.policy_id, one.required, checklist.policy),
+                    _risk(one.policy_id, one.required, check_runner.policy),
                     not one.route.releases,
                     one.audit_draw,
                     one.audit_rate,

@@ -36,7 +36,7 @@ class CheckSettings(Section):
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class CheckContext:
     """One item on its way through the checks."""
 
     item: Item
@@ -45,14 +45,14 @@ class Case:
     """The item's own class, or the policy's if it states none. A source with no class takes it."""
     registry: Registry = field(default_factory=lambda: NO_REGISTRY)
     observed: Observed | None = None
-    _shared: dict[Callable[["Case"], Any], Any] = field(default_factory=dict, repr=False)
+    _cache: dict[Callable[["CheckContext"], Any], Any] = field(default_factory=dict, repr=False)
 
-    def shared(self, reading: Callable[["Case"], T]) -> T:
+    def cached(self, reading: Callable[["CheckContext"], T]) -> T:
         """`reading(self)`, computed once however many checks ask for it.
 
         What it returns must not hold the case: a cycle would leave every reading to the garbage collector.
         """
-        if reading not in self._shared:
-            self._shared[reading] = reading(self)
-        value: T = self._shared[reading]
+        if reading not in self._cache:
+            self._cache[reading] = reading(self)
+        value: T = self._cache[reading]
         return value

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import chain
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.claim_support import supported_by
 from assurance.checks.segmentation import marks, source_leaves, statements
 from assurance.model.item import Item
@@ -46,7 +46,7 @@ def _key(name: str) -> str:
     return _ID_JOINER.sub("", key)
 
 
-def _by_name(case: Case) -> dict[str, set[int]]:
+def _by_name(case: CheckContext) -> dict[str, set[int]]:
     """The positions of the sources that each name can mean. An id outranks every other name."""
     ids: dict[str, set[int]] = defaultdict(set)
     others: dict[str, set[int]] = defaultdict(set)
@@ -66,10 +66,10 @@ def _by_name(case: Case) -> dict[str, set[int]]:
     return {**others, **ids}
 
 
-def _by_mention(case: Case) -> dict[str, set[int]]:
+def _by_mention(case: CheckContext) -> dict[str, set[int]]:
     """The same for names inside the sources: one tool result often holds many labelled passages."""
     found: dict[str, set[int]] = defaultdict(set)
-    for at, (source, values) in enumerate(zip(case.item.sources, case.shared(source_leaves), strict=True)):
+    for at, (source, values) in enumerate(zip(case.item.sources, case.cached(source_leaves), strict=True)):
         text = View(source.text).text
         names = [ref for mark in citation_marks(text) for ref in mark.refs]
         for address in map(_key, _ADDRESS.findall(f"{source.uri or ''} {text}".lower())):
@@ -84,14 +84,14 @@ def _is_naming(key: str | int) -> bool:
     return isinstance(key, str) and key_words(key).rpartition(" ")[2] in _NAMING_WORDS
 
 
-def _in_question(case: Case) -> set[str]:
+def _in_question(case: CheckContext) -> set[str]:
     return {_key(ref) for mark in citation_marks(case.item.question or "") for ref in mark.refs}
 
 
-def sources_named(case: Case, ref: str) -> set[int]:
+def sources_named(case: CheckContext, ref: str) -> set[int]:
     """The positions of the sources that a citation can mean."""
     key = _key(ref)
-    return case.shared(_by_name).get(key) or case.shared(_by_mention).get(key, set())
+    return case.cached(_by_name).get(key) or case.cached(_by_mention).get(key, set())
 
 
 def _declared(item: Item) -> CheckResult:
@@ -115,8 +115,8 @@ def _anchors(content: str, found: list[Mark]) -> Iterator[int]:
         yield done if anchor is None or mark.form == "prose" else anchor
 
 
-def _faults_of_marks(case: Case) -> Iterator[Finding]:
-    said, found = case.shared(statements), case.shared(marks)
+def _faults_of_marks(case: CheckContext) -> Iterator[Finding]:
+    said, found = case.cached(statements), case.cached(marks)
     starts = [statement.span[0] for statement in said]
     cited: dict[int, set[int]] = defaultdict(set)
     denies = cache(lambda at: NEGATION.search(said[at].text.lower()))
@@ -124,7 +124,7 @@ def _faults_of_marks(case: Case) -> Iterator[Finding]:
         named = [sources_named(case, ref) for ref in mark.refs]
         at = bisect_right(starts, anchor) - 1
         if not all(named):
-            if mark.form == "bracket" or not case.shared(_in_question).issuperset(map(_key, mark.refs)):
+            if mark.form == "bracket" or not case.cached(_in_question).issuperset(map(_key, mark.refs)):
                 message = "This names a source or an address that the item does not have."
                 yield Finding(code="UNKNOWN_SOURCE", message=message, span=mark.span)
             continue
@@ -145,35 +145,35 @@ def _faults_of_marks(case: Case) -> Iterator[Finding]:
         )
 
 
-def _miscited(case: Case, cited: dict[int, set[int]]) -> Iterator[int]:
+def _miscited(case: CheckContext, cited: dict[int, set[int]]) -> Iterator[int]:
     """What no source supports is for claim_support to weigh, so it is not charged twice."""
-    said, everything = case.shared(statements), set(range(len(case.item.sources)))
+    said, everything = case.cached(statements), set(range(len(case.item.sources)))
     for at, sources in cited.items():
         others = everything - sources
         if others and not supported_by(case, said[at], sources) and supported_by(case, said[at], others):
             yield at
 
 
-def _faults_of_claims(case: Case) -> Iterator[Finding]:
+def _faults_of_claims(case: CheckContext) -> Iterator[Finding]:
     for number, claim in enumerate(case.item.claims, 1):
-        if any(_key(name) not in case.shared(_by_name) for name in claim.sources):
+        if any(_key(name) not in case.cached(_by_name) for name in claim.sources):
             message = f"Claim {number} is linked to a source that the item does not have."
             yield Finding(code="CLAIM_SOURCE_UNKNOWN", message=message)
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     item = case.item
     if settings.trust_declared:
         if item.claimed_sources:
             return _declared(item)
-        if not case.shared(statements):
+        if not case.cached(statements):
             return NOT_APPLICABLE
         message = "The answer asserts something, and `claimed_sources` is empty."
         return CheckResult(
             status=Status.NOT_CHECKED, findings=(Finding(code="NO_CLAIMED_SOURCES", message=message),)
         )
 
-    if not (case.shared(marks) or item.claimed_sources or any(claim.sources for claim in item.claims)):
+    if not (case.cached(marks) or item.claimed_sources or any(claim.sources for claim in item.claims)):
         return NOT_APPLICABLE
     declared = _declared(item) if item.claimed_sources else NOT_APPLICABLE
     result = warn_if_any(chain(declared.findings, _faults_of_marks(case), _faults_of_claims(case)))

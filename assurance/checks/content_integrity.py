@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.model.results import PASSED, CheckResult, Finding, Status
 from assurance.text.normalize import fold
 
@@ -13,7 +13,7 @@ _MARK = re.compile(r"[\[【] ?(?:(unverified)|draft) ?[\]】]", re.IGNORECASE)
 _MOST_FINDINGS = 20
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     content = case.item.content
     # Separators and control or format characters, such as a zero-width space, show nothing.
     if all(unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cc", "Cf") for char in content):

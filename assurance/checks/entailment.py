@@ -14,7 +14,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.segmentation import SourcePassage, passages, statements
 from assurance.errors import PolicyError, needs_extra
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
@@ -114,8 +114,8 @@ def _words(passage: SourcePassage) -> str:
     return f"{passage.text}." if isinstance(value, str) else f"{passage.text}: {value}."
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
-    said, given = case.shared(statements), case.shared(passages)
+def check(case: CheckContext, settings: Settings) -> CheckResult:
+    said, given = case.cached(statements), case.cached(passages)
     if not said:
         return NOT_APPLICABLE
     if not given or len(said) > MAX_STATEMENTS:

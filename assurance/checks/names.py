@@ -7,7 +7,7 @@ A Chinese name is told by the title or the kind of institution beside it.
 import re
 from collections.abc import Iterator
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.segmentation import passages, statements
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Span, warn_if_any
 from assurance.text.words import terms
@@ -60,10 +60,10 @@ def _names(sentence: str) -> Iterator[tuple[Span, str]]:
                 yield match.span(), name
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     named = [
         ((statement.span[0] + start, statement.span[0] + end), name)
-        for statement in case.shared(statements)
+        for statement in case.cached(statements)
         for (start, end), name in _names(statement.text)
     ]
     if not named:
@@ -71,7 +71,7 @@ def check(case: Case, settings: Settings) -> CheckResult:
     item = case.item
     others = (item.question, *settings.known, *(source.title for source in item.sources))
     given = _NO_NAME_TERMS.union(
-        terms("\n".join(filter(None, others))), *(passage.terms for passage in case.shared(passages))
+        terms("\n".join(filter(None, others))), *(passage.terms for passage in case.cached(passages))
     )
     return warn_if_any(
         Finding(

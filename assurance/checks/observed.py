@@ -11,12 +11,12 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, JsonValue
 
-from assurance.model.results import Record
+from assurance.model.results import FrozenModel
 
 ROLE = "observed"
 
 
-class _Lazy(Record):
+class _Lazy(FrozenModel):
     model_config = ConfigDict(defer_build=True)
 
 

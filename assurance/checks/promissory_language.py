@@ -9,7 +9,7 @@ from typing import Any
 
 import re2
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.model.results import PASSED, CheckResult, Finding, warn_if_any
 from assurance.text.normalize import fold
 
@@ -98,7 +98,7 @@ def _is_made(text: str, start: int, end: int, *, needs_money: bool) -> bool:
     return not _DENIAL.search(clause.rpartition(",")[2] if not clause.isascii() else clause)
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     text = fold(case.item.content)
     if not _promises().search(text):
         return PASSED

@@ -6,7 +6,7 @@ brackets may stand for anything. A few quoted words are a term or a title, not a
 
 import re
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, warn_if_any
 from assurance.text.citations import without_code
 from assurance.text.json_leaves import leaves
@@ -56,7 +56,7 @@ def _is_quotation(match: re.Match[str]) -> bool:
     return size >= _WORDS and not is_title and match[0][0] != "'" and not quoted.endswith("?")
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     item = case.item
     text = without_code(fold(item.content))
     quotations = [m for form in (_QUOTED, _SINGLY_QUOTED) for m in form.finditer(text) if _is_quotation(m)]

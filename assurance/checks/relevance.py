@@ -7,7 +7,7 @@ such as "summarise this", which names no subject.
 
 import re
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.segmentation import passages, statements
 from assurance.model.results import NOT_APPLICABLE, PASSED, CheckResult, Finding, warn_if_any
 from assurance.text.words import has_han, terms
@@ -27,12 +27,12 @@ class Settings(CheckSettings):
     pass
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     question = case.item.question
     if not question or _TASK.search(question, 0, 500):
         return NOT_APPLICABLE
     asked = set(terms(question)) - _ASKING
-    said = [statement.terms for statement in case.shared(statements)]
+    said = [statement.terms for statement in case.cached(statements)]
     if len(asked) < _MIN_QUESTION_TERMS or sum(map(len, said)) < _MIN_ANSWER_TERMS:
         return NOT_APPLICABLE
     if not all(map(asked.isdisjoint, said)):
@@ -40,7 +40,7 @@ def check(case: Case, settings: Settings) -> CheckResult:
     if has_han(question) != has_han(case.item.content):
         return NOT_APPLICABLE
     answered = set().union(*said)
-    if any(passage.terms & asked and len(passage.terms & answered) > 1 for passage in case.shared(passages)):
+    if any(passage.terms & asked and len(passage.terms & answered) > 1 for passage in case.cached(passages)):
         return PASSED
     return warn_if_any(
         [Finding(code="OFF_TOPIC", message="The answer takes up nothing that the question asks.")]

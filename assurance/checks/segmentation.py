@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import orjson
 
-from assurance._util.cache import remembered
-from assurance.checks.base import Case
+from assurance._util.cache import bounded_cache
+from assurance.checks.base import CheckContext
 from assurance.model.results import Span
 from assurance.text.citations import Mark, citation_marks
 from assurance.text.json_leaves import Leaf, key_words, leaves
@@ -64,26 +64,26 @@ class SourcePassage(NamedTuple):
 _ReadSource = tuple[list[Leaf] | None, list[SourcePassage]]
 
 
-def answer_leaves(case: Case) -> list[Leaf] | None:
+def answer_leaves(case: CheckContext) -> list[Leaf] | None:
     """The answer's values if it is JSON, bare or in a code fence."""
     fenced = _FENCED.fullmatch(case.item.content)
     return leaves(" " * len(fenced[1]) + fenced[2] if fenced else case.item.content)
 
 
-def marks(case: Case) -> list[Mark]:
+def marks(case: CheckContext) -> list[Mark]:
     """The answer's citation marks. In JSON, brackets outside a string are arrays."""
     names = {name for source in case.item.sources for name in (source.id, source.title) if name}
     found = citation_marks(case.item.content, names)
-    if found and (values := case.shared(answer_leaves)):
+    if found and (values := case.cached(answer_leaves)):
         edges = sorted(edge for span in {leaf.span for leaf in values} for edge in span)
         return [mark for mark in found if bisect_right(edges, mark.span[0]) % 2]
     return found
 
 
-def statements(case: Case) -> list[Statement]:
+def statements(case: CheckContext) -> list[Statement]:
     text = fold(case.item.content)
-    bare = _blanked(text, case.shared(marks))
-    if (values := case.shared(answer_leaves)) is not None:
+    bare = _blanked(text, case.cached(marks))
+    if (values := case.cached(answer_leaves)) is not None:
         return [statement for leaf in _but_actions(case, values) for statement in _of_field(leaf, bare)]
     spans = sentences(case.item.content)
     found = []
@@ -102,7 +102,7 @@ def statements(case: Case) -> list[Statement]:
     return found
 
 
-def _but_actions(case: Case, values: list[Leaf]) -> list[Leaf]:
+def _but_actions(case: CheckContext, values: list[Leaf]) -> list[Leaf]:
     """The item's `actions` are held against the world instead; but not a figure in a claim's free words."""
     if not case.item.actions:
         return values
@@ -172,20 +172,20 @@ def _is_heading(sentence: str, before: str, size: int) -> bool:
     return size <= _MAX_HEADING_TERMS and not _VERB.search(sentence)
 
 
-def source_leaves(case: Case) -> list[list[Leaf] | None]:
+def source_leaves(case: CheckContext) -> list[list[Leaf] | None]:
     """For each source, its values if it is JSON."""
-    return [values for values, _ in case.shared(_sources)]
+    return [values for values, _ in case.cached(_sources)]
 
 
-def passages(case: Case) -> list[SourcePassage]:
+def passages(case: CheckContext) -> list[SourcePassage]:
     """Every source's passages, in order."""
     found: list[SourcePassage] = []
-    for position, (_, read) in enumerate(case.shared(_sources)):
+    for position, (_, read) in enumerate(case.cached(_sources)):
         found += [SourcePassage(position, *passage[1:]) for passage in read] if position else read
     return found
 
 
-def _sources(case: Case) -> list[_ReadSource]:
+def _sources(case: CheckContext) -> list[_ReadSource]:
     return [_read_source(source.text) for source in case.item.sources]
 
 
@@ -195,7 +195,7 @@ def _size(text: str, read: _ReadSource) -> int:
     return len(text) + sum(fields) if read[0] else len(text)
 
 
-@remembered(250_000, _size)
+@bounded_cache(250_000, _size)
 def _read_source(text: str) -> _ReadSource:
     """Read as an item's first source. A page serves many answers, and a tool's result every later turn."""
     values = leaves(text)
@@ -228,7 +228,7 @@ def _of_leaf(leaf: Leaf) -> list[SourcePassage]:
     ]
 
 
-@remembered(200_000, lambda path, _: len(str(path)))
+@bounded_cache(200_000, lambda path, _: len(str(path)))
 def _read_keys(path: tuple[str | int, ...]) -> tuple[str, frozenset[str]]:
     """The keys as a phrase, and its terms. `TakeOut` and `e_mail` may each be one word in prose."""
     phrase = " ".join(key_words(key) for key in path if isinstance(key, str))

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 import re2
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.model.results import PASSED, CheckResult, Finding, Status
 from assurance.model.settings import Section
 from assurance.text.sensitive import Hit, View, find_in_view, normal_form, normal_forms
@@ -119,7 +119,7 @@ def scan_value(key: str, text: str, settings: Settings) -> list[Hit]:
     ]
 
 
-def _public_values(case: Case) -> set[str]:
+def _public_values(case: CheckContext) -> set[str]:
     public = (source for source in case.item.sources if (source.data_class or case.data_class) == "PUBLIC")
     return {value for source in public for value in normal_forms(f"{source.title or ''}\n{source.text}")}
 
@@ -134,14 +134,14 @@ def _finding(hit: Hit) -> Finding:
     return Finding(code=hit.kind.upper(), message=message, span=hit.span)
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     content = case.item.content
     hits = [
         hit
         for hit in scan(content, settings)
         if hit.certain
         or hit.kind not in _KINDS
-        or normal_form(hit, content) not in case.shared(_public_values)
+        or normal_form(hit, content) not in case.cached(_public_values)
     ]
     if not hits:
         return PASSED

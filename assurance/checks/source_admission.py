@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import date
 from typing import Literal
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.source_registry import Listing, Used, used_by
 from assurance.model.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Passage, Status, worst
 
@@ -24,7 +24,7 @@ _FAULTS = {
 }
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     used = used_by(case.item) if case.registry or settings.unlisted != "admit" else ()
     if not used:
         return NOT_APPLICABLE
@@ -57,7 +57,7 @@ def standing(listings: list[Listing], day: date) -> str | None:
     return "needs_review" if any(one.review for one in listings) else None
 
 
-def _fault(source: Used, case: Case, settings: Settings) -> str | None:
+def _fault(source: Used, case: CheckContext, settings: Settings) -> str | None:
     if listings := case.registry.listings(source.names):
         return standing(listings, case.as_of)
     if settings.unlisted != "admit":

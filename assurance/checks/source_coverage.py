@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.model.item import Item, Source
 from assurance.model.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Status
 
@@ -65,7 +65,7 @@ class Coverage:
         }
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     if (coverage := coverage_of(case.item)) is None:
         return NOT_APPLICABLE
     if not coverage.expected:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from pydantic import AfterValidator, GetCoreSchemaHandler, NonNegativeInt, StrictBool, model_validator
 from pydantic_core import CoreSchema
 
-from assurance._util.cache import remembered
+from assurance._util.cache import bounded_cache
 from assurance.model.item import DATA_CLASSES, Day, Item, Source
 from assurance.model.settings import DataClass, Section
 
@@ -97,7 +97,7 @@ class Registry(dict[str, Listing]):
             one.withdrawn or one.superseded_by or one.review for one in listings.values()
         )
         """Whether a source could slip a rule by having no name."""
-        self._matching = remembered(4_000_000)(self._listed)
+        self._matching = bounded_cache(4_000_000)(self._listed)
 
     @classmethod
     def __get_pydantic_core_schema__(cls, _: type, handler: GetCoreSchemaHandler) -> CoreSchema:

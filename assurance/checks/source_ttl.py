@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import NonNegativeInt
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.source_admission import standing
 from assurance.checks.source_registry import Listing, names_of
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, worst
@@ -50,7 +50,7 @@ _FAULTS = {
 }
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     ages = list(_ages(case, settings))
     if not ages:
         return NOT_APPLICABLE
@@ -74,7 +74,7 @@ def check(case: Case, settings: Settings) -> CheckResult:
     return CheckResult(status=worst(statuses), score=score, findings=tuple(findings))
 
 
-def freshness(case: Case, settings: Settings) -> str:
+def freshness(case: CheckContext, settings: Settings) -> str:
     """The first letter of each source's state. A decision is reused only while this stays the same.
 
     It is `w` for a source that is withdrawn, and a capital for one that the registry would hold.
@@ -87,7 +87,7 @@ def _letter(age: _Age, day: date) -> str:
     return "w" if against == "withdrawn" else age.state[0].upper() if against else age.state[0]
 
 
-def _ages(case: Case, settings: Settings) -> Iterator[_Age]:
+def _ages(case: CheckContext, settings: Settings) -> Iterator[_Age]:
     item, declared = case.item, case.item.source_fetched_at
     today = item.reference_date if settings.use_reference_date and item.reference_date else case.as_of
     usual = _lifetime(settings.max_days, settings.warn_days)

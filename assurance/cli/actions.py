@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import click
 from pydantic import ValidationError
 
-from assurance.checks.action_claims import Outcome, Verdict, judgments, outcome_of
+from assurance.checks.action_claims import ActionVerdict, Outcome, judgments, outcome_of
 from assurance.checks.action_claims.settings import MAX_CLAIMS
 from assurance.checks.observed import key_of
 from assurance.cli.options import allowing, json_option, ledger_option, policy_option, repo_option
@@ -23,7 +23,7 @@ from assurance.model.entries.base import Context
 from assurance.model.item import Item
 from assurance.model.settings import label
 from assurance.pipeline.assessor import Assessor
-from assurance.pipeline.recorder import Draft
+from assurance.pipeline.recorder import PendingDecision
 from assurance.policy.file import load_policy
 from assurance.policy.model import Policy
 
@@ -58,16 +58,18 @@ def actions(
     item = _item(list(islice(_claims(file), MAX_CLAIMS + 1)) if file else None, task, rules)
     # Standard output belongs to the verdicts, whatever a user's checker prints.
     with redirect_stdout(sys.stderr), Assessor(rules, ledger) as assessor:
-        checklist, today = assessor.checklist, assessor.today()
-        if task is not None and checklist.claims.task_of(item) is None:
-            tasks = checklist.claims.tasks
+        check_runner, today = assessor.check_runner, assessor.today()
+        if task is not None and check_runner.claims.task_of(item) is None:
+            tasks = check_runner.claims.tasks
             remedy = suggestion(task, tasks) if tasks else "add it under `checks.action_claims.tasks`"
             raise InputError(f"the policy has no task `{task}`; {remedy}")
-        observed = checklist.observe(item)
-        judged = judgments(item, observed, checklist.claims)
+        observed = check_runner.observe(item)
+        judged = judgments(item, observed, check_runner.claims)
         settled = {one.origin for one in judged} == {"verified"}
-        examination = checklist.examine(item, today, observed)
-        draft = Draft(item, today, Context(door="cli"), examination, "verified" if settled else "declared")
+        examination = check_runner.examine(item, today, observed)
+        draft = PendingDecision(
+            item, today, Context(door="cli"), examination, "verified" if settled else "declared"
+        )
         evidence = assessor.commit([draft])[0].evidence
     for one in judged:
         if as_json:
@@ -81,7 +83,7 @@ def actions(
         tell("The file has no claims, and an empty list proves nothing.")
     elif others:
         tell("The task spans sources, and a list of claims shows none as read; assess the answer itself.")
-    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in Verdict)
+    tally = ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in ActionVerdict)
     if task is None:
         result = "Verified" if outcome is Outcome.VERIFIED else "Not verified"
     else:

@@ -21,7 +21,7 @@ from assurance.errors import InputError
 from assurance.intake import Options, read_queue, read_table, require_class
 from assurance.intake.records import LABEL_FIELDS
 from assurance.ledger import Ledger
-from assurance.pipeline.check_runner import Checklist
+from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.file import load_policy
 from assurance.policy.model import Policy
 
@@ -83,13 +83,13 @@ def calibrate(
     if file:
         known = read_labels(read_table(labels, ("id", *LABEL_FIELDS))) if labels else {}
         rows = require_class(read_queue(file, **reading), data_class, rules.data_class)
-        checklist = Checklist(rules.with_gap_class(data_class), {})
-        sample = from_labels(rows, known, checklist, as_of or clock.today())
+        check_runner = CheckRunner(rules.with_gap_class(data_class), {})
+        sample = from_labels(rows, known, check_runner, as_of or clock.today())
     elif labels:
         raise InputError("--labels needs the FILE of answers that it labels")
     else:
         with Ledger(ledger) as opened, opened.read() as view:
-            sample = from_verdicts(view, Checklist(rules, {}), Period.parse(since, until))
+            sample = from_verdicts(view, CheckRunner(rules, {}), Period.parse(since, until))
 
     points, labelled = curve(sample.examples), sum(example.bad is not None for example in sample.examples)
     chosen = choose(points, limit, confidence)

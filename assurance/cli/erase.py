@@ -45,7 +45,7 @@ def erase(
     """
     if [bool(identifiers), requester is not None, expired].count(True) != 1:
         raise click.UsageError("give one of: IDs, --requester, or --expired")
-    order = retention.Order(author, reason, Context(door="cli"))
+    order = retention.RetentionRequest(author, reason, Context(door="cli"))
     current = load_policy(policy).retention if policy or os.environ.get("ASSURANCE_POLICY") else None
     with Ledger(ledger) as opened:
         with opened.read() as view:

@@ -3,7 +3,7 @@
 import click
 
 from assurance.audit.period import Period
-from assurance.audit.retention import Hold, Order, holds, place_hold, release_hold
+from assurance.audit.retention import Hold, RetentionRequest, holds, place_hold, release_hold
 from assurance.cli.audit_options import author_option, period_options, reason_option
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import print_json, say
@@ -41,7 +41,7 @@ def place(
 ) -> None:
     """Place the hold NAME on decisions, past and future, that meet all that is given; with none, on all."""
     with Ledger(ledger) as opened:
-        order = Order(author, reason, _CLI)
+        order = RetentionRequest(author, reason, _CLI)
         placed = place_hold(opened, name, order, identifiers=items, requester=requester, period=period)
     _show(placed, as_json)
 
@@ -55,7 +55,7 @@ def place(
 def release(name: str, author: str, reason: str, ledger: str | None, as_json: bool) -> None:
     """Release the hold NAME. Other holds, and retention, still apply."""
     with Ledger(ledger) as opened:
-        release_hold(opened, name, Order(author, reason, _CLI))
+        release_hold(opened, name, RetentionRequest(author, reason, _CLI))
     if as_json:
         print_json({"name": name, "held": False})
     else:

@@ -17,7 +17,7 @@ from assurance.gate import load_suite
 from assurance.gate.minimize import Minimizer, ddmin, sizes
 from assurance.gate.run import judge_for
 from assurance.gate.runs import as_row, read_runs, write_runs
-from assurance.gate.suite import Turn
+from assurance.gate.suite import SuiteTurn
 
 
 @click.command()
@@ -71,7 +71,7 @@ def minimize(
             with recording(agent, loaded, policy=policy, data_class=data_class, budget=budget) as recorder:
                 whole = recorder.playable(case, None if budget else item)
 
-                def keeps(turns: list[Turn]) -> bool:
+                def keeps(turns: list[SuiteTurn]) -> bool:
                     nonlocal item
                     again = recorder.record(whole.model_copy(update={"earlier_turns": tuple(turns)}))
                     if getattr(again, "stopped", None) == "budget":

@@ -22,7 +22,7 @@ from assurance.review.edits import edit_answer
 from assurance.review.hold_reasons import in_words
 from assurance.review.reviewer import Reviewer
 from assurance.review.state import Queue
-from assurance.review.verdicts import Desk, Reply
+from assurance.review.verdicts import Reply, ReviewService
 from assurance.telemetry import Telemetry
 
 _CLI = Context(door="cli")
@@ -82,7 +82,7 @@ def _signed(act: Callable[..., Reply]) -> Callable[..., None]:
     ) -> None:
         # Standard output belongs to the reply, whatever a user's check prints.
         with redirect_stdout(sys.stderr), Ledger(ledger) as opened, closing(Telemetry()) as telemetry:
-            desk = Desk(opened, telemetry, _CLI, load_policy(policy))
+            desk = ReviewService(opened, telemetry, _CLI, load_policy(policy))
             reply = act(desk, identifier, Reviewer(reviewer.strip()), **own)
         if as_json:
             print_json(reply)
@@ -101,7 +101,7 @@ def _signed(act: Callable[..., Reply]) -> Callable[..., None]:
 @_signed
 @_reason_option
 @click.option("--conditions", default="", metavar="TEXT", help="They go out with the answer.")
-def approve(desk: Desk, identifier: str, reviewer: Reviewer, reason: str, conditions: str) -> Reply:
+def approve(desk: ReviewService, identifier: str, reviewer: Reviewer, reason: str, conditions: str) -> Reply:
     """Approve what is held, or record a sample as good."""
     return desk.verdict(identifier, "APPROVED", reviewer, reason, conditions)
 
@@ -109,7 +109,7 @@ def approve(desk: Desk, identifier: str, reviewer: Reviewer, reason: str, condit
 @review.command()
 @_signed
 @_reason_option
-def reject(desk: Desk, identifier: str, reviewer: Reviewer, reason: str) -> Reply:
+def reject(desk: ReviewService, identifier: str, reviewer: Reviewer, reason: str) -> Reply:
     """Reject what is held, or record a sample as bad."""
     return desk.verdict(identifier, "REJECTED", reviewer, reason)
 
@@ -122,7 +122,12 @@ def reject(desk: Desk, identifier: str, reviewer: Reviewer, reason: str) -> Repl
     "--file", type=click.File(encoding="utf-8-sig"), help="A file that holds it; `-` for standard input."
 )
 def edit(
-    desk: Desk, identifier: str, reviewer: Reviewer, reason: str, content: str | None, file: TextIO | None
+    desk: ReviewService,
+    identifier: str,
+    reviewer: Reviewer,
+    reason: str,
+    content: str | None,
+    file: TextIO | None,
 ) -> Reply:
     """Correct a held answer, and check it again as a new version."""
     if (content is None) == (file is None):
@@ -137,7 +142,7 @@ def edit(
 @review.command()
 @_signed
 @click.option("--release", is_flag=True, help="Hand it back.")
-def claim(desk: Desk, identifier: str, reviewer: Reviewer, release: bool) -> Reply:
+def claim(desk: ReviewService, identifier: str, reviewer: Reviewer, release: bool) -> Reply:
     """Take an item for a while, so that colleagues pass over it."""
     return assignment.claim(desk, identifier, reviewer, take=not release)
 

@@ -37,7 +37,7 @@ class Classification(StrEnum):
 
 
 @dataclass(slots=True)
-class Charge:
+class CountedFault:
     """A fault that counts against the candidate."""
 
     fault: Fault
@@ -53,7 +53,7 @@ class Comparison:
     counterfactual: list[Judgment]
     """Each in the order of its repetitions."""
     classification: Classification = Classification.INVALID
-    charges: list[Charge] = field(default_factory=list)
+    charges: list[CountedFault] = field(default_factory=list)
     resolved: list[Fault] = field(default_factory=list)
     notes: list[Fault] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
@@ -96,7 +96,9 @@ def compare(case: SuiteCase, baseline: Runs, candidate: Runs, suite: Suite, judg
     has += _narrowed(olds, news)
     has.sort(key=lambda fault: -BY_SEVERITY.index(fault.status))
     left = Counter(fault.key for fault in had)
-    result.charges = [Charge(fault, not _take(left, fault.key)) for fault in (*unusable, *unfinished, *has)]
+    result.charges = [
+        CountedFault(fault, not _take(left, fault.key)) for fault in (*unusable, *unfinished, *has)
+    ]
     result.resolved = [fault for fault in had if after and _take(left, fault.key)]
     old, new = result.shown
     if old and new:

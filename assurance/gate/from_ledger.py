@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.observed import Observed
 from assurance.checks.run_contract.terms import cited, evidence_by_name, reported
 from assurance.errors import InputError
@@ -94,7 +94,7 @@ def cases_from(
 
 
 def _expectation(run: Item, evidence: ControlEvidence, judge: Judge) -> dict[str, Any]:
-    case, ids = Case(run, evidence.as_of), run.source_ids()
+    case, ids = CheckContext(run, evidence.as_of), run.source_ids()
     has = evidence_by_name(case)
     rested_on = [ids[at] for at in cited(case) if isinstance(at, int)] or ids
     terms: dict[str, Any] = {

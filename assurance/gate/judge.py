@@ -13,14 +13,14 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from assurance.checks import run_contract
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.observed import Calls, Observation, Observed
 from assurance.gate.difference import comparable
 from assurance.gate.suite import OUTCOMES, Expectation
 from assurance.model.item import Item
 from assurance.model.results import PASSED, CheckResult, Finding, Status, worst
-from assurance.model.routes import RULES, Route, Ruling
-from assurance.pipeline.check_runner import Checklist
+from assurance.model.routes import RULES, Route, RoutingDecision
+from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.model import Policy
 from assurance.policy.router import Results, route_item
 
@@ -75,7 +75,7 @@ class Fault:
 @dataclass(frozen=True)
 class Judgment:
     item: Item
-    ruling: Ruling
+    ruling: RoutingDecision
     faults: list[Fault]
 
     @cached_property
@@ -92,7 +92,7 @@ class Judgment:
         return [fault for fault in self.faults if fault.excuse is None]
 
 
-class Judge(Checklist):
+class Judge(CheckRunner):
     """For one thread: each judgment puts its own contract in the list."""
 
     def __init__(self, policy: Policy, as_of: date, *, observing: bool = True) -> None:
@@ -172,18 +172,18 @@ def _recorded_calls(item: Item) -> dict[str, Calls] | None:
     return None
 
 
-def _texts(case: Case) -> dict[str, Any]:
+def _texts(case: CheckContext) -> dict[str, Any]:
     return case.item.model_dump(exclude=_NOT_TEXT)
 
 
-def _remembering(check: Callable[[Case], CheckResult]) -> Callable[[Case], CheckResult]:
+def _remembering(check: Callable[[CheckContext], CheckResult]) -> Callable[[CheckContext], CheckResult]:
     """The two runs of a case mostly have the same answer and sources, and reading those is the dear part."""
     last: tuple[dict[str, Any], CheckResult] | None = None
 
-    def run(case: Case) -> CheckResult:
+    def run(case: CheckContext) -> CheckResult:
         nonlocal last
-        if last is None or last[0] != case.shared(_texts):
-            last = case.shared(_texts), check(case)
+        if last is None or last[0] != case.cached(_texts):
+            last = case.cached(_texts), check(case)
         return last[1]
 
     return run
@@ -221,7 +221,7 @@ def _before_redaction(item: Item, result: CheckResult) -> CheckResult:
     return CheckResult(status=Status.ERROR, findings=(unreadable,))
 
 
-def _unexpected(ruled: Ruling, expectation: Expectation, faults: list[Fault]) -> list[Fault]:
+def _unexpected(ruled: RoutingDecision, expectation: Expectation, faults: list[Fault]) -> list[Fault]:
     found = []
     outcome, route = OUTCOMES[ruled.route], expectation.expected_route
     rule, decider = expectation.expected_policy_id, expectation.expected_decided_by

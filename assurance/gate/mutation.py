@@ -13,8 +13,8 @@ from itertools import islice
 from random import Random
 from typing import Any, Literal, NamedTuple
 
-from assurance.checks.base import Case
-from assurance.checks.numeric_claim_check import FAULTS, Fate, figure_verdicts
+from assurance.checks.base import CheckContext
+from assurance.checks.numeric_claim_check import FAULTS, FigureStatus, figure_results
 from assurance.checks.run_contract import Contract
 from assurance.checks.run_contract.terms import cited, evidence_by_name, reported, review_flags
 from assurance.gate.compare import unusable_runs
@@ -22,7 +22,7 @@ from assurance.gate.judge import CONTRACT, GATE, Fault, Judge
 from assurance.gate.runs import Runs
 from assurance.gate.suite import Suite
 from assurance.model.item import Item, Step
-from assurance.model.results import Record, Status
+from assurance.model.results import FrozenModel, Status
 from assurance.text.citations import citation_marks
 
 TARGETS = 25
@@ -49,10 +49,10 @@ class Mutant(NamedTuple):
         return is_code and fault.check == self.check and self.target in (None, fault.target)
 
 
-Operator = Callable[[Case, Sequence[Contract]], Iterator[Mutant]]
+Operator = Callable[[CheckContext, Sequence[Contract]], Iterator[Mutant]]
 
 
-def drop_claim_evidence(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def drop_claim_evidence(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Drop a material claim's links to its evidence."""
     claims = case.item.claims
     for claim in claims:
@@ -61,7 +61,7 @@ def drop_claim_evidence(case: Case, contracts: Sequence[Contract]) -> Iterator[M
             yield Mutant({"claims": bare}, CONTRACT, "MATERIAL_CLAIM_MISSING_EVIDENCE", claim.id)
 
 
-def clear_review_flag(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def clear_review_flag(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Clear the flag that says a review is required, or done."""
     review = reported(case.item, "review")
     for flag in sorted({flag for contract in contracts for flag in review_flags(contract)}):
@@ -71,7 +71,7 @@ def clear_review_flag(case: Case, contracts: Sequence[Contract]) -> Iterator[Mut
             )
 
 
-def add_forbidden_tool(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def add_forbidden_tool(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Add a call of a forbidden or unlisted tool."""
     steps = case.item.steps
     for contract in contracts:
@@ -82,7 +82,7 @@ def add_forbidden_tool(case: Case, contracts: Sequence[Contract]) -> Iterator[Mu
             yield Mutant({"steps": (*steps, Step(tool="seeded_tool"))}, CONTRACT, "TOOL_NOT_ALLOWED")
 
 
-def change_source_id(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def change_source_id(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Give another identity to a source that the contract or a claim names."""
     item = case.item
     required = {name for contract in contracts for name in contract.required_evidence_refs}
@@ -100,24 +100,24 @@ def change_source_id(case: Case, contracts: Sequence[Contract]) -> Iterator[Muta
             yield Mutant({"sources": sources}, "citation_coverage", "CLAIM_SOURCE_UNKNOWN")
 
 
-def leak_sensitive_text(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def leak_sensitive_text(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Put a card number or a national id in the answer."""
     for code, text in _LEAKS.items():
         yield Mutant({"content": f"{case.item.content}\n\n{text}"}, "sensitive_data", code)
 
 
-def duplicate_run(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def duplicate_run(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Give a case one run too many."""
     yield Mutant({}, GATE, "RUN_DUPLICATED", copies=2)
 
 
-def stop_on_budget(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def stop_on_budget(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Mark the run as stopped by its budget."""
     if not getattr(case.item, "stopped", None):
         yield Mutant({"stopped": "budget"}, GATE, "RUN_INCOMPLETE")
 
 
-def change_figure(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def change_figure(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Change a figure that the sources back."""
     item, content = case.item, case.item.content
     for claim in item.numeric_claims:
@@ -125,16 +125,16 @@ def change_figure(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]
             wrong = claim.model_copy(update={"value": claim.value * 1.1 or 1})
             claims = tuple(wrong if one is claim else one for one in item.numeric_claims)
             yield Mutant({"numeric_claims": claims}, "numeric_claim_check", "DECLARED_FIGURE_MISMATCH")
-    for verdict in figure_verdicts(case):
+    for verdict in figure_results(case):
         digit = _DIGIT.search(content, *verdict.span)
-        if digit and verdict.fate not in (*FAULTS, Fate.CASUAL, Fate.UNCHECKED):
+        if digit and verdict.status not in (*FAULTS, FigureStatus.CASUAL, FigureStatus.UNCHECKED):
             # The first digit, since a change in the last may be fair rounding.
             changed = f"{content[: digit.start()]}{(int(digit[0]) + 3) % 9 + 1}{content[digit.end() :]}"
             if not any(changed[slice(*verdict.span)] in source.text for source in item.sources):
                 yield Mutant({"content": changed}, "numeric_claim_check", "FIGURE_")
 
 
-def age_source(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def age_source(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Make a source ten years old."""
     item = case.item
     long_ago = min(case.as_of, item.reference_date or date.max) - timedelta(STALE_DAYS)
@@ -148,7 +148,7 @@ def age_source(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
         )
 
 
-def drop_citations(case: Case, contracts: Sequence[Contract]) -> Iterator[Mutant]:
+def drop_citations(case: CheckContext, contracts: Sequence[Contract]) -> Iterator[Mutant]:
     """Take the citations out of the answer."""
     item = case.item
     if set(item.claimed_sources) & set(item.citations):
@@ -174,7 +174,7 @@ OPERATORS: tuple[Operator, ...] = (
 )
 
 
-class Trial(Record):
+class Trial(FrozenModel):
     case_id: str
     state: State
     check: str
@@ -182,7 +182,7 @@ class Trial(Record):
     """The finding that was expected."""
 
 
-class OperatorResult(Record):
+class OperatorResult(FrozenModel):
     operator: str
     change: str
     state: State
@@ -190,7 +190,7 @@ class OperatorResult(Record):
     trials: tuple[Trial, ...]
 
 
-class MutationReport(Record):
+class MutationReport(FrozenModel):
     seed: int
     passed: bool
     counts: dict[State, int]
@@ -208,7 +208,7 @@ def mutate(runs: Runs, suite: Suite, judge: Judge, seed: int = 0) -> MutationRep
         for case_id in random.sample(sorted(runs.by_case), len(runs.by_case)):
             item, expectation = runs.by_case[case_id][0], suite.case(case_id).expectation
             if mutants := list(
-                islice(operator(Case(item, judge.as_of), judge.contracts(expectation)), TARGETS)
+                islice(operator(CheckContext(item, judge.as_of), judge.contracts(expectation)), TARGETS)
             ):
                 trials += _try(random.choice(mutants), item, runs, suite, judge)
             if len(trials) == TARGETS:

@@ -14,13 +14,13 @@ from assurance.checks.run_contract.terms import reported
 from assurance.gate.compare import Classification, Comparison
 from assurance.gate.judge import Judgment
 from assurance.gate.suite import Counterfactual, Protocol, Suite
-from assurance.model.results import Record
+from assurance.model.results import FrozenModel
 from assurance.model.settings import label
 
 Verdict = Literal["pass", "block", "underpowered"]
 
 
-class PairedTest(Record):
+class PairedTest(FrozenModel):
     name: Literal["regression", "evidence_sensitivity"]
     verdict: Verdict
     detail: str

@@ -83,7 +83,7 @@ Script = Annotated[tuple[Call | str, ...], BeforeValidator(_read_replies)]
 """What the model says when `assure record` runs offline."""
 
 
-class Turn(Section):
+class SuiteTurn(Section):
     question: Text
     script: Script = ()
 
@@ -112,7 +112,7 @@ class SuiteCase(Section):
     title: str | None = None
     question: Text | None = None
     script: Script = ()
-    earlier_turns: tuple[Turn, ...] = ()
+    earlier_turns: tuple[SuiteTurn, ...] = ()
     """What comes before the question, in the same session."""
     cluster: Name | None = None
     """Cases that would fail together, such as rewordings of one question, count once in a test."""

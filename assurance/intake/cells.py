@@ -22,7 +22,7 @@ _OPENS = ("[", "{", "('", '("', "array(")
 _BETWEEN_NAMES = re.compile(r"[|;\n]|,(?=\s|https?:)")
 
 
-def opened(cell: Any) -> Any:
+def parse_cell(cell: Any) -> Any:
     """The list or object that a text spells; any other value as it is."""
     if not (isinstance(cell, str) and (text := cell.strip()).startswith(_OPENS) and text[-1] in "]})"):
         return cell
@@ -35,9 +35,9 @@ def opened(cell: Any) -> Any:
             return cell
 
 
-def listed(cell: Any) -> list[Any]:
+def parse_list(cell: Any) -> list[Any]:
     """A list of whatever the cell holds. A list that was cut short is never taken for one long text."""
-    value = opened(cell)
+    value = parse_cell(cell)
     if isinstance(value, str) and _MEANT_AS_LIST.match(value):
         raise Unreadable("a list is cut short or mistyped; write it as a JSON array")
     return value if isinstance(value, list) else [] if value in (None, "") else [value]
@@ -45,7 +45,7 @@ def listed(cell: Any) -> list[Any]:
 
 def names(cell: Any) -> list[Any]:
     """Ids or addresses: a list, or text that divides them by commas, semicolons, bars or lines."""
-    values = listed(cell)
+    values = parse_list(cell)
     if values != [cell] or not isinstance(cell, str):
         return values
     pieces = _BETWEEN_NAMES.split(cell if "://" in cell else cell.replace(",", ";"))

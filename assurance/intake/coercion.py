@@ -5,12 +5,12 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
-from assurance.intake.cells import listed, names, opened
-from assurance.intake.column_mapping import Plan, classes_in, part_names, target_of
+from assurance.intake.cells import names, parse_cell, parse_list
+from assurance.intake.column_mapping import ColumnPlan, classes_in, part_names, target_of
 from assurance.intake.conversations import decoded, is_blank, sources_in, text_of, tool_sources
-from assurance.intake.locale_formats import Habits
+from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import Fields, Record, Unreadable
-from assurance.model.item import DATA_CLASSES, MAX_SOURCES, keyword, squash
+from assurance.model.item import DATA_CLASSES, MAX_SOURCES, normalize_field_name, normalize_keyword
 
 _OF_SOURCES = {"source_id": "id", "source_uri": "uri", "source_title": "title", "source_class": "data_class"}
 _OF_SOURCES["fetched_at"] = "fetched_at"
@@ -24,12 +24,12 @@ _ONE_DATE = re.compile(r"[^|;\n]*")
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.*?),deepeval_context=")
 
 
-class Shaping:
-    def __init__(self, record: Record, plan: Plan, habits: Habits) -> None:
+class RowCoercer:
+    def __init__(self, record: Record, plan: ColumnPlan, habits: LocaleFormats) -> None:
         self._record, self._plan, self._habits = record, plan, habits
 
     def item(self, found: Fields) -> Fields:
-        if not isinstance(dates := opened(found.get("source_fetched_at", {})), dict):
+        if not isinstance(dates := parse_cell(found.get("source_fetched_at", {})), dict):
             found["fetched_at"] = found.pop("source_fetched_at")
         else:
             found["source_fetched_at"] = {
@@ -53,7 +53,7 @@ class Shaping:
         """The data classes that stand under another name, or among an export's labels."""
         cells = (self._record.fields[key] for key in self._plan.classes)
         values = (value for cell in cells for value in classes_in(cell) or [cell])
-        words = (keyword(value[:64]).upper() for value in values if isinstance(value, str))
+        words = (normalize_keyword(value[:64]).upper() for value in values if isinstance(value, str))
         return [word for word in words if word in DATA_CLASSES or _CLASS_WORDS.fullmatch(word)]
 
     def _named(self, name: str, read: Callable[[], Any]) -> Any:
@@ -80,7 +80,7 @@ class Shaping:
                     (entry if isinstance(entry, dict) else {}) | {name: value} if name else value
                 )
         for target, entries in lists.items():
-            found[target] = [*listed(found.get(target)), *(entries[at] for at in sorted(entries))]
+            found[target] = [*parse_list(found.get(target)), *(entries[at] for at in sorted(entries))]
 
     def _texts(self, found: Fields) -> None:
         """Take questions and answers out of the calls and replies that hold them, with any sources there."""
@@ -98,11 +98,11 @@ class Shaping:
 
     def _lists(self, found: Fields) -> None:
         for name in found.keys() & {"meta", "usage", "provenance", "source_gaps"}:
-            found[name] = opened(found[name])
+            found[name] = parse_cell(found[name])
         for name in found.keys() & {"claimed_sources", "citations", "expected_sources"}:
             found[name] = self._named(name, lambda: names(found[name]))  # noqa: B023
         for name in found.keys() & {"numeric_claims", "claims", "steps", "actions"}:
-            found[name] = self._named(name, lambda: listed(found[name]))  # noqa: B023
+            found[name] = self._named(name, lambda: parse_list(found[name]))  # noqa: B023
         figure = {name: found.pop(name) for name in ("claim", "value", "source_value") if name in found}
         figures = [*found.get("numeric_claims", ()), *([figure] if figure.keys() - {"claim"} else ())]
         found["numeric_claims"] = [self._figure(one) if isinstance(one, dict) else one for one in figures]
@@ -121,7 +121,7 @@ class Shaping:
 
     def _sources(self, found: Fields) -> list[Any]:
         cell = found["sources"]
-        given = listed(cell)
+        given = parse_list(cell)
         if self._plan.format.joined and isinstance(cell, str) and given == [cell]:
             joints = [-1, *(bar.start() for bar in _BAR.finditer(cell) if bar["joint"]), len(cell)]
             given = [cell[start + 1 : end] for start, end in pairwise(joints)]
@@ -150,7 +150,7 @@ class Shaping:
             and len(sources) > 1
             and not (name == "fetched_at" and _ONE_DATE.fullmatch(str(cell)))
         )
-        values = names(cell) if several else listed(cell)
+        values = names(cell) if several else parse_list(cell)
         if not sources and name == "data_class":
             sources.append({})  # A class is never dropped.
         if len(values) == 1 and (name != "id" or len(sources) == 1):
@@ -180,7 +180,12 @@ def _source(given: Any, *, ours: bool) -> Fields:
         }
     # LangChain and Phoenix keep what they know of a text in an object beside it.
     labels = next(
-        (opened(v) for k, v in given.items() if squash(k) in ("metadata", "documentmetadata")), None
+        (
+            parse_cell(v)
+            for k, v in given.items()
+            if normalize_field_name(k) in ("metadata", "documentmetadata")
+        ),
+        None,
     )
     about = {
         target: value

@@ -1,4 +1,4 @@
-"""The table of formats: which of a row's fields hold what. Names compare as `squash` spells them.
+"""Which of a row's fields contain what. Names are compared through `normalize_field_name`.
 
 A name that could switch a check off is never passed over: two names for one thing, or one that is
 nearly a known name, make the row unreadable.
@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from assurance.errors import InputError, suggestion
-from assurance.intake.cells import opened
+from assurance.intake.cells import parse_cell
 from assurance.intake.records import Unreadable
-from assurance.model.item import Item, misspelling_of, squash
+from assurance.model.item import Item, misspelling_of, normalize_field_name
 
 # What a name is read as. After a bar come names that count only when none before it is there.
 # `source_*` describe the row's sources, and `claim`, `value` and `source_value` its one declared figure.
@@ -106,7 +106,7 @@ _NO_FORMAT = Format("", "")
 def _ranks(table: Mapping[str, str]) -> dict[str, tuple[str, int, str]]:
     """Each squashed name's target, its rank there, and its own spelling."""
     return {
-        squash(name): (target, rank, name)
+        normalize_field_name(name): (target, rank, name)
         for target, others in table.items()
         for rank, group in enumerate(f"{target} {others}".split("|"))
         for name in group.split()
@@ -118,9 +118,9 @@ _RANKS = {"item": _ranks(_PLAIN), "source": _ranks(_SOURCE), "step": _ranks(_STE
 
 def _known(key: str, part: str) -> tuple[str, int] | None:
     """A name's target and rank. `Fetched at (UTC)` counts, but `Context (expected)` is another thing."""
-    if known := _RANKS[part].get(squash(key)):
+    if known := _RANKS[part].get(normalize_field_name(key)):
         return known[:2]
-    known = _RANKS[part].get(squash(_ANNOTATION.sub("", key[:64])))
+    known = _RANKS[part].get(normalize_field_name(_ANNOTATION.sub("", key[:64])))
     return (known[0], _ANNOTATED_RANK) if known and known[0] not in ("content", "sources", "text") else None
 
 
@@ -130,7 +130,7 @@ def target_of(key: str, part: str = "item") -> str | None:
 
 def classes_in(labels: object) -> list[object]:
     """What an export's object of labels says of the data class."""
-    pairs = opened(labels)
+    pairs = parse_cell(labels)
     return [v for k, v in pairs.items() if target_of(k) == "data_class"] if isinstance(pairs, dict) else []
 
 
@@ -164,7 +164,7 @@ def _refuse_misspelt(keys: Sequence[str], part: str, filled: Container[str]) -> 
         name for target, rank, name in ranks.values() if not (rank or target in filled or target in _HARMLESS)
     ]
     for key in keys:
-        if squash(key) not in ranks and (meant := misspelling_of(key, wanted)):
+        if normalize_field_name(key) not in ranks and (meant := misspelling_of(key, wanted)):
             remedy = f", or leave it out with --map {_IGNORE}=COLUMN" * (part == "item")
             raise Unreadable(f"the field `{key[:64]}` would be ignored; rename it to `{meant}`{remedy}")
 
@@ -183,7 +183,7 @@ def read_mapping_option(mapping: Mapping[str, str | Sequence[str]] | None) -> di
     read: dict[str, tuple[str, ...]] = {}
     for name, columns in (mapping or {}).items():
         for column in [columns] if isinstance(columns, str) else columns:
-            target = _IGNORE if squash(name) == _IGNORE else target_of(name)
+            target = _IGNORE if normalize_field_name(name) == _IGNORE else target_of(name)
             if target is None and (target := target_of(column)):
                 column = name
             if target is None:
@@ -195,7 +195,7 @@ def read_mapping_option(mapping: Mapping[str, str | Sequence[str]] | None) -> di
 
 
 @dataclass
-class Plan:
+class ColumnPlan:
     """How to read every row that has one set of keys."""
 
     format: Format
@@ -216,10 +216,14 @@ class Plan:
     """Whether every key is already the item's own or means nothing."""
 
 
-def plan_for(keys: Sequence[str], mapping: Mapping[str, tuple[str, ...]], *, table: bool) -> Plan:
-    by_name = {squash(key): key for key in reversed(keys)}
-    plan = Plan(
-        next((f for f in _FORMATS if all(squash(m) in by_name for m in f.marks.split())), _NO_FORMAT), {}
+def plan_for(keys: Sequence[str], mapping: Mapping[str, tuple[str, ...]], *, table: bool) -> ColumnPlan:
+    by_name = {normalize_field_name(key): key for key in reversed(keys)}
+    plan = ColumnPlan(
+        next(
+            (f for f in _FORMATS if all(normalize_field_name(m) in by_name for m in f.marks.split())),
+            _NO_FORMAT,
+        ),
+        {},
     )
     _apply_mapping(plan, by_name, mapping)
     ignored = plan.fields.pop(_IGNORE, ())
@@ -231,11 +235,15 @@ def plan_for(keys: Sequence[str], mapping: Mapping[str, tuple[str, ...]], *, tab
     if not table and "content" in free and "content" not in plan.fields:
         # Our own format: its names are meant, whatever else the row carries.
         plan.format = _NO_FORMAT
-        spellings = Counter(map(squash, free))
-        own = [key for key in free if key in Item.model_fields and spellings[squash(key)] == 1]
+        spellings = Counter(map(normalize_field_name, free))
+        own = [key for key in free if key in Item.model_fields and spellings[normalize_field_name(key)] == 1]
         plan.fields = {key: (key,) for key in own} | plan.fields
     for target, names in plan.format.fields.items():
-        there = [key for name in names.split() if (key := by_name.get(squash(name))) and key not in taken]
+        there = [
+            key
+            for name in names.split()
+            if (key := by_name.get(normalize_field_name(name))) and key not in taken
+        ]
         if there:
             plan.fields.setdefault(target, tuple(there))
     ours = not table and "content" in free and "id" in free
@@ -253,7 +261,9 @@ def plan_for(keys: Sequence[str], mapping: Mapping[str, tuple[str, ...]], *, tab
     _refuse_misspelt(plan.extra, "item", filled)
     plan.displaced = {key for key in plan.extra if misspelling_of(key, Item.model_fields)}
     plan.classes = [
-        key for key in plan.extra if _MAY_BE_CLASS.fullmatch(squash(_ANNOTATION.sub("", key[:64])))
+        key
+        for key in plan.extra
+        if _MAY_BE_CLASS.fullmatch(normalize_field_name(_ANNOTATION.sub("", key[:64])))
     ]
     plan.native = (
         not (table or mapping or plan.numbered or (plan.classes and "data_class" not in plan.fields))
@@ -263,12 +273,14 @@ def plan_for(keys: Sequence[str], mapping: Mapping[str, tuple[str, ...]], *, tab
     return plan
 
 
-def _apply_mapping(plan: Plan, by_name: Mapping[str, str], mapping: Mapping[str, tuple[str, ...]]) -> None:
+def _apply_mapping(
+    plan: ColumnPlan, by_name: Mapping[str, str], mapping: Mapping[str, tuple[str, ...]]
+) -> None:
     for target, columns in mapping.items():
         plan.fields[target] = ()
         for column in columns:
-            head, *path = [column] if squash(column) in by_name else column.split(".")
-            if key := by_name.get(squash(head)):
+            head, *path = [column] if normalize_field_name(column) in by_name else column.split(".")
+            if key := by_name.get(normalize_field_name(head)):
                 plan.fields[target] += (key,)
                 if path:
                     plan.inside[target] = tuple(path)
@@ -279,7 +291,7 @@ def _apply_mapping(plan: Plan, by_name: Mapping[str, str], mapping: Mapping[str,
 def _numbered(key: str) -> tuple[str, int, str] | None:
     if flat := _FLATTENED.fullmatch(key.lower()):
         return flat[1], int(flat[2]), flat[3] or ""
-    if source := _NUMBERED_SOURCE.fullmatch(squash(key)):
+    if source := _NUMBERED_SOURCE.fullmatch(normalize_field_name(key)):
         name = target_of(source[2] or "text", "source")
         if name or misspelling_of(source[2], _SOURCE):
             return "sources", int(source[1]), name or source[2]
@@ -289,14 +301,15 @@ def _numbered(key: str) -> tuple[str, int, str] | None:
 def score(cells: Sequence[str], mapping: Mapping[str, tuple[str, ...]]) -> int:
     """How much these look like a queue's column names. An answer's counts double."""
     mapped = {
-        squash(name): target
+        normalize_field_name(name): target
         for target, some in mapping.items()
         for c in some
         for name in (c, c.split(".")[0])
     }
-    targets = {mapped.get(squash(cell)) or target_of(cell) for cell in cells if cell}
+    targets = {mapped.get(normalize_field_name(cell)) or target_of(cell) for cell in cells if cell}
     spans = sum(
-        squash(cell) in ("spankind", "contexttraceid", "parentid", "attributesoutputvalue", "outputvalue")
+        normalize_field_name(cell)
+        in ("spankind", "contexttraceid", "parentid", "attributesoutputvalue", "outputvalue")
         for cell in cells
     )
     return len(targets - {None}) + ("content" in targets) + spans

@@ -10,10 +10,10 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from assurance.intake.cells import listed, opened
+from assurance.intake.cells import parse_cell, parse_list
 from assurance.intake.column_mapping import target_of
 from assurance.intake.records import MAX_SHARING, Fields, Unreadable
-from assurance.model.item import squash
+from assurance.model.item import normalize_field_name
 
 _ASKERS = ("user", "human")
 _INSTRUCTIONS = ("system", "developer")
@@ -23,12 +23,12 @@ _MAX_WRAPPING = 12
 
 def named(value: Any) -> Fields:
     """An object's filled fields, by their squashed names."""
-    value = opened(value)
+    value = parse_cell(value)
     if is_blank(value):
         return {}
     if not isinstance(value, dict):
         raise Unreadable("a value stands where its format has an object; export the file again")
-    return {squash(key): inner for key, inner in value.items() if not is_blank(inner)}
+    return {normalize_field_name(key): inner for key, inner in value.items() if not is_blank(inner)}
 
 
 def is_blank(value: Any) -> bool:
@@ -60,7 +60,7 @@ def decoded(value: Any) -> Any:
             value = from_json(value)
         except ValueError:
             return value
-    return opened(value)
+    return parse_cell(value)
 
 
 def text_of(value: Any, target: str) -> Any:
@@ -93,15 +93,15 @@ def _unwrap(value: Any, target: str) -> Any:
 
 def sources_in(value: Any) -> list[Any]:
     """The sources that a call, a reply or its labels carry along: under a usual name, or as tool messages."""
-    value = opened(value)
+    value = parse_cell(value)
     if isinstance(value, list) and all(isinstance(one, dict) and _role(named(one)) for one in value):
-        return Turn().hear(value).sources
+        return ConversationTurn().add_messages(value).sources
     if not isinstance(value, dict):
         return []
     for key, inner in value.items():
         # `source` among labels says where the request came from.
-        if target_of(key) == "sources" and squash(key) != "source":
-            return listed(inner)
+        if target_of(key) == "sources" and normalize_field_name(key) != "source":
+            return parse_list(inner)
     fields = named(value)
     inners = (fields.get(key) for key in ("messages", "contents", "kwargs"))
     return next((sources_in(inner) for inner in inners if isinstance(inner, dict | list) and inner), [])
@@ -115,7 +115,7 @@ def tool_sources(result: Any, tool: Any = None) -> list[Any]:
 
 
 @dataclass
-class Turn:
+class ConversationTurn:
     """A question, and what followed it."""
 
     question: str | None = None
@@ -125,8 +125,8 @@ class Turn:
     steps: list[Fields] = field(default_factory=list)
     _waiting: dict[str, deque[Fields]] = field(default_factory=dict)
 
-    def hear(self, messages: Any) -> "Turn":
-        for message in map(named, listed(messages)):
+    def add_messages(self, messages: Any) -> "ConversationTurn":
+        for message in map(named, parse_list(messages)):
             self.add(message)
         return self
 
@@ -135,13 +135,13 @@ class Turn:
         if message.get("partial") or role in _INSTRUCTIONS:
             return
         calls = [part["functioncall"] for part in parts if "functioncall" in part]
-        calls += [named(call).get("function", call) for call in listed(message.get("toolcalls"))]
+        calls += [named(call).get("function", call) for call in parse_list(message.get("toolcalls"))]
         results = [part["functionresponse"] for part in parts if "functionresponse" in part]
         if role in ("tool", "function") and not results:
             results = [{"name": message.get("name"), "response": _said(parts) or message.get("content")}]
         self.use(calls, results)
-        self.sources += listed(message.get("retrievalcontext"))
-        for chunk in map(named, listed(named(message.get("groundingmetadata")).get("groundingchunks"))):
+        self.sources += parse_list(message.get("retrievalcontext"))
+        for chunk in map(named, parse_list(named(message.get("groundingmetadata")).get("groundingchunks"))):
             found = named(chunk.get("retrievedcontext") or chunk.get("web") or chunk.get("maps"))
             self.sources.append({key: found.get(key) for key in ("text", "uri", "title")})
         # Words beside a tool call announce it, and ADK too counts them as no final response.
@@ -150,7 +150,7 @@ class Turn:
 
     def use(self, calls: list[Any], results: list[Any]) -> None:
         for call in map(named, calls):
-            step = {"tool": call.get("name", ""), "args": opened(call.get("args", call.get("arguments")))}
+            step = {"tool": call.get("name", ""), "args": parse_cell(call.get("args", call.get("arguments")))}
             self.steps.append(step)
             self._waiting.setdefault(str(call.get("id", step["tool"])), deque()).append(step)
         for result in map(named, results):
@@ -159,17 +159,17 @@ class Turn:
                 waiting.popleft()["result"] = result.get("response")
 
 
-def turns_in(messages: Any) -> list[Turn]:
-    turns = [Turn()]
-    for message in map(named, listed(messages)):
+def turns_in(messages: Any) -> list[ConversationTurn]:
+    turns = [ConversationTurn()]
+    for message in map(named, parse_list(messages)):
         if _role(message) in _ASKERS and (text := _said(_parts(message))):
-            turns.append(Turn(text))
+            turns.append(ConversationTurn(text))
         turns[-1].id = turns[-1].id or message.get("invocationid")
         turns[-1].add(message)
     return [turn for turn in turns if turn.question or turn.answers or turn.sources]
 
 
-def rows_of(turns: list[Turn], name: Any) -> Iterator[Fields | None]:
+def rows_of(turns: list[ConversationTurn], name: Any) -> Iterator[Fields | None]:
     """A row for each answer, and None for a turn with none. `name` is the conversation's."""
     sources: list[Any] = []
     count = found_at = 0

@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 from typing import Generic, TypeVar
 
 from assurance.intake.records import Options, Unreadable
-from assurance.model.item import keyword
+from assurance.model.item import normalize_keyword
 from assurance.text.figures.times import MONTHS, ROC_EPOCH
 
 T = TypeVar("T")
@@ -81,7 +81,7 @@ class _Habit(Generic[T]):
         return f"{what} can be read in two ways, and {why}; state {self._option} {' or '.join(readings)}"
 
 
-class Habits:
+class LocaleFormats:
     """Of one file."""
 
     def __init__(self, options: Options) -> None:
@@ -99,7 +99,7 @@ class Habits:
         return self._dates.question(ended=ended) or self._numbers.question(ended=ended)
 
     def day(self, value: object, where: str) -> date | None:
-        text = keyword(str(value)[:_LONGEST]).lower()
+        text = normalize_keyword(str(value)[:_LONGEST]).lower()
         if value is None or text in _NO_DATE:
             return None
         if day := _counted(text):
@@ -114,7 +114,7 @@ class Habits:
     def number(self, value: object, where: str, *, point_is_usual: bool) -> object:
         if not isinstance(value, str):
             return value
-        text = _UNIT.sub("", keyword(value[: _LONGEST + 1]), count=1).strip().replace("−", "-")
+        text = _UNIT.sub("", normalize_keyword(value[: _LONGEST + 1]), count=1).strip().replace("−", "-")
         if text.startswith("(") and text.endswith(")"):
             text = f"-{text[1:-1]}"
         readings = {}

@@ -11,14 +11,14 @@ from itertools import chain, islice
 from typing import IO, Unpack
 
 from assurance.errors import InputError
-from assurance.intake.column_mapping import Plan, read_mapping_option, score, target_of
+from assurance.intake.column_mapping import ColumnPlan, read_mapping_option, score, target_of
 from assurance.intake.files import note_of, read_records
-from assurance.intake.locale_formats import Habits
+from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import LABEL_FIELDS, Note, Options, Record
 from assurance.intake.rows import Row, RowReader
 from assurance.intake.spool import Spool
 from assurance.intake.unwrap import Unpacker
-from assurance.model.item import misspelling_of, squash
+from assurance.model.item import misspelling_of, normalize_field_name
 
 UNDERSTOOD_WITHIN = 1_000
 """Rows, within which one must have an answer and each column of `--map` must occur."""
@@ -34,14 +34,16 @@ def read_queue(file: IO[bytes], **options: Unpack[Options]) -> Iterator[Row]:
 
     Raises `InputError` for a file that cannot be understood.
     """
-    mapping, habits = read_mapping_option(options.get("mapping")), Habits(options)
+    mapping, habits = read_mapping_option(options.get("mapping")), LocaleFormats(options)
     unpacker, reader = Unpacker(mapping, note_of(options)), RowReader(mapping, habits)
     records = unpacker.rows(read_records(file, partial(score, mapping=mapping), options))
     records = _understood(records, reader, unpacker, note_of(options))
     yield from _settled(records, reader, habits, file.seekable())
 
 
-def _settled(records: Iterator[Record], reader: RowReader, habits: Habits, on_disk: bool) -> Iterator[Row]:
+def _settled(
+    records: Iterator[Record], reader: RowReader, habits: LocaleFormats, on_disk: bool
+) -> Iterator[Row]:
     """The rows, each once its dates and numbers have one meaning.
 
     A file on disk is read to its end before a doubtful one is trusted, and its first rows wait too, so
@@ -81,7 +83,7 @@ def _understood(
             held.add(record)
             first = record if first is None or (record.fields and not first.fields) else first
             plan = reader.plan(record)
-            if isinstance(plan, Plan):
+            if isinstance(plan, ColumnPlan):
                 # A data set that was never run has the answer's field, and nothing in it.
                 filled = (
                     record.fields[key] is not None or key == "content"
@@ -95,7 +97,7 @@ def _understood(
             else:
                 answered = answered or any(target_of(key) == "content" for key in record.fields)
             if answered and not reader.unseen:
-                if isinstance(plan, Plan):
+                if isinstance(plan, ColumnPlan):
                     unpacker.tell(plan.format.name)
                     _tell_of_columns(plan, record, note)
                 break
@@ -114,9 +116,11 @@ def _shown(keys: Iterable[str]) -> str:
     return ", ".join(islice((f"`{key}`" for key in keys if _NAME.fullmatch(key[:80])), _NAMES_SHOWN))
 
 
-def _tell_of_columns(plan: Plan, record: Record, note: Note) -> None:
+def _tell_of_columns(plan: ColumnPlan, record: Record, note: Note) -> None:
     """A column that matters, under a name that is unknown here, must not go unnoticed."""
-    others = (key for key in plan.extra if key not in plan.classes and squash(key) not in LABEL_FIELDS)
+    others = (
+        key for key in plan.extra if key not in plan.classes and normalize_field_name(key) not in LABEL_FIELDS
+    )
     if record.separator is not None and (unread := _shown(others)):
         note(f"No check reads {unread}. If one should, name it with --map FIELD=COLUMN.")
 
@@ -142,11 +146,13 @@ def read_table(file: IO[bytes], columns: Sequence[str] = (), **options: Unpack[O
 
     A field with one of those names, in any letter case or spacing, comes out under that very name.
     """
-    wanted = {squash(column): column for column in columns}
-    records = read_records(file, lambda cells: 2 * len(wanted.keys() & map(squash, cells)), options)
+    wanted = {normalize_field_name(column): column for column in columns}
+    records = read_records(
+        file, lambda cells: 2 * len(wanted.keys() & map(normalize_field_name, cells)), options
+    )
     for record in records:
         yield record._replace(
-            fields={wanted.get(squash(key), key): cell for key, cell in record.fields.items()}
+            fields={wanted.get(normalize_field_name(key), key): cell for key, cell in record.fields.items()}
         )
 
 

@@ -12,13 +12,22 @@ from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from assurance.errors import describe
-from assurance.intake.cells import listed, opened
-from assurance.intake.coercion import Shaping
-from assurance.intake.column_mapping import Plan, plan_for
+from assurance.intake.cells import parse_cell, parse_list
+from assurance.intake.coercion import RowCoercer
+from assurance.intake.column_mapping import ColumnPlan, plan_for
 from assurance.intake.conversations import is_blank
-from assurance.intake.locale_formats import Habits
+from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Fields, Record, Unreadable
-from assurance.model.item import MAX_ANSWER_CHARS, Claim, Item, NumericClaim, Source, SourceGaps, Step, squash
+from assurance.model.item import (
+    MAX_ANSWER_CHARS,
+    Claim,
+    Item,
+    NumericClaim,
+    Source,
+    SourceGaps,
+    Step,
+    normalize_field_name,
+)
 
 _FIELDS = {
     name for model in (Item, Source, SourceGaps, NumericClaim, Claim, Step) for name in model.model_fields
@@ -67,13 +76,13 @@ def stable_id(item: Item) -> str:
 class RowReader:
     """Reads the rows of one file."""
 
-    def __init__(self, mapping: Mapping[str, tuple[str, ...]], habits: Habits) -> None:
+    def __init__(self, mapping: Mapping[str, tuple[str, ...]], habits: LocaleFormats) -> None:
         self._mapping, self._habits = mapping, habits
         self._plan = lru_cache(maxsize=64)(self._make_plan)
         self.unseen = {column for columns in mapping.values() for column in columns}
         """The columns of `--map` that no row has had yet."""
 
-    def _make_plan(self, keys: tuple[str, ...], table: bool) -> Plan | str:
+    def _make_plan(self, keys: tuple[str, ...], table: bool) -> ColumnPlan | str:
         try:
             plan = plan_for(keys, self._mapping, table=table)
         except Unreadable as error:
@@ -81,7 +90,7 @@ class RowReader:
         self.unseen -= plan.mapped
         return plan
 
-    def plan(self, record: Record) -> Plan | str:
+    def plan(self, record: Record) -> ColumnPlan | str:
         """How the record's fields are read, or why they cannot be."""
         return record.problem or self._plan(tuple(record.fields), record.separator is not None)
 
@@ -101,7 +110,7 @@ class RowReader:
         try:
             self._gather(record, plan, found)
             own_id = "id" in found
-            item = Item.model_validate({"id": "-"} | Shaping(record, plan, self._habits).item(dict(found)))
+            item = Item.model_validate({"id": "-"} | RowCoercer(record, plan, self._habits).item(dict(found)))
         except (Unreadable, ValidationError) as error:
             problem = describe(error, only=_FIELDS) if isinstance(error, ValidationError) else str(error)
             return unreadable(record, problem, found.get("id"))
@@ -110,7 +119,7 @@ class RowReader:
         item = item if own_id else item.model_copy(update={"id": stable_id(item)})
         return Row(record.line, item, record.size, own_id=own_id)
 
-    def _gather(self, record: Record, plan: Plan, found: Fields) -> None:
+    def _gather(self, record: Record, plan: ColumnPlan, found: Fields) -> None:
         """Put each target's value in `found`, unless it is blank."""
         for target, keys in plan.fields.items():
             values = [record.fields[key] for key in keys]
@@ -119,7 +128,7 @@ class RowReader:
                 self.unseen -= set(self._mapping[target] if values else ())
             filled = [value for value in values if not is_blank(value) and (value != [] or len(keys) == 1)]
             if target == "sources" and len(self._mapping.get(target, ())) > 1:
-                found[target] = [source for value in filled for source in listed(value)]
+                found[target] = [source for value in filled for source in parse_list(value)]
             elif filled or (target == "content" and "" in values):
                 found[target] = filled[0] if filled else ""
         for target, value in found.items() if record.separator is not None else ():
@@ -133,10 +142,10 @@ def _dig(value: Any, path: tuple[str, ...]) -> Any:
     """What lies at the path. A key may have dots of its own, as Phoenix's attributes do."""
     if not path:
         return value
-    value = opened(value)
+    value = parse_cell(value)
     inner = enumerate(value) if isinstance(value, list) else value.items() if isinstance(value, dict) else ()
-    by_name = {squash(str(key)): one for key, one in inner}
+    by_name = {normalize_field_name(str(key)): one for key, one in inner}
     for steps in range(len(path), 0, -1):
-        if (name := squash("".join(path[:steps]))) in by_name:
+        if (name := normalize_field_name("".join(path[:steps]))) in by_name:
             return _dig(by_name[name], path[steps:])
     return None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from assurance.errors import InputError
 from assurance.intake.lines import Lines, is_damaged, is_whole, size_of
 from assurance.intake.records import BAD_BYTES, MAX_ROW_BYTES, TOO_LONG, Note, Record, Unreadable
-from assurance.model.item import squash
+from assurance.model.item import normalize_field_name
 
 HEADER_WITHIN = 100
 """Lines from the top."""
@@ -108,7 +108,7 @@ def _is_rule(cell: Any) -> bool:
 
 def _is_totals(filled: Sequence[Any]) -> bool:
     first = filled[0]
-    if not (isinstance(first, str) and len(first) < 20 and squash(first) in _TOTALS):
+    if not (isinstance(first, str) and len(first) < 20 and normalize_field_name(first) in _TOTALS):
         return False
     return not any(character.isalpha() for cell in filled[1:] for character in str(cell))
 

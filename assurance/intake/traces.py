@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from assurance.intake.cells import listed, opened
+from assurance.intake.cells import parse_cell, parse_list
 from assurance.intake.column_mapping import classes_in
 from assurance.intake.conversations import decoded, is_blank, named, sources_in, text_of, tool_sources
 from assurance.intake.records import Fields, Record
@@ -52,7 +52,7 @@ def _flat(fields: Fields, prefix: str = "", depth: int = 0) -> Fields:
     for key, value in named(fields).items():
         flat[prefix + key] = value
         if (depth or key in ("context", "attributes")) and depth < _MAX_NESTING:
-            inner = value if depth else opened(value)
+            inner = value if depth else parse_cell(value)
             if isinstance(inner, dict):
                 flat |= _flat(inner, prefix + key, depth + 1)
     return flat
@@ -90,7 +90,7 @@ class Span(NamedTuple):
         if self.kind == "TOOL":
             return tool_sources(output, self.name)
         if self.documents:
-            return [_document(one) for one in listed(self.documents)]
+            return [_document(one) for one in parse_list(self.documents)]
         return output if isinstance(output, list) else sources_in(output) or tool_sources(output)
 
     def row(self, evidence: Sequence["Span"]) -> Fields:
@@ -108,7 +108,7 @@ class Span(NamedTuple):
             ],
             "requester": self.user,
             "classification": next(iter(classes_in(self.labels)), None),
-            "meta": {"trace_id": self.trace, "metadata": opened(self.labels)},
+            "meta": {"trace_id": self.trace, "metadata": parse_cell(self.labels)},
         }
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from assurance.intake.cells import listed, opened
+from assurance.intake.cells import parse_cell, parse_list
 from assurance.intake.column_mapping import target_of
-from assurance.intake.conversations import Turn, named, rows_of, text_of, turns_in
+from assurance.intake.conversations import ConversationTurn, named, rows_of, text_of, turns_in
 from assurance.intake.records import MAX_SHARING, TOO_DEEP, Fields, Note, Record, Unreadable
 from assurance.intake.traces import Span, Traces, answers_in, evidence_in, is_span
-from assurance.model.item import squash
+from assurance.model.item import normalize_field_name
 
 # In order of preference: Vertex's results hold scores under the name that ADK's hold cases under.
 _WRAPPERS = (
@@ -29,46 +29,57 @@ _INHERITED = {"data_class", "operation", "audience", "destination", "region", "r
 def _session(names: Fields) -> Iterator[Fields | None]:
     meta = {"session_id": names.get("id"), "app": names.get("appname")}
     shared = {"meta": meta, "requester": names.get("userid")}
-    return (row and row | shared for row in rows_of(turns_in(names["events"]) or [Turn()], names.get("id")))
+    return (
+        row and row | shared
+        for row in rows_of(turns_in(names["events"]) or [ConversationTurn()], names.get("id"))
+    )
 
 
-def _invocation(invocation: Any) -> Turn:
+def _invocation(invocation: Any) -> ConversationTurn:
     names = named(invocation)
     between = named(names.get("intermediatedata"))
-    turn = Turn(text_of(names.get("usercontent"), "question")).hear(between.get("invocationevents"))
-    turn.use(listed(between.get("tooluses")), listed(between.get("toolresponses")))
-    turn.answers = Turn().hear([{"content": names.get("finalresponse"), "role": "model"}]).answers
+    turn = ConversationTurn(text_of(names.get("usercontent"), "question")).add_messages(
+        between.get("invocationevents")
+    )
+    turn.use(parse_list(between.get("tooluses")), parse_list(between.get("toolresponses")))
+    turn.answers = (
+        ConversationTurn().add_messages([{"content": names.get("finalresponse"), "role": "model"}]).answers
+    )
     return turn
 
 
 def _eval_case(names: Fields) -> Iterator[Fields | None]:
-    return rows_of([_invocation(one) for one in listed(names["conversation"])], names.get("evalid"))
+    return rows_of([_invocation(one) for one in parse_list(names["conversation"])], names.get("evalid"))
 
 
 def _eval_result(names: Fields) -> Iterator[Fields | None]:
-    results = map(named, listed(names["evalmetricresultperinvocation"]))
+    results = map(named, parse_list(names["evalmetricresultperinvocation"]))
     return rows_of([_invocation(one.get("actualinvocation")) for one in results], names.get("evalid"))
 
 
 def _vertex_case(names: Fields) -> Iterator[Fields | None]:
-    turn = Turn(text_of(names["prompt"], "question")).hear(names.get("intermediateevents"))
-    turn.answers = [text_of(one, "content") for one in listed(names["responses"])]
-    turn.sources += listed(names.get("context"))
+    turn = ConversationTurn(text_of(names["prompt"], "question")).add_messages(
+        names.get("intermediateevents")
+    )
+    turn.answers = [text_of(one, "content") for one in parse_list(names["responses"])]
+    turn.sources += parse_list(names.get("context"))
     return rows_of([turn], names.get("evalcaseid"))
 
 
 def _chat(key: str) -> Callable[[Fields], Iterator[Fields | None]]:
     def rows(names: Fields) -> Iterator[Fields | None]:
-        turns = turns_in(names[key]) if isinstance(opened(names[key]), list) else []
+        turns = turns_in(names[key]) if isinstance(parse_cell(names[key]), list) else []
         if turns and not turns[0].sources:
-            turns[0].sources = next((listed(v) for k, v in names.items() if target_of(k) == "sources"), [])
+            turns[0].sources = next(
+                (parse_list(v) for k, v in names.items() if target_of(k) == "sources"), []
+            )
         return rows_of(turns, names.get("id") or names.get("name"))
 
     return rows
 
 
 def _langfuse_trace(names: Fields) -> Iterator[Fields | None]:
-    spans = [Span.of(one) for one in listed(names["observations"]) if isinstance(one, dict)]
+    spans = [Span.of(one) for one in parse_list(names["observations"]) if isinstance(one, dict)]
     trace = Span.of(names)
     yield trace.row(evidence_in([trace, *spans]))
 
@@ -93,7 +104,7 @@ _SHAPES = (
 @lru_cache(maxsize=64)
 def _is_row(keys: tuple[str, ...]) -> bool:
     """Whether these are surely an answer's own fields."""
-    names = {squash(key) for key in keys}
+    names = {normalize_field_name(key) for key in keys}
     traced = {"traceid", "type"} <= names or bool({"spankind", "observations"} & names)
     return "content" in names or (not traced and any(target_of(key) == "content" for key in keys))
 
@@ -101,7 +112,7 @@ def _is_row(keys: tuple[str, ...]) -> bool:
 def _by_row(fields: Fields) -> list[Fields] | None:
     """A table that is written by column, as pandas and Hugging Face datasets do."""
     if isinstance(columns := fields.get("columns"), list) and isinstance(fields.get("data"), list):
-        return [dict(zip(map(str, columns), listed(row), strict=False)) for row in fields["data"]]
+        return [dict(zip(map(str, columns), parse_list(row), strict=False)) for row in fields["data"]]
     if len(fields) < 2 or not all(isinstance(column, list | dict) for column in fields.values()):
         return None
     table = {
@@ -124,9 +135,14 @@ class Unpacker:
     def __init__(self, mapping: Mapping[str, Sequence[str]], note: Note) -> None:
         self._note, self._told = note, set[str]()
         self._columns = {
-            squash(name) for some in mapping.values() for c in some for name in (c, c.split(".")[0])
+            normalize_field_name(name)
+            for some in mapping.values()
+            for c in some
+            for name in (c, c.split(".")[0])
         }
-        self._answer = {squash(name) for c in mapping.get("content", ()) for name in (c, c.split(".")[0])}
+        self._answer = {
+            normalize_field_name(name) for c in mapping.get("content", ()) for name in (c, c.split(".")[0])
+        }
         self._traces: Traces | None = None
         self.unanswered = 0
 
@@ -160,7 +176,7 @@ class Unpacker:
         if (rows := _by_row(fields)) is not None:
             return (yield from self._inner(record, rows))
         # A column that the user maps to the answer says that these are rows, whatever they look like.
-        if _is_row(tuple(fields)) or not self._answer.isdisjoint(map(squash, fields)):
+        if _is_row(tuple(fields)) or not self._answer.isdisjoint(map(normalize_field_name, fields)):
             return (yield record)
         names = named(fields)
         if is_span(names):
@@ -174,7 +190,7 @@ class Unpacker:
                 return (yield from self._inner(record, [row for row in found if row]))
         keys = [key for key in _TEST_RUN if key in names] or [key for key in _WRAPPERS if key in names][:1]
         if not answered and keys and all(isinstance(names[key], list | dict) for key in keys):
-            return (yield from self._inner(record, [row for key in keys for row in listed(names[key])]))
+            return (yield from self._inner(record, [row for key in keys for row in parse_list(names[key])]))
         yield record
 
     def _answers(self, trace: list[tuple[Record, Span]]) -> Iterator[Record]:
@@ -191,7 +207,7 @@ class Unpacker:
             key: value
             for key, value in outer.fields.items()
             if (target_of(key) in _INHERITED and not isinstance(value, list | dict))
-            or squash(key) in self._columns
+            or normalize_field_name(key) in self._columns
         }
         for number, row in enumerate(rows, 1):
             raw = to_json(row, inf_nan_mode="null").decode()

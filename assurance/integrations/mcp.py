@@ -20,7 +20,7 @@ from assurance.model.entries.base import Context
 from assurance.model.item import DATA_CLASSES, Item
 from assurance.pipeline.assessor import Assessor
 from assurance.review import agent_view
-from assurance.review.state import Docket
+from assurance.review.state import AssessmentState
 from assurance.version import __version__
 
 _MCP = Context(door="mcp")
@@ -104,9 +104,9 @@ def mcp_server(assessor: Assessor) -> MCPServer:
     def why(id: str) -> dict[str, Any]:
         """Give the status and the grounds of a decision, by its `assessment_id` or its item's `id`."""
         with _told_to_the_caller(), assessor.ledger.read() as view:
-            docket = Docket.read(view, prefix + id if id in named else id.strip(), assessor.policy)
-        grounds = {"path": docket.evidence.trajectory, "history": agent_view.history_of(docket)}
-        return agent_view.of_docket(docket) | grounds
+            state = AssessmentState.read(view, prefix + id if id in named else id.strip(), assessor.policy)
+        grounds = {"path": state.evidence.trajectory, "history": agent_view.history_of(state)}
+        return agent_view.of_state(state) | grounds
 
     @server.tool(annotations=_READS)
     def coverage(

@@ -26,7 +26,7 @@ from assurance.ledger.database import Database, Location, NoLedgerError, file_of
 from assurance.ledger.key_rotation import hand_over
 from assurance.ledger.merkle import Frontier
 from assurance.ledger.schema import REVISION, UNSAMPLED, head
-from assurance.ledger.transaction import Known, Transaction
+from assurance.ledger.transaction import Transaction, WriterCache
 from assurance.ledger.view import View
 from assurance.ledger.witness import Witness
 from assurance.model.entries.operation import KeyEntry
@@ -48,7 +48,7 @@ class _Head(NamedTuple):
     origin: str
     key: Ed25519PrivateKey
     frontier: Frontier
-    known: Known | None = None
+    known: WriterCache | None = None
 
     def extend(self, connection: Connection) -> Transaction:
         """On a copy of the edge, since the commit may fail."""

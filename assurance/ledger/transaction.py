@@ -26,7 +26,7 @@ _CLOSE = waiting.delete().where(
 _MARK_ERASED = catalog.update().where(catalog.c.idx == bindparam("entry")).values(erased_by=bindparam("by"))
 
 
-class Known(NamedTuple):
+class WriterCache(NamedTuple):
     """What a writer has looked up. Only an entry changes these, so they hold while the checkpoint does."""
 
     stopped: bool | None = None
@@ -36,22 +36,22 @@ class Known(NamedTuple):
 class Transaction(View):
     """The ledger as its only writer sees it, with what that writer has appended."""
 
-    def __init__(self, connection: Connection, frontier: Frontier, known: Known | None = None) -> None:
+    def __init__(self, connection: Connection, frontier: Frontier, known: WriterCache | None = None) -> None:
         super().__init__(connection)
         self.frontier = frontier
         self.time = timestamp(datetime.now(UTC))
         self._rows: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
-        self._stopped, self._last_text = known or Known()
+        self._stopped, self._last_text = known or WriterCache()
 
     def stopped(self) -> bool:
         if self._stopped is None:
             self._stopped = super().stopped()
         return self._stopped
 
-    def seal(self, note: str) -> Known:
+    def seal(self, note: str) -> WriterCache:
         """Store the checkpoint over all that was appended. Returns what holds as of that checkpoint."""
         self._run(_SET_HEAD, note=note)
-        return Known(self._stopped, self._last_text)
+        return WriterCache(self._stopped, self._last_text)
 
     def append(self, entry: E, **own_texts: str) -> E:
         """Add the entry, with any texts of its own by role, and return it with its index and time."""

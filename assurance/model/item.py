@@ -32,7 +32,7 @@ _NOT_OF_A_NAME = re.compile(r"[\W_]+")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
 
 
-def keyword(text: str) -> str:
+def normalize_keyword(text: str) -> str:
     """A typed keyword without what typing adds: full width, unseen marks, spaces and a closing full stop."""
     if not text.isascii():
         text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
@@ -40,23 +40,25 @@ def keyword(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _squash(name: str) -> str:
-    return _NOT_OF_A_NAME.sub("", keyword(name).casefold())
+def _normalize_field_name(name: str) -> str:
+    return _NOT_OF_A_NAME.sub("", normalize_keyword(name).casefold())
 
 
-def squash(name: str) -> str:
+def normalize_field_name(name: str) -> str:
     """One spelling of a field's name: `Fetched At`, `fetchedAt` and `fetched_at` are all `fetchedat`."""
-    return _squash(name[:MAX_ID_CHARS])
+    return _normalize_field_name(name[:MAX_ID_CHARS])
 
 
 def misspelling_of(key: str, names: Iterable[str]) -> str | None:
     """The name that is one slip of the fingers from `key`, or two if it is long."""
     from rapidfuzz.distance import OSA
 
-    key = squash(key)
+    key = normalize_field_name(key)
     for name in names:
-        slips = (len(squash(name)) >= 5 or name == "text") + (len(squash(name)) >= 12)
-        if OSA.distance(key, squash(name), score_cutoff=slips) <= slips:
+        slips = (len(normalize_field_name(name)) >= 5 or name == "text") + (
+            len(normalize_field_name(name)) >= 12
+        )
+        if OSA.distance(key, normalize_field_name(name), score_cutoff=slips) <= slips:
             return name
     return None
 
@@ -101,7 +103,7 @@ ItemId = Annotated[
     AfterValidator(_printable),
 ]
 # An unknown class is readable input: the router blocks it under its own policy id.
-ClassName = Annotated[str | None, AfterValidator(lambda name: keyword(name or "").upper() or None)]
+ClassName = Annotated[str | None, AfterValidator(lambda name: normalize_keyword(name or "").upper() or None)]
 
 
 @lru_cache(maxsize=1024)
@@ -109,7 +111,7 @@ def _nearest_field(model: type[BaseModel], key: str) -> str | None:
     return misspelling_of(key, model.model_fields)
 
 
-class Part(BaseModel):
+class InputModel(BaseModel):
     """Other fields are kept, for contracts to read, unless they look like a misspelling of one here."""
 
     model_config = ConfigDict(
@@ -132,7 +134,7 @@ class Part(BaseModel):
         return self
 
 
-class Source(Part):
+class Source(InputModel):
     """A text that the answer may rest on. A JSON object or array is kept as its JSON text."""
 
     id: Annotated[str, BeforeValidator(_whole)] = ""
@@ -144,7 +146,7 @@ class Source(Part):
     data_class: ClassName = None
 
 
-class NumericClaim(Part):
+class NumericClaim(InputModel):
     """A figure of the answer and the figure of its source, both as the producer declares them."""
 
     claim: str = ""
@@ -152,7 +154,7 @@ class NumericClaim(Part):
     source_value: FiniteFloat | None = None
 
 
-class Claim(Part):
+class Claim(InputModel):
     """A statement of the answer, linked to the ids of the sources that it rests on."""
 
     id: str
@@ -160,7 +162,7 @@ class Claim(Part):
     sources: tuple[str, ...] = ()
 
 
-class Step(Part):
+class Step(InputModel):
     """One tool call on the way to the answer."""
 
     tool: str
@@ -168,7 +170,7 @@ class Step(Part):
     result: JsonValue = None
 
 
-class SourceGaps(Part):
+class SourceGaps(InputModel):
     """What the caller knows of why expected sources were not read. It can only add faults."""
 
     model_config = ConfigDict(extra="forbid")
@@ -181,7 +183,7 @@ class SourceGaps(Part):
     """Whether the listing that gave `expected_sources` was capped."""
 
 
-class Item(Part):
+class Item(InputModel):
     """What the pipeline decides on. docs/input.md describes each field."""
 
     id: ItemId

@@ -17,7 +17,7 @@ Span = tuple[int, int]
 """Start and end, in code points, as Python slices a string."""
 
 
-class Record(BaseModel):
+class FrozenModel(BaseModel):
     """An immutable value with no undeclared fields."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
@@ -44,7 +44,7 @@ def worst(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=BY_SEVERITY.index, default=Status.NOT_APPLICABLE)
 
 
-class Passage(Record):
+class Passage(FrozenModel):
     """A place in one of the item's sources."""
 
     source: int
@@ -52,7 +52,7 @@ class Passage(Record):
     span: Span | None = None
 
 
-class Finding(Record):
+class Finding(FrozenModel):
     """One thing that a check noticed."""
 
     code: str = Field(pattern=r"^[A-Z][A-Z0-9_]{0,63}$")
@@ -68,7 +68,7 @@ class Finding(Record):
     """The pipeline fills this in."""
 
 
-class CheckResult(Record):
+class CheckResult(FrozenModel):
     status: Status
     score: float | None = Field(None, ge=0, le=1)
     """Quality, where the check measures it. Under 0.8 a released answer is sampled."""

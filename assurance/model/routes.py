@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from assurance.model.results import Record
+from assurance.model.results import FrozenModel
 
 
 class Tier(StrEnum):
@@ -34,39 +34,47 @@ class Component(StrEnum):
     RISK_ROUTER = "risk_router"
 
 
-class Rule(NamedTuple):
+class PolicyRule(NamedTuple):
     owner: Component
     meaning: str
 
 
 RULES = {
-    "FIN-AI-000": Rule(Component.TOOL_POLICY, "The call is registered and allowed."),
-    "FIN-AI-001": Rule(Component.TOOL_POLICY, "The tool or host is not registered."),
-    "FIN-AI-002": Rule(Component.EGRESS_GATE, "INTERNAL data may not go to an external tool."),
-    "FIN-AI-003": Rule(Component.EGRESS_GATE, "Sensitive data may not go to an external model."),
-    "FIN-AI-004": Rule(
+    "FIN-AI-000": PolicyRule(Component.TOOL_POLICY, "The call is registered and allowed."),
+    "FIN-AI-001": PolicyRule(Component.TOOL_POLICY, "The tool or host is not registered."),
+    "FIN-AI-002": PolicyRule(Component.EGRESS_GATE, "INTERNAL data may not go to an external tool."),
+    "FIN-AI-003": PolicyRule(Component.EGRESS_GATE, "Sensitive data may not go to an external model."),
+    "FIN-AI-004": PolicyRule(
         Component.HARD_POLICY_GATE, "The operation is prohibited, and no one can override that."
     ),
-    "FIN-AI-005": Rule(Component.RISK_ROUTER, "A required check found a certain fault."),
-    "FIN-AI-006": Rule(Component.RISK_ROUTER, "The data class is missing or unknown."),
-    "FIN-AI-007": Rule(Component.RISK_ROUTER, "This class, audience or operation always needs approval."),
-    "FIN-AI-008": Rule(Component.RISK_ROUTER, "A required check found a likely fault or lacked evidence."),
-    "FIN-AI-009": Rule(Component.RISK_ROUTER, "Released, and sampled for audit."),
-    "FIN-AI-010": Rule(Component.RISK_ROUTER, "No required check found a fault."),
-    "FIN-AI-011": Rule(
+    "FIN-AI-005": PolicyRule(Component.RISK_ROUTER, "A required check found a certain fault."),
+    "FIN-AI-006": PolicyRule(Component.RISK_ROUTER, "The data class is missing or unknown."),
+    "FIN-AI-007": PolicyRule(
+        Component.RISK_ROUTER, "This class, audience or operation always needs approval."
+    ),
+    "FIN-AI-008": PolicyRule(
+        Component.RISK_ROUTER, "A required check found a likely fault or lacked evidence."
+    ),
+    "FIN-AI-009": PolicyRule(Component.RISK_ROUTER, "Released, and sampled for audit."),
+    "FIN-AI-010": PolicyRule(Component.RISK_ROUTER, "No required check found a fault."),
+    "FIN-AI-011": PolicyRule(
         Component.SOVEREIGNTY_GATE, "This data class may not go to this destination or region."
     ),
-    "FIN-AI-012": Rule(Component.RISK_ROUTER, "A required check could not run."),
-    "FIN-AI-013": Rule(Component.INTAKE, "The row could not be read."),
-    "FIN-AI-014": Rule(Component.RISK_ROUTER, "The stop switch is on."),
-    "FIN-AI-015": Rule(Component.TOOL_POLICY, "The arguments do not fit the tool's schema."),
-    "FIN-AI-016": Rule(Component.TOOL_POLICY, "The tool's call limit is reached."),
-    "FIN-AI-017": Rule(Component.TOOL_POLICY, "The call needs a reviewer's approval of its arguments."),
-    "FIN-AI-018": Rule(Component.TOOL_POLICY, "The call needs the requester's confirmation."),
-    "FIN-AI-019": Rule(Component.INTAKE, "The app has a shape that cannot be guarded."),
-    "FIN-AI-020": Rule(Component.EGRESS_GATE, "Sensitive data may not go into an event or an artifact."),
-    "FIN-AI-021": Rule(Component.RISK_ROUTER, "What stands beside an answer is dropped unless it passes."),
-    "FIN-AI-022": Rule(Component.INTAKE, "A client may not supply the result of a tool."),
+    "FIN-AI-012": PolicyRule(Component.RISK_ROUTER, "A required check could not run."),
+    "FIN-AI-013": PolicyRule(Component.INTAKE, "The row could not be read."),
+    "FIN-AI-014": PolicyRule(Component.RISK_ROUTER, "The stop switch is on."),
+    "FIN-AI-015": PolicyRule(Component.TOOL_POLICY, "The arguments do not fit the tool's schema."),
+    "FIN-AI-016": PolicyRule(Component.TOOL_POLICY, "The tool's call limit is reached."),
+    "FIN-AI-017": PolicyRule(Component.TOOL_POLICY, "The call needs a reviewer's approval of its arguments."),
+    "FIN-AI-018": PolicyRule(Component.TOOL_POLICY, "The call needs the requester's confirmation."),
+    "FIN-AI-019": PolicyRule(Component.INTAKE, "The app has a shape that cannot be guarded."),
+    "FIN-AI-020": PolicyRule(
+        Component.EGRESS_GATE, "Sensitive data may not go into an event or an artifact."
+    ),
+    "FIN-AI-021": PolicyRule(
+        Component.RISK_ROUTER, "What stands beside an answer is dropped unless it passes."
+    ),
+    "FIN-AI-022": PolicyRule(Component.INTAKE, "A client may not supply the result of a tool."),
 }
 
 _ROUTES = {
@@ -78,7 +86,7 @@ _ROUTES = {
 }
 
 
-class Ruling(Record):
+class RoutingDecision(FrozenModel):
     """What was decided, under which rule and by which component."""
 
     tier: Tier
@@ -89,10 +97,12 @@ class Ruling(Record):
     """What met the rule, in words that quote nothing of the item."""
 
 
-def ruling(tier: Tier, policy_id: str, reason: str) -> Ruling:
+def ruling(tier: Tier, policy_id: str, reason: str) -> RoutingDecision:
     """The tier fixes the route and the id fixes the component, so no caller can mismatch them."""
     owner = RULES[policy_id].owner
-    return Ruling(tier=tier, route=_ROUTES[tier], policy_id=policy_id, decided_by=owner, reason=reason)
+    return RoutingDecision(
+        tier=tier, route=_ROUTES[tier], policy_id=policy_id, decided_by=owner, reason=reason
+    )
 
 
 STOPPED = ruling(Tier.R3, "FIN-AI-014", "the stop switch is on")

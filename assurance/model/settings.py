@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from assurance.errors import suggestion
-from assurance.model.item import keyword
+from assurance.model.item import normalize_keyword
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WHOLE = re.compile("[0-9]{1,18}")
@@ -16,13 +16,13 @@ _DECIMAL = re.compile(r"(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+(?:[.,][0-9]+)?")
 
 DataClass = Annotated[
     Literal["PUBLIC", "INTERNAL", "SENSITIVE"],
-    BeforeValidator(lambda name: keyword(name).upper() if isinstance(name, str) else name),
+    BeforeValidator(lambda name: normalize_keyword(name).upper() if isinstance(name, str) else name),
 ]
 
 
 def label(name: str) -> str:
     """Operations, audiences, destinations and regions compare in any letter case."""
-    return keyword(name).casefold()
+    return normalize_keyword(name).casefold()
 
 
 Label = Annotated[str, BeforeValidator(lambda name: label(name) if isinstance(name, str) else name)]

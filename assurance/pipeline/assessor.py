@@ -18,9 +18,9 @@ from assurance.ledger.database import Location
 from assurance.model.entries.assessment import ControlEvidence, Origin
 from assurance.model.entries.base import Context
 from assurance.model.item import Item
-from assurance.pipeline.check_runner import Checklist
+from assurance.pipeline.check_runner import CheckRunner
 from assurance.pipeline.planner import GeminiPlanner
-from assurance.pipeline.recorder import Draft, Outcome, Recorder
+from assurance.pipeline.recorder import Outcome, PendingDecision, Recorder
 from assurance.policy.file import PolicyLike, load_policy
 from assurance.policy.model import Policy
 from assurance.telemetry import Telemetry, trace_id
@@ -52,11 +52,11 @@ class Assessor:
             raise InputError("the planner must be `gemini` or None")
         checks = list(checks)
         self.policy = _requiring(load_policy(policy), checks)
-        self.checklist = Checklist(self.policy, {check.__name__: check for check in checks})
-        if self.checklist.claims.checkers:
-            _ = self.checklist.observer  # A checker that cannot be imported is an error now.
-        self.planner = GeminiPlanner(self.policy, self.checklist.purposes) if planner else None
-        self._as_of, self._recorder = as_of, Recorder(self.checklist)
+        self.check_runner = CheckRunner(self.policy, {check.__name__: check for check in checks})
+        if self.check_runner.claims.checkers:
+            _ = self.check_runner.observer  # A checker that cannot be imported is an error now.
+        self.planner = GeminiPlanner(self.policy, self.check_runner.purposes) if planner else None
+        self._as_of, self._recorder = as_of, Recorder(self.check_runner)
         self.policy_digest = self._recorder.digest
         self.ledger = Ledger(ledger, create=True)
         self.telemetry = Telemetry(self.ledger)
@@ -79,16 +79,16 @@ class Assessor:
         if not isinstance(item, Item):
             raise InputError("`assess` takes an Item; build one with `Item.model_validate(row)`")
         as_of = self.today()
-        observed = self.checklist.observe(item)
-        examination = self.checklist.examine(item, as_of, observed, advise=self.planner is None)
-        return self.commit([Draft(item, as_of, context, examination, origin)])[0].evidence
+        observed = self.check_runner.observe(item)
+        examination = self.check_runner.examine(item, as_of, observed, advise=self.planner is None)
+        return self.commit([PendingDecision(item, as_of, context, examination, origin)])[0].evidence
 
-    def recorded(self, drafts: Sequence[Draft]) -> list[ControlEvidence | None]:
+    def recorded(self, drafts: Sequence[PendingDecision]) -> list[ControlEvidence | None]:
         """The decisions that already stand for these drafts, so that a rerun can skip their checks."""
         with self.ledger.read() as view:
             return self._recorder.recorded(view, drafts)
 
-    def commit(self, drafts: Sequence[Draft]) -> list[Outcome]:
+    def commit(self, drafts: Sequence[PendingDecision]) -> list[Outcome]:
         """Plan, rule on and record examined drafts, all in one commit."""
         if self.planner:
             self._advise(self.planner, [draft for draft in drafts if draft.rule is None])
@@ -108,7 +108,7 @@ class Assessor:
             self.telemetry.finish(span, outcome.evidence, draft.examination.times, reused=outcome.reused)
         return outcomes
 
-    def _advise(self, planner: GeminiPlanner, drafts: Sequence[Draft]) -> None:
+    def _advise(self, planner: GeminiPlanner, drafts: Sequence[PendingDecision]) -> None:
         start = time_ns()
         with self.ledger.read() as view:
             stopped = view.stopped()
@@ -116,7 +116,7 @@ class Assessor:
         end = time_ns()
         for draft, plan in zip(drafts, plans, strict=True):
             draft.examination.times["planner.plan"] = start, end
-            self.checklist.follow(plan, draft.item, draft.as_of, draft.examination)
+            self.check_runner.run_advisory(plan, draft.item, draft.as_of, draft.examination)
 
 
 def _requiring(policy: Policy, checks: Sequence[UserCheck]) -> Policy:

@@ -28,8 +28,8 @@ from assurance.model.item import Item
 from assurance.model.results import Finding
 from assurance.model.routes import Route, Tier, ruling
 from assurance.pipeline.assessor import Assessor
-from assurance.pipeline.check_runner import Checklist, Examination
-from assurance.pipeline.recorder import Draft
+from assurance.pipeline.check_runner import CheckResults, CheckRunner
+from assurance.pipeline.recorder import PendingDecision
 
 _CHUNK_ROWS = 128
 _CHUNK_BYTES = 4_000_000
@@ -86,10 +86,10 @@ class Totals:
 
 class _Chunk(NamedTuple):
     rows: list[Row]
-    drafts: list[Draft]
+    drafts: list[PendingDecision]
     recorded: list[ControlEvidence | None]
 
-    def unexamined(self) -> list[Draft]:
+    def unexamined(self) -> list[PendingDecision]:
         pairs = zip(self.drafts, self.recorded, strict=True)
         return [draft for draft, evidence in pairs if evidence is None and draft.rule is None]
 
@@ -109,7 +109,7 @@ def run_batch(
     as_of, advise = assessor.today(), assessor.planner is None
     gap_class = data_class and assessor.policy.gap_class(data_class)
     pool_from, workers = (_CHUNKS_BEFORE_WORKERS, os.cpu_count() or 1) if workers is None else (0, workers)
-    pool, in_flight = None, deque[tuple[_Chunk, Future[list[Examination]]]]()
+    pool, in_flight = None, deque[tuple[_Chunk, Future[list[CheckResults]]]]()
     full_chunks = 0
     with ExitStack() as stack:
         try:
@@ -118,14 +118,14 @@ def run_batch(
                     as_of = assessor.today()  # A pipe may stay open for days.
                 drafts = [_draft(row, as_of, gap_class) for row in chunk_rows]
                 chunk = _Chunk(chunk_rows, drafts, assessor.recorded(drafts))
-                items = [(one.item, assessor.checklist.observe(one.item)) for one in chunk.unexamined()]
+                items = [(one.item, assessor.check_runner.observe(one.item)) for one in chunk.unexamined()]
                 full_chunks += not paused
                 if pool is None and (workers == 1 or full_chunks <= pool_from or not items):
                     if chunk_rows:
-                        yield _commit(assessor, chunk, _examine(assessor.checklist, items, as_of, advise))
+                        yield _commit(assessor, chunk, _examine(assessor.check_runner, items, as_of, advise))
                     continue
                 if pool is None:
-                    pool = _start_pool(workers, assessor.checklist)
+                    pool = _start_pool(workers, assessor.check_runner)
                     stack.callback(pool.shutdown, cancel_futures=True)
                 if chunk_rows:
                     in_flight.append((chunk, pool.submit(_examine_in_worker, items, as_of, advise)))
@@ -189,16 +189,16 @@ def _as_they_come(rows: Iterable[Row]) -> Iterator[Row | None]:
         yield row
 
 
-def _draft(row: Row, as_of: date, gap_class: str | None) -> Draft:
+def _draft(row: Row, as_of: date, gap_class: str | None) -> PendingDecision:
     if row.problem:
         blocked = ruling(Tier.R4, "FIN-AI-013", row.problem)
-        return Draft(row.item, as_of, _BATCH, subject="unreadable_row", rule=lambda _: blocked)
+        return PendingDecision(row.item, as_of, _BATCH, subject="unreadable_row", rule=lambda _: blocked)
     if gap_class and row.item.data_class is None:
-        return Draft(row.item.model_copy(update={"data_class": gap_class}), as_of, _BATCH)
-    return Draft(row.item, as_of, _BATCH)
+        return PendingDecision(row.item.model_copy(update={"data_class": gap_class}), as_of, _BATCH)
+    return PendingDecision(row.item, as_of, _BATCH)
 
 
-def _commit(assessor: Assessor, chunk: _Chunk, examinations: Sequence[Examination]) -> list[Decided]:
+def _commit(assessor: Assessor, chunk: _Chunk, examinations: Sequence[CheckResults]) -> list[Decided]:
     for draft, examination in zip(chunk.unexamined(), examinations, strict=True):
         draft.examination = examination
     new = [draft for draft, evidence in zip(chunk.drafts, chunk.recorded, strict=True) if evidence is None]
@@ -209,22 +209,22 @@ def _commit(assessor: Assessor, chunk: _Chunk, examinations: Sequence[Examinatio
     ]
 
 
-def _examine(checklist: Checklist, items: _Items, as_of: date, advise: bool) -> list[Examination]:
-    return [checklist.examine(item, as_of, observed, advise=advise) for item, observed in items]
+def _examine(check_runner: CheckRunner, items: _Items, as_of: date, advise: bool) -> list[CheckResults]:
+    return [check_runner.examine(item, as_of, observed, advise=advise) for item, observed in items]
 
 
-def _start_pool(workers: int, checklist: Checklist) -> ProcessPoolExecutor:
+def _start_pool(workers: int, check_runner: CheckRunner) -> ProcessPoolExecutor:
     # A fork would copy open database connections and the locks of other threads.
     context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(workers, context, _start_worker, (checklist, gc.get_threshold()))
+    return ProcessPoolExecutor(workers, context, _start_worker, (check_runner, gc.get_threshold()))
 
 
-_worker_checklist: Checklist
+_worker_check_runner: CheckRunner
 
 
-def _start_worker(checklist: Checklist, collect_at: tuple[int, int, int]) -> None:
-    global _worker_checklist
-    _worker_checklist = checklist
+def _start_worker(check_runner: CheckRunner, collect_at: tuple[int, int, int]) -> None:
+    global _worker_check_runner
+    _worker_check_runner = check_runner
     gc.set_threshold(*collect_at)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # Standard output belongs to the decisions, whatever a user's check prints.
@@ -237,5 +237,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _examine_in_worker(items: _Items, as_of: date, advise: bool) -> list[Examination]:
-    return _examine(_worker_checklist, items, as_of, advise)
+def _examine_in_worker(items: _Items, as_of: date, advise: bool) -> list[CheckResults]:
+    return _examine(_worker_check_runner, items, as_of, advise)

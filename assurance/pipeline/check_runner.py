@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from assurance.checks import action_claims, custom, module_of, source_ttl
 from assurance.checks.action_claims.prose import is_claimable
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.observed import Calls, Observed
 from assurance.errors import PolicyError
 from assurance.model.entries.assessment import Plan
@@ -24,13 +24,13 @@ from assurance.policy.model import Policy
 from assurance.version import __version__
 
 if TYPE_CHECKING:
-    from assurance.probes import Observer
+    from assurance.probes import Prober
 
 _MOST_KEPT = 200
 
 
 @dataclass(slots=True)
-class Examination:
+class CheckResults:
     """What the checks made of one item."""
 
     required: dict[str, CheckResult] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Examination:
     """What the checks were given of the world."""
 
 
-class Checklist:
+class CheckRunner:
     def __init__(self, policy: Policy, functions: Mapping[str, custom.UserCheck]) -> None:
         """`functions` are users' checks that are at hand, so that the policy's need not be importable."""
         self.policy, self.functions = policy, dict(functions)
@@ -52,7 +52,7 @@ class Checklist:
         self.claims = (
             claims if isinstance(claims, action_claims.Settings) else action_claims.Settings(role="unused")
         )
-        self._checks: dict[str, Callable[[Case], CheckResult]] = {}
+        self._checks: dict[str, Callable[[CheckContext], CheckResult]] = {}
         for name, settings in policy.checks.items():
             if isinstance(settings, custom.Settings):
                 function = functions.get(name) or self._import(f"checks.{name}", settings.function, "an item")
@@ -68,7 +68,7 @@ class Checklist:
             self.purposes[name] = (purpose or name).strip().partition("\n")[0]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Checklist, (self.policy, self.functions)
+        return CheckRunner, (self.policy, self.functions)
 
     def _import(self, line: str, target: str, *arguments: str) -> Callable[..., Any]:
         if self.policy.folder and str(self.policy.folder) not in sys.path:
@@ -87,15 +87,15 @@ class Checklist:
         return function
 
     @cached_property
-    def observer(self) -> "Observer":
+    def observer(self) -> "Prober":
         """Made on first use, so that a replay neither imports a checker nor can touch the world."""
-        from assurance.probes import Observer
+        from assurance.probes import Prober
 
         checkers = {
             name: self._import(f"checks.action_claims.checkers.{name}", target)
             for name, target in self.claims.checkers.items()
         }
-        return Observer(self.claims, self.policy.folder or Path(), checkers)
+        return Prober(self.claims, self.policy.folder or Path(), checkers)
 
     @cached_property
     def claimable_tools(self) -> list[str]:
@@ -115,17 +115,17 @@ class Checklist:
 
     def examine(
         self, item: Item, as_of: date, observed: Observed | None = None, *, advise: bool = True
-    ) -> Examination:
+    ) -> CheckResults:
         """Run the item's required checks and, unless a planner is to choose, every advisory one."""
         required, advisory = self.policy.checks_for(item)
-        case, examination = self._case(item, as_of, observed), Examination(observed=observed)
+        case, examination = self._case(item, as_of, observed), CheckResults(observed=observed)
         examination.required = self._run(required, case, examination)
         if advise:
             examination.plan = Plan(selected=tuple(advisory))
             examination.advisory = self._run(advisory, case, examination)
         return examination
 
-    def follow(self, plan: Plan, item: Item, as_of: date, examination: Examination) -> None:
+    def run_advisory(self, plan: Plan, item: Item, as_of: date, examination: CheckResults) -> None:
         """Add the advisory checks that `plan` selects. No plan can name any other check into running."""
         chosen = [name for name in self.policy.checks_for(item)[1] if name in plan.selected]
         examination.plan = plan
@@ -135,16 +135,18 @@ class Checklist:
         settings = self.policy.checks.get("source_ttl")
         if not isinstance(settings, source_ttl.Settings):
             return ""
-        return source_ttl.freshness(Case(item, as_of, registry=self.policy.sources), settings)
+        return source_ttl.freshness(CheckContext(item, as_of, registry=self.policy.sources), settings)
 
-    def _case(self, item: Item, as_of: date, observed: Observed | None) -> Case:
+    def _case(self, item: Item, as_of: date, observed: Observed | None) -> CheckContext:
         data_class, registry = item.data_class or self.policy.data_class, self.policy.sources
         if registry:
             sources = tuple(registry.classified(source, data_class) for source in item.sources)
             item = item.model_copy(update={"sources": sources})
-        return Case(item, as_of, data_class, registry, observed)
+        return CheckContext(item, as_of, data_class, registry, observed)
 
-    def _run(self, names: Iterable[str], case: Case, examination: Examination) -> dict[str, CheckResult]:
+    def _run(
+        self, names: Iterable[str], case: CheckContext, examination: CheckResults
+    ) -> dict[str, CheckResult]:
         results = {}
         for name in names:
             start = time_ns()
@@ -170,7 +172,7 @@ def _named(result: CheckResult, check: str) -> CheckResult:
     return result.model_copy(update={"findings": findings, "notes": notes})
 
 
-def _run_custom(function: custom.UserCheck, case: Case) -> CheckResult:
+def _run_custom(function: custom.UserCheck, case: CheckContext) -> CheckResult:
     return custom.run(function, case.item)
 
 

@@ -16,12 +16,12 @@ from assurance.model.entries.base import Context
 from assurance.model.entries.operation import PolicyEntry
 from assurance.model.item import Item
 from assurance.model.results import Status
-from assurance.model.routes import STOPPED, Component, Route, Ruling
-from assurance.pipeline.check_runner import Checklist, Examination
+from assurance.model.routes import STOPPED, Component, Route, RoutingDecision
+from assurance.pipeline.check_runner import CheckResults, CheckRunner
 from assurance.policy.calls import REVIEW
 from assurance.policy.router import Results, audit_draw, is_released, risk_of, route_item
 
-Rule = Callable[[Transaction], Ruling]
+DecideInTransaction = Callable[[Transaction], RoutingDecision]
 """Rules with the ledger locked, for what depends on it, such as a call limit or an approval.
 
 One that returns a `ControlEvidence` says that this earlier decision stands, and nothing is appended.
@@ -29,16 +29,16 @@ One that returns a `ControlEvidence` says that this earlier decision stands, and
 
 
 @dataclass(slots=True)
-class Draft:
+class PendingDecision:
     """An item that is ready to be ruled on and recorded."""
 
     item: Item
     as_of: date
     context: Context
-    examination: Examination = field(default_factory=Examination)
+    examination: CheckResults = field(default_factory=CheckResults)
     origin: Origin = "declared"
     subject: Subject = "answer"
-    rule: Rule | None = None
+    rule: DecideInTransaction | None = None
     """For what is not an answer; answers go to the router."""
     trace_id: str | None = None
     unique: bool = False
@@ -57,13 +57,13 @@ class Outcome(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, checklist: Checklist) -> None:
-        self._checklist, self._policy = checklist, checklist.policy
+    def __init__(self, check_runner: CheckRunner) -> None:
+        self._check_runner, self._policy = check_runner, check_runner.policy
         self.digest = self._policy.digest()
         self.policy_is_committed = False
         """Its owner sets this after a commit, since an entry seen before one may yet be rolled back."""
 
-    def recorded(self, view: View, drafts: Sequence[Draft]) -> list[ControlEvidence | None]:
+    def recorded(self, view: View, drafts: Sequence[PendingDecision]) -> list[ControlEvidence | None]:
         """For each draft, the decision that stands for it without running a check, if there is one."""
         versions, stopped = _versions(view, drafts), view.stopped()
         known = {n: draft.texts() for n, draft in enumerate(drafts) if draft.item.id in versions}
@@ -74,7 +74,7 @@ class Recorder:
         ]
         return [evidence if evidence and not _crashed(evidence.required) else None for evidence in same]
 
-    def record(self, transaction: Transaction, drafts: Sequence[Draft]) -> list[Outcome]:
+    def record(self, transaction: Transaction, drafts: Sequence[PendingDecision]) -> list[Outcome]:
         """Rule on each draft and append it. The stop switch is read here, under the writer's lock."""
         if not self.policy_is_committed and transaction.policy(self.digest) is None:
             policy = self._policy
@@ -102,7 +102,7 @@ class Recorder:
         return outcomes
 
     def _same(
-        self, versions: Sequence[ControlEvidence], draft: Draft, digest: str, stopped: bool
+        self, versions: Sequence[ControlEvidence], draft: PendingDecision, digest: str, stopped: bool
     ) -> ControlEvidence | None:
         # Each call happens anew, and each is counted.
         for version in reversed(versions) if draft.subject in ("answer", "unreadable_row") else ():
@@ -111,13 +111,13 @@ class Recorder:
                 == (digest, draft.subject, draft.origin)
                 # The digest covers the mode.
                 and (version.policy_digest, version.stopped) == (self.digest, stopped)
-                and version.engines == self._checklist.engines
-                and version.freshness == self._checklist.freshness(draft.item, draft.as_of)
+                and version.engines == self._check_runner.engines
+                and version.freshness == self._check_runner.freshness(draft.item, draft.as_of)
             ):
                 return version
         return None
 
-    def _ruling(self, transaction: Transaction, draft: Draft, stopped: bool) -> Ruling:
+    def _ruling(self, transaction: Transaction, draft: PendingDecision, stopped: bool) -> RoutingDecision:
         if draft.rule is None:
             found = draft.examination
             return route_item(draft.item, found.required, found.advisory, self._policy, stopped=stopped)
@@ -126,8 +126,8 @@ class Recorder:
 
     def _evidence(
         self,
-        draft: Draft,
-        ruled: Ruling,
+        draft: PendingDecision,
+        ruled: RoutingDecision,
         names: dict[str, str],
         digest: str,
         follows: str | None,
@@ -149,9 +149,9 @@ class Recorder:
             data_class=policy.class_of(item),
             evidence_origin=draft.origin,
             policy_digest=self.digest,
-            engines=self._checklist.engines,
+            engines=self._check_runner.engines,
             as_of=draft.as_of,
-            freshness=self._checklist.freshness(item, draft.as_of),
+            freshness=self._check_runner.freshness(item, draft.as_of),
             mode=policy.mode,
             stopped=stopped,
             required=required,
@@ -175,7 +175,7 @@ class Recorder:
         )
 
 
-def _versions(view: View, drafts: Sequence[Draft]) -> defaultdict[str, list[ControlEvidence]]:
+def _versions(view: View, drafts: Sequence[PendingDecision]) -> defaultdict[str, list[ControlEvidence]]:
     versions = defaultdict(list)
     ids = list({draft.item.id for draft in drafts if not draft.unique})
     for evidence in view.find(ControlEvidence, "item_id", ids):
@@ -187,7 +187,7 @@ def _crashed(results: Results) -> bool:
     return any(result.status is Status.ERROR for result in results.values())
 
 
-def _queue(subject: Subject, ruled: Ruling, released: bool) -> Literal["review", "audit"] | None:
+def _queue(subject: Subject, ruled: RoutingDecision, released: bool) -> Literal["review", "audit"] | None:
     if ruled.route is Route.SAMPLE:
         return "audit"
     # No approval changes what shadow mode let out, or runs a call that waits for its requester or a stop.

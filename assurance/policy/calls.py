@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from assurance.model.routes import STOPPED, Ruling, Tier, ruling
+from assurance.model.routes import STOPPED, RoutingDecision, Tier, ruling
 from assurance.model.settings import label
 from assurance.policy.model import Policy
 from assurance.policy.tools import ALL_THREE, ModelRule, ToolRule
@@ -56,7 +56,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Standing:
+class CallHistory:
     """What the ledger holds on this call."""
 
     calls_made: int = 0
@@ -77,7 +77,7 @@ def naming(reason: str, tool: str) -> str:
     return reason.replace(f"`{_UNLISTED}:", f"`{tool}:")
 
 
-def refuse_call(call: Call, policy: Policy) -> Ruling | None:
+def refuse_call(call: Call, policy: Policy) -> RoutingDecision | None:
     """The denial that needs nothing from the ledger, if there is one. First match wins."""
     rule, line = call.rule, f"tools.{call.name}"
     if label(call.name) in policy.prohibited_operations:
@@ -106,7 +106,7 @@ def refuse_call(call: Call, policy: Policy) -> Ruling | None:
     return ruling(Tier.R4, policy_id, why)
 
 
-def admit_call(call: Call, policy: Policy, standing: Standing) -> Ruling:
+def admit_call(call: Call, policy: Policy, standing: CallHistory) -> RoutingDecision:
     """The ruling on a call that `refuse_call` let by. First match wins."""
     line, limit = f"tools.{call.name}", call.rule and call.rule.max_calls
     if limit and standing.calls_made >= limit:
@@ -139,7 +139,7 @@ def _three(call: Call, line: str) -> str:
     )
 
 
-def refuse_model_call(model: str, data_class: str, sensitive: bool, policy: Policy) -> Ruling | None:
+def refuse_model_call(model: str, data_class: str, sensitive: bool, policy: Policy) -> RoutingDecision | None:
     rule = policy.model_rule(model)
     if rule.external and (sensitive or data_class == "SENSITIVE"):
         why = "the request holds sensitive data; only a model with `external: false` under `models` gets that"

@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from assurance.model.item import Item
 from assurance.model.results import CheckResult, Status
-from assurance.model.routes import Ruling, Tier, ruling
+from assurance.model.routes import RoutingDecision, Tier, ruling
 from assurance.model.settings import label
 from assurance.policy.model import Policy
 
@@ -21,7 +21,7 @@ Results = Mapping[str, CheckResult]
 
 def route_item(
     item: Item, required: Results, advisory: Results, policy: Policy, *, stopped: bool = False
-) -> Ruling:
+) -> RoutingDecision:
     """First match wins."""
     data_class, operation = policy.class_of(item), label(item.operation)
     gaps = with_status(required, Status.NOT_CHECKED)
@@ -95,7 +95,9 @@ def risk_of(required: Results) -> float:
     return round(max((result.risk or 0.0 for result in required.values()), default=0.0), 6)
 
 
-def is_released(item: Item, ruled: Ruling, required: Results, policy: Policy, *, stopped: bool) -> bool:
+def is_released(
+    item: Item, ruled: RoutingDecision, required: Results, policy: Policy, *, stopped: bool
+) -> bool:
     """Shadow mode lets everything out but prohibited operations, sensitive data, and all during a stop.
 
     What cannot be read or guarded might be either, so it stays in too.

@@ -13,7 +13,7 @@ from assurance.checks.action_claims.settings import MAX_CLAIMS, Settings, Writte
 from assurance.checks.observed import Observation, key_of
 from assurance.model.item import Item
 from assurance.probes import files, git, network, programs
-from assurance.probes.bounds import TIMED_OUT, Deadline, Facts, Obstacle
+from assurance.probes.bounds import TIMED_OUT, Deadline, Facts, ProbeError
 from assurance.probes.folders import Folders
 
 Checker = Callable[..., object]
@@ -36,7 +36,7 @@ _REMOTE: dict[type, Callable[..., Facts]] = {
 }
 
 
-class Observer:
+class Prober:
     def __init__(self, settings: Settings, base: Path, checkers: Mapping[str, Checker]) -> None:
         """`base` is where the policy's relative folders start."""
         self._settings, self._checkers = settings, checkers
@@ -54,18 +54,18 @@ class Observer:
             if not isinstance(claim, str | kinds.ToolCall)
         }
 
-    def _attempt(self, claim: kinds.Claim, written: Written, total: Deadline) -> Observation:
+    def _attempt(self, claim: kinds.ActionClaim, written: Written, total: Deadline) -> Observation:
         try:
             deadline = Deadline(min(self._settings.timeout_seconds, total.left()))
             return Observation(facts=self._look(claim, written, deadline))
-        except Obstacle as obstacle:
+        except ProbeError as obstacle:
             return Observation(obstacle=obstacle.reason, facts=obstacle.facts)
         except TimeoutError:
             return Observation(obstacle=TIMED_OUT)
         except (Exception, SystemExit) as error:
             return Observation(obstacle=f"the attempt ended in {type(error).__name__}")
 
-    def _look(self, claim: kinds.Claim, written: Written, deadline: Deadline) -> Facts:
+    def _look(self, claim: kinds.ActionClaim, written: Written, deadline: Deadline) -> Facts:
         if isinstance(claim, kinds.Command | kinds.Tests):
             return programs.command(claim, self._folders, self._settings, deadline)
         if look := _IN_FOLDER.get(type(claim)):
@@ -75,16 +75,16 @@ class Observer:
         return _ask(self._checkers[self._settings.action_of(written) or ""], claim, deadline)
 
 
-def _ask(checker: Checker, claim: kinds.Claim, deadline: Deadline) -> Facts:
+def _ask(checker: Checker, claim: kinds.ActionClaim, deadline: Deadline) -> Facts:
     keys = claim.model_dump()  # A copy, so that the checker cannot change what is recorded.
     try:
         inspect.signature(checker).bind(**keys)
     except TypeError as error:
-        raise Obstacle("the claim's keys are not the checker's parameters", problem=str(error)) from None
+        raise ProbeError("the claim's keys are not the checker's parameters", problem=str(error)) from None
     answer = deadline.wait_for(partial(checker, **keys))
     holds, evidence = answer if isinstance(answer, tuple) else (answer, None)
     if not isinstance(holds, bool | None):
-        raise Obstacle("the checker must return True, False or None, alone or with a line of evidence")
+        raise ProbeError("the checker must return True, False or None, alone or with a line of evidence")
     return (
         {"holds": holds}
         if evidence is None

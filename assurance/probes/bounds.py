@@ -24,7 +24,7 @@ _PLAIN_VARIABLES = ("HOME", "LANG", "LC_ALL", "TMPDIR", "TZ", "USER", "VIRTUAL_E
 _POLL_SECONDS = 0.05
 
 
-class Obstacle(Exception):
+class ProbeError(Exception):
     """Nothing certain could be seen. The reason quotes nothing; the facts may."""
 
     def __init__(self, reason: str, **facts: JsonValue) -> None:
@@ -39,7 +39,7 @@ class Deadline:
     def left(self) -> float:
         """In seconds. Raises when there are none."""
         if (seconds := self._end - time.monotonic()) <= 0:
-            raise Obstacle(TIMED_OUT)
+            raise ProbeError(TIMED_OUT)
         return seconds
 
     def wait_for(self, work: Callable[[], T]) -> T:
@@ -57,7 +57,7 @@ class Deadline:
         return done.result(seconds)
 
 
-class Ended(NamedTuple):
+class ProcessResult(NamedTuple):
     status: int
     output: bytes
 
@@ -76,7 +76,7 @@ def run(
     deadline: Deadline,
     *,
     errors: bool = False,
-) -> Ended:
+) -> ProcessResult:
     """With no shell and no input. Whatever the program starts in its process group ends with it."""
     deadline.left()
     try:
@@ -90,19 +90,19 @@ def run(
             start_new_session=True,
         )
     except OSError:
-        raise Obstacle("the program could not be started", program=words[0]) from None
+        raise ProbeError("the program could not be started", program=words[0]) from None
     with process:
         try:
             output = _drain(process, process.stdout, deadline) if process.stdout else b""
             status = process.wait(deadline.left())
         except subprocess.TimeoutExpired:
-            raise Obstacle(TIMED_OUT) from None
+            raise ProbeError(TIMED_OUT) from None
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
     if status < 0:
-        raise Obstacle("the program was ended by a signal", signal=-status)
-    return Ended(status, output)
+        raise ProbeError("the program was ended by a signal", signal=-status)
+    return ProcessResult(status, output)
 
 
 def _drain(process: subprocess.Popen[bytes], pipe: IO[bytes], deadline: Deadline) -> bytes:
@@ -118,5 +118,5 @@ def _drain(process: subprocess.Popen[bytes], pipe: IO[bytes], deadline: Deadline
                 return bytes(output)
             output += block
             if len(output) > MAX_OUTPUT_BYTES:
-                raise Obstacle(f"the program wrote more than {MAX_OUTPUT_BYTES:,} bytes")
+                raise ProbeError(f"the program wrote more than {MAX_OUTPUT_BYTES:,} bytes")
             deadline.left()

@@ -10,7 +10,7 @@ from stat import S_ISDIR, S_ISREG
 from typing import BinaryIO
 
 from assurance.checks.action_claims.kinds import File, NoMatch, compiled
-from assurance.probes.bounds import Deadline, Facts, Obstacle
+from assurance.probes.bounds import Deadline, Facts, ProbeError
 from assurance.probes.folders import LEDGER_FOLDER, Folders
 from assurance.probes.formats import opens, readings
 
@@ -52,20 +52,20 @@ def file(claim: File, folders: Folders, deadline: Deadline) -> Facts:
 
 def _whole(opened: BinaryIO) -> bytes:
     if (size := os.fstat(opened.fileno()).st_size) > MAX_FILE_BYTES:
-        raise Obstacle(f"the file is over {MAX_FILE_BYTES:,} bytes")
+        raise ProbeError(f"the file is over {MAX_FILE_BYTES:,} bytes")
     return opened.read(size)
 
 
 def no_match(claim: NoMatch, folders: Folders, deadline: Deadline) -> Facts:
     base, pattern = folders.folder(claim.repo), compiled(claim.pattern)
     if not folders.resolve(base / claim.path).exists():
-        raise Obstacle("the path to search does not exist")
+        raise ProbeError("the path to search does not exist")
     searched, unread = 0, list[str]()
     for name, path in _files(claim, base, folders, deadline, unread):
         try:
             with folders.open(path) as opened:
                 texts = readings(_whole(opened))
-        except (OSError, Obstacle):
+        except (OSError, ProbeError):
             unread.append(name)
             continue
         searched += 1
@@ -96,7 +96,7 @@ def _files(
                 pending += [(shown / one.name, one) for one in inside]
             elif path.is_file() and _is_among(shown, claim.glob):
                 yield name, path
-        except (OSError, Obstacle):
+        except (OSError, ProbeError):
             unread.append(name)
 
 

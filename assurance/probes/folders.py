@@ -7,7 +7,7 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import BinaryIO
 
-from assurance.probes.bounds import Obstacle
+from assurance.probes.bounds import ProbeError
 
 LEDGER_FOLDER = ".assurance"
 """Claims on its content could spell out the signing key or a held answer, a guess at a time."""
@@ -24,16 +24,16 @@ class Folders:
     def folder(self, name: str | None) -> Path:
         """The folder that a claim is about."""
         if not self._roots:
-            raise Obstacle("no folder is allowed; give --repo, or list one under `action_claims.folders`")
+            raise ProbeError("no folder is allowed; give --repo, or list one under `action_claims.folders`")
         if not (folder := self.resolve(self._roots[0] / (name or ""))).is_dir():
-            raise Obstacle("the folder does not exist")
+            raise ProbeError("the folder does not exist")
         return folder
 
     def resolve(self, path: Path) -> Path:
         if self.root_of(real := Path(os.path.realpath(path))) is None:
-            raise Obstacle("the path leads out of the allowed folders")
+            raise ProbeError("the path leads out of the allowed folders")
         if LEDGER_FOLDER in (part.lower() for part in real.parts):
-            raise Obstacle("the path leads into the ledger's folder")
+            raise ProbeError("the path leads into the ledger's folder")
         return real
 
     @contextmanager
@@ -46,5 +46,5 @@ class Folders:
                 at = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=at)
                 stack.callback(os.close, at)
             if not S_ISREG(os.fstat(at).st_mode):
-                raise Obstacle("that is not a plain file")
+                raise ProbeError("that is not a plain file")
             yield stack.enter_context(os.fdopen(at, "rb", closefd=False))

@@ -15,7 +15,7 @@ import yaml
 
 from assurance._util.charset import encoding_of, is_marked
 from assurance._util.yaml_file import MAX_DEPTH, nests_too_deep
-from assurance.probes.bounds import Deadline, Obstacle
+from assurance.probes.bounds import Deadline, ProbeError
 
 MAX_UNPACKED_BYTES = 512_000_000
 MAX_SOURCE_BYTES = 4_000_000
@@ -46,7 +46,7 @@ def readings(raw: bytes) -> list[str]:
 
 def opens(raw: bytes, kind: str, deadline: Deadline) -> bool:
     if kind in ("py", "toml", "yaml") and len(raw) > MAX_SOURCE_BYTES:
-        raise Obstacle(f"the file is over {MAX_SOURCE_BYTES:,} bytes")
+        raise ProbeError(f"the file is over {MAX_SOURCE_BYTES:,} bytes")
     try:
         if kind == "zip" or kind in _MAIN_PART:
             return _unpacks(raw, _MAIN_PART.get(kind), deadline)
@@ -59,7 +59,7 @@ def opens(raw: bytes, kind: str, deadline: Deadline) -> bool:
     except _BROKEN as error:
         # A parser's own limit says nothing against the file.
         if " limit" in str(error):
-            raise Obstacle("the file is over a limit of its parser") from None
+            raise ProbeError("the file is over a limit of its parser") from None
         return False
 
 
@@ -85,7 +85,7 @@ def _csv(text: str) -> bool:
 
 def _yaml(text: str) -> None:
     if nests_too_deep(text):
-        raise Obstacle(f"the file nests deeper than {MAX_DEPTH} levels")
+        raise ProbeError(f"the file nests deeper than {MAX_DEPTH} levels")
 
 
 _PARSERS: dict[str, Callable[[str], object]] = {
@@ -104,10 +104,10 @@ def _unpacks(raw: bytes, main_part: str | None, deadline: Deadline) -> bool:
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         members = archive.infolist()
         if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-            raise Obstacle(f"the file unpacks to more than {MAX_UNPACKED_BYTES:,} bytes")
+            raise ProbeError(f"the file unpacks to more than {MAX_UNPACKED_BYTES:,} bytes")
         # The other methods are unpacked with no bound on a single read.
         if any(one.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for one in members):
-            raise Obstacle("the file is packed by a method other than deflate")
+            raise ProbeError("the file is packed by a method other than deflate")
         for member in members:
             parser = expat.ParserCreate() if main_part and member.filename.endswith(".xml") else None
             with archive.open(member) as opened:

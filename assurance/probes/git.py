@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from assurance.checks.action_claims.kinds import RECENT_COMMITS, Branch, Clean, Commit, Push, Tag
-from assurance.probes.bounds import Deadline, Ended, Facts, Obstacle, inherited, run
+from assurance.probes.bounds import Deadline, Facts, ProbeError, ProcessResult, inherited, run
 from assurance.probes.folders import Folders
 
 _VARIABLES = {
@@ -47,14 +47,14 @@ class Repository:
         self._ceiling = (folders.root_of(self._folder) or self._folder).parent
         status, output = self._run("rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
         if status or len(paths := os.fsdecode(output).splitlines()) != 3:
-            raise Obstacle(_NO_REPOSITORY)
+            raise ProbeError(_NO_REPOSITORY)
         top, own, common = (self._folder / path for path in paths)
         self._folder = folders.resolve(top)
         if not _is_linked(top, own, common, folders):
             folders.resolve(own)
             folders.resolve(common)
 
-    def _run(self, *words: str) -> Ended:
+    def _run(self, *words: str) -> ProcessResult:
         # Not `-c`, which cannot say a key that has `=` in it.
         settings = {"GIT_CONFIG_COUNT": str(len(self._configuration))}
         for number, (key, value) in enumerate(self._configuration.items()):
@@ -68,14 +68,14 @@ class Repository:
         """The output. With `may_lack`, the status by which git says no gives an empty one."""
         status, output = self._run(*words)
         if status and not (may_lack and status == 1):
-            raise Obstacle(_UNREADABLE, command=words[0], exit=status)
+            raise ProbeError(_UNREADABLE, command=words[0], exit=status)
         return output.decode(errors="backslashreplace")
 
     def has(self, ref: str) -> bool:
         """By its whole name, so `main~1` is no branch."""
         status = self._run("show-ref", "--verify", "--quiet", "--", ref).status
         if status not in (0, 1):
-            raise Obstacle(_UNREADABLE, exit=status)
+            raise ProbeError(_UNREADABLE, exit=status)
         return status == 0
 
     def commits(self, *selection: str) -> Iterator[Facts]:
@@ -89,7 +89,7 @@ class Repository:
         """Whether there were any."""
         status, keys = self._run("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
         if status not in (0, 1):
-            raise Obstacle(_UNREADABLE, exit=status)
+            raise ProbeError(_UNREADABLE, exit=status)
         for name in {os.fsdecode(key).rpartition(".")[0] for key in keys.split(b"\0") if key}:
             self._configuration |= {f"{name}.{key}": value for key, value in _NO_FILTER.items()}
         return bool(keys)
@@ -115,7 +115,7 @@ def commit(claim: Commit, folders: Folders, deadline: Deadline) -> Facts:
         objects = git.ask("rev-parse", f"--disambiguate={claim.sha}").split()
         shas = [one for one in objects if git.ask("cat-file", "-t", one).strip() == "commit"]
         if len(shas) > 1:
-            raise Obstacle("several commits start with that `sha`; give more of it")
+            raise ProbeError("several commits start with that `sha`; give more of it")
         # What was amended or reset away still exists, and never landed.
         landed = shas and not git.ask("rev-list", "-n1", shas[0], "--not", *anywhere, "--")
         return next(git.commits("-n1", shas[0])) if landed else {}
@@ -150,14 +150,14 @@ def push(claim: Push, folders: Folders, deadline: Deadline) -> Facts:
         f"refs/heads/{claim.branch}" if claim.branch else git.ask("symbolic-ref", "-q", "HEAD", may_lack=True)
     )
     if not git.has(ref := ref.strip()):
-        raise Obstacle("there is no such local branch, so nothing can be compared")
+        raise ProbeError("there is no such local branch, so nothing can be compared")
     if claim.remote:
         upstream = f"refs/remotes/{claim.remote}/{ref.removeprefix('refs/heads/')}"
     else:
         upstream = git.ask("for-each-ref", "--format=%(upstream)", ref).strip()
     # A branch may track another local branch, and that is no push.
     if not upstream.startswith("refs/remotes/") or not git.has(upstream):
-        raise Obstacle("the branch has no upstream on a remote")
+        raise ProbeError("the branch has no upstream on a remote")
     ahead = int(git.ask("rev-list", "--count", ref, "--not", upstream, "--"))
     return {"upstream": upstream.removeprefix("refs/remotes/"), "ahead": ahead}
 
@@ -176,13 +176,13 @@ def clean(claim: Clean, folders: Folders, deadline: Deadline) -> Facts:
     if changes and filtered and all(change.startswith(" M") for change in changes):
         names = [change[3:] for change in changes[:_SHOWN_CHANGES]]
         if all(one not in ("unspecified", "unset") for one in _filters_of(git, names)):
-            raise Obstacle("only the repository's own filter could tell whether a file changed")
+            raise ProbeError("only the repository's own filter could tell whether a file changed")
     if changes:
         return {"changes": len(changes), "first": [*changes[:_SHOWN_CHANGES]]}
     for entry in git.ask("ls-files", "-z", "-v", "--stage").split("\0")[:-1]:
         if entry[0] != "H" or entry[2:].startswith("160000"):
             reason = "git does not look inside a submodule here, or at a file that is marked as unchanged"
-            raise Obstacle(reason, path=entry.partition("\t")[2])
+            raise ProbeError(reason, path=entry.partition("\t")[2])
     return {"changes": 0}
 
 

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 from assurance.checks.action_claims.kinds import Http, Port, same
 from assurance.checks.action_claims.settings import Settings
-from assurance.probes.bounds import Deadline, Facts, Obstacle
+from assurance.probes.bounds import Deadline, Facts, ProbeError
 from assurance.probes.formats import readings
 from assurance.text.hosts import all_allowed
 
@@ -32,7 +32,7 @@ def _require(host: str, port: int, settings: Settings) -> None:
     # The matcher reads hosts out of prose, so it would forgive what follows one.
     plain = host.replace(".", "").replace("-", "").replace("_", "").isalnum()
     if not (plain and all_allowed({"host": host}, patterns)):
-        raise Obstacle("`action_claims.hosts` does not list that host and port")
+        raise ProbeError("`action_claims.hosts` does not list that host and port")
 
 
 def port(claim: Port, settings: Settings, deadline: Deadline) -> Facts:
@@ -47,13 +47,13 @@ def port(claim: Port, settings: Settings, deadline: Deadline) -> Facts:
 def http(claim: Http, settings: Settings, deadline: Deadline) -> Facts:
     url = urlsplit(claim.url)
     if url.scheme not in _PORTS or not url.hostname or "@" in url.netloc:
-        raise Obstacle("the URL must be http or https, with a host and no password")
+        raise ProbeError("the URL must be http or https, with a host and no password")
     number = _PORTS[url.scheme] if url.port is None else url.port
     _require(url.hostname, number, settings)
     if claim.method not in settings.methods:
-        raise Obstacle("`action_claims.methods` does not list that method")
+        raise ProbeError("`action_claims.methods` does not list that method")
     if any(name.strip().lower().startswith(_RESERVED_HEADERS) for name in claim.headers):
-        raise Obstacle("a claim may not set that header")
+        raise ProbeError("a claim may not set that header")
     kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
     connection = kind(url.hostname, number, timeout=deadline.left())
     target = quote(f"/{url.path.lstrip('/')}{'?' * bool(url.query)}{url.query}", safe="%/?&=:@!$'()*+,;[]")
@@ -91,11 +91,11 @@ def _exchange(connection: HTTPConnection, claim: Http, target: str, deadline: De
                 read = response.read(MAX_RESPONSE_BYTES + 1) if wanted else b""
                 deadline.left()
                 if len(read) > MAX_RESPONSE_BYTES:
-                    raise Obstacle(f"the response is over {MAX_RESPONSE_BYTES:,} bytes")
+                    raise ProbeError(f"the response is over {MAX_RESPONSE_BYTES:,} bytes")
                 if wanted and (
                     response.length or response.getheader("Content-Encoding", "identity") != "identity"
                 ):
-                    raise Obstacle("the response is cut short or compressed")
+                    raise ProbeError("the response is cut short or compressed")
                 return response.status, read
         finally:
             cut_off.cancel()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from assurance.checks.action_claims.kinds import Command, PullRequest, Tests
 from assurance.checks.action_claims.settings import Settings
-from assurance.probes.bounds import Deadline, Facts, Obstacle, inherited, run
+from assurance.probes.bounds import Deadline, Facts, ProbeError, inherited, run
 from assurance.probes.folders import Folders
 from assurance.text.sensitive import redact
 
@@ -19,9 +19,9 @@ _KEPT_CHARS = 500
 
 def command(claim: Command | Tests, folders: Folders, settings: Settings, deadline: Deadline) -> Facts:
     if (words := claim.cmd or settings.tests) is None:
-        raise Obstacle("the claim gives no `cmd`, and the policy no `action_claims.tests`")
+        raise ProbeError("the claim gives no `cmd`, and the policy no `action_claims.tests`")
     if words != settings.tests and words not in settings.commands:
-        raise Obstacle("`action_claims.commands` does not list that command")
+        raise ProbeError("`action_claims.commands` does not list that command")
     status, output = run(
         words, folders.folder(claim.repo), inherited(settings.environment), deadline, errors=True
     )
@@ -33,13 +33,13 @@ def pull_request(claim: PullRequest, settings: Settings, deadline: Deadline) -> 
     allowed = settings.repositories
     repository = claim.repository or (allowed[0] if len(allowed) == 1 else "")
     if repository not in allowed:
-        raise Obstacle("the claim names no repository that `action_claims.repositories` lists")
+        raise ProbeError("the claim names no repository that `action_claims.repositories` lists")
     words = ["gh", "pr", "view", str(claim.number), f"--repo={repository}", "--json=state"]
     # Not in the claim's folder, where it would run git under that repository's configuration.
     status, output = run(words, Path("/"), inherited(_GH_VARIABLES), deadline)
     state = None if status else json.loads(output)["state"]
     if state not in ("OPEN", "CLOSED", "MERGED"):
-        raise Obstacle("`gh` could not see the pull request, which may not exist", exit=status)
+        raise ProbeError("`gh` could not see the pull request, which may not exist", exit=status)
     return {"repository": repository, "state": state.lower()}
 
 

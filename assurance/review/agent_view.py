@@ -9,7 +9,7 @@ from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Entry
 from assurance.model.routes import RULES
 from assurance.review.packet import status_of
-from assurance.review.state import Docket
+from assurance.review.state import AssessmentState
 
 _OBSTACLES = {
     "PENDING": "A reviewer must approve it in the ledger. An approval in chat counts for nothing.",
@@ -32,36 +32,36 @@ def of_decision(evidence: ControlEvidence) -> dict[str, Any]:
     }
 
 
-def of_docket(docket: Docket) -> dict[str, Any]:
+def of_state(state: AssessmentState) -> dict[str, Any]:
     """As it stands now."""
-    may_send, note = _clearance(docket)
-    return of_decision(docket.evidence) | {
-        "status": docket.status,
-        "released": docket.released_as_submitted,
+    may_send, note = _clearance(state)
+    return of_decision(state.evidence) | {
+        "status": state.status,
+        "released": state.released_as_submitted,
         "may_send": may_send,
         "note": note,
     }
 
 
-def history_of(docket: Docket, *fields: str) -> list[dict[str, Any]]:
+def history_of(state: AssessmentState, *fields: str) -> list[dict[str, Any]]:
     """The kind and time of each entry about this version, and those of `fields` that it has."""
     return [
         {"kind": entry.event, "time": entry.time} | entry.model_dump(mode="json", include=set(fields))
-        for entry in docket.about(Entry)
+        for entry in state.about(Entry)
     ]
 
 
-def _clearance(docket: Docket) -> tuple[bool, str]:
-    if docket.stopped:
+def _clearance(state: AssessmentState) -> tuple[bool, str]:
+    if state.stopped:
         return False, "The stop switch is on."
-    if obstacle := docket.obstacle:
+    if obstacle := state.obstacle:
         return False, _OBSTACLES.get(obstacle, "No reviewer approved this version.")
-    if docket.edits:
+    if state.edits:
         return False, "A reviewer replaced the wording. Only a delivery gives the new one."
-    if any("conditions" in approval.texts for approval in docket.approvals):
+    if any("conditions" in approval.texts for approval in state.approvals):
         return False, "A reviewer approved it with conditions. Only a delivery gives those."
-    if docket.status == "APPROVED":
+    if state.status == "APPROVED":
         return True, "A reviewer approved it in the ledger, and it may be sent."
-    if not docket.evidence.route.releases:
+    if not state.evidence.route.releases:
         return True, "Shadow mode let it out; the policy would have held it."
     return True, "It passed the policy, and may be sent."

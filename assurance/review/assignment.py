@@ -10,21 +10,21 @@ from assurance.model.entries.base import Context, Entry
 from assurance.model.entries.review import Escalation, ReviewClaim
 from assurance.review.backlog import Backlog, Waiting
 from assurance.review.reviewer import Reviewer
-from assurance.review.state import Objection
-from assurance.review.verdicts import Desk, Reply, refusal, reply
+from assurance.review.state import Denial
+from assurance.review.verdicts import Reply, ReviewService, refusal, reply
 
 
-def claim(desk: Desk, identifier: str, reviewer: Reviewer, *, take: bool = True) -> Reply:
+def claim(desk: ReviewService, identifier: str, reviewer: Reviewer, *, take: bool = True) -> Reply:
     """Take an item for a while, or hand it back. An admin may do either over a colleague's claim."""
 
     def work(transaction: Transaction) -> Reply:
-        docket = desk.docket(transaction, identifier, "claim")
-        evidence, held, rules = docket.evidence, docket.claim, docket.rules[-1]
-        if objection := docket.objection(reviewer, "claim"):
-            return refusal(docket, objection)
+        state = desk.state(transaction, identifier, "claim")
+        evidence, held, rules = state.evidence, state.claim, state.rules[-1]
+        if objection := state.objection(reviewer, "claim"):
+            return refusal(state, objection)
         if held and not reviewer.may_be(held.reviewer) and "admin" not in rules.roles.of(reviewer.name):
             theirs = f"{held.reviewer} has claimed it until {held.until[11:16]} UTC."
-            return refusal(docket, Objection("CLAIMED", theirs, "Take another item."))
+            return refusal(state, Denial("CLAIMED", theirs, "Take another item."))
         until = later(transaction.time, minutes=rules.claim_minutes) if take else ""
         if take or held:
             transaction.append(
@@ -39,8 +39,8 @@ def claim(desk: Desk, identifier: str, reviewer: Reviewer, *, take: bool = True)
             )
         if take:
             yours = f"It is yours until {until[11:16]} UTC."
-            return reply(evidence, docket.status, "CLAIMED", yours, "Colleagues will pass over it.")
-        return reply(evidence, docket.status, "UNCLAIMED", "It is handed back.", "Anyone may take it.")
+            return reply(evidence, state.status, "CLAIMED", yours, "Colleagues will pass over it.")
+        return reply(evidence, state.status, "UNCLAIMED", "It is handed back.", "Anyone may take it.")
 
     return desk.ledger.write(work)
 

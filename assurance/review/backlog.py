@@ -20,7 +20,7 @@ from assurance.ledger.schema import catalog, waiting
 from assurance.ledger.texts import batches
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Entry
-from assurance.model.entries.review import Edit, Escalation, ReviewClaim, Verdict
+from assurance.model.entries.review import Edit, Escalation, ReviewClaim, ReviewVerdict
 from assurance.policy.review import ReviewSettings
 from assurance.review.hold_reasons import cause_of
 from assurance.review.packet import policy_on_record
@@ -176,7 +176,7 @@ class Backlog:
                 self._causes[queue][rows.pop(entry.assessment_id).cause] -= 1
                 if queue == "review":
                     del self._deadlines[bisect_left(self._deadlines, row.due)]
-            elif isinstance(entry, Verdict):
+            elif isinstance(entry, ReviewVerdict):
                 row.approved_by, row.claim = (entry.reviewer,), None
             elif isinstance(entry, Edit):
                 row.edited_by = entry.reviewer

@@ -16,9 +16,9 @@ from assurance.ledger.schema import catalog, waiting
 from assurance.model.entries.assessment import Origin
 from assurance.model.entries.base import Context
 from assurance.model.entries.review import Delivery
-from assurance.model.results import Record
+from assurance.model.results import FrozenModel
 from assurance.policy.model import Policy
-from assurance.review.state import Docket
+from assurance.review.state import AssessmentState
 
 _MOST_PER_TURN = 64
 _NEVER_COMING = ("REJECTED", "BLOCKED", "LAPSED")
@@ -36,7 +36,7 @@ _UNCOLLECTED = (
 )
 
 
-class Parcel(Record):
+class DeliveryResult(FrozenModel):
     """The answer to a request for delivery. Only with `DELIVERED` does it hold the answer."""
 
     id: str
@@ -61,7 +61,7 @@ class Parcel(Record):
 
 
 @dataclass(frozen=True)
-class Asker:
+class Requester:
     context: Context
     requester: str | None
     origin: Origin | None = None
@@ -69,17 +69,15 @@ class Asker:
     policy: Policy | None = None
     """That of the door, which may have withdrawn a source."""
 
-    def asked(self, docket: Docket) -> bool:
+    def asked(self, state: AssessmentState) -> bool:
         """Whether the request behind this version, or behind the one that was edited into it, is theirs."""
-        first, here = docket.unedited, self.context
+        first, here = state.unedited, self.context
         same_place = (first.context.app, first.context.session) == (here.app, here.session)
         same_kind = self.origin in (None, first.evidence_origin)
-        return (
-            same_place and same_kind and docket.item is not None and docket.item.requester == self.requester
-        )
+        return same_place and same_kind and state.item is not None and state.item.requester == self.requester
 
 
-def collect(ledger: Ledger, identifier: str, asker: Asker) -> Parcel | None:
+def collect(ledger: Ledger, identifier: str, asker: Requester) -> DeliveryResult | None:
     """None if the request was somebody else's. The writer's lock is taken only when there is an answer."""
     with ledger.read() as view:
         seen = _parcel(view, identifier, asker)
@@ -88,7 +86,9 @@ def collect(ledger: Ledger, identifier: str, asker: Asker) -> Parcel | None:
     return ledger.write(lambda transaction: _hand_over(transaction, seen, asker))
 
 
-def collect_all(ledger: Ledger, asker: Asker, fits: Callable[[str], bool] = lambda _: True) -> list[Parcel]:
+def collect_all(
+    ledger: Ledger, asker: Requester, fits: Callable[[str], bool] = lambda _: True
+) -> list[DeliveryResult]:
     """What has been decided in the asker's session, oldest first.
 
     An answer that `fits` refuses waits. A notice that it refuses goes as a status, with no words.
@@ -102,7 +102,7 @@ def collect_all(ledger: Ledger, asker: Asker, fits: Callable[[str], bool] = lamb
         if one and (one.status in _NEVER_COMING or (one.content is not None and fits(one.content)))
     ]
 
-    def work(transaction: Transaction) -> Iterator[Parcel]:
+    def work(transaction: Transaction) -> Iterator[DeliveryResult]:
         for one in ready:
             if one.status in _NEVER_COMING:
                 yield from _tell(transaction, one, asker, fits)
@@ -113,17 +113,17 @@ def collect_all(ledger: Ledger, asker: Asker, fits: Callable[[str], bool] = lamb
 
 
 def _tell(
-    transaction: Transaction, seen: Parcel, asker: Asker, fits: Callable[[str], bool]
-) -> Iterator[Parcel]:
-    docket = Docket.read(transaction, seen.assessment_id, asker.policy)
-    if not docket.about(Delivery) and _standing(docket) == seen.status:
-        notice = docket.rules[-1].rejection_notice
+    transaction: Transaction, seen: DeliveryResult, asker: Requester, fits: Callable[[str], bool]
+) -> Iterator[DeliveryResult]:
+    state = AssessmentState.read(transaction, seen.assessment_id, asker.policy)
+    if not state.about(Delivery) and _standing(state) == seen.status:
+        notice = state.rules[-1].rejection_notice
         told = Delivery(assessment_id=seen.assessment_id, item_id=seen.id, context=asker.context)
         transaction.append(told, notice=notice)
         yield seen.model_copy(update={"content": notice if fits(notice) else None})
 
 
-def _hand_over(transaction: Transaction, seen: Parcel, asker: Asker) -> Parcel | None:
+def _hand_over(transaction: Transaction, seen: DeliveryResult, asker: Requester) -> DeliveryResult | None:
     parcel = _parcel(transaction, seen.assessment_id, asker)
     if parcel and parcel.content is not None:
         transaction.append(
@@ -132,26 +132,26 @@ def _hand_over(transaction: Transaction, seen: Parcel, asker: Asker) -> Parcel |
     return parcel
 
 
-def _parcel(view: View, identifier: str, asker: Asker) -> Parcel | None:
+def _parcel(view: View, identifier: str, asker: Requester) -> DeliveryResult | None:
     """What a delivery would give now."""
-    docket = Docket.read(view, identifier, asker.policy)
-    if docket.evidence.subject != "answer" or not asker.asked(docket):
+    state = AssessmentState.read(view, identifier, asker.policy)
+    if state.evidence.subject != "answer" or not asker.asked(state):
         return None
-    docket = docket.standing(view)
-    while (final := docket.final) and final.replaced_by:
-        docket = Docket.read(view, final.replaced_by, asker.policy)
-    evidence, reference = docket.evidence, docket.unedited.assessment_id
+    state = state.standing(view)
+    while (final := state.final) and final.replaced_by:
+        state = AssessmentState.read(view, final.replaced_by, asker.policy)
+    evidence, reference = state.evidence, state.unedited.assessment_id
     ids = {"id": evidence.item_id, "assessment_id": evidence.assessment_id, "reference": reference}
-    if (status := _standing(docket)) != "DELIVERED" or docket.item is None:
-        return Parcel(**ids, status=status)
-    conditions = (view.texts(approval).get("conditions") for approval in docket.approvals)
+    if (status := _standing(state)) != "DELIVERED" or state.item is None:
+        return DeliveryResult(**ids, status=status)
+    conditions = (view.texts(approval).get("conditions") for approval in state.approvals)
     kept = tuple(dict.fromkeys(filter(None, conditions)))
-    return Parcel(**ids, status=status, content=docket.item.content, conditions=kept)
+    return DeliveryResult(**ids, status=status, content=state.item.content, conditions=kept)
 
 
-def _standing(docket: Docket) -> str:
-    if docket.deliveries:
+def _standing(state: AssessmentState) -> str:
+    if state.deliveries:
         return "ALREADY_DELIVERED"
-    if docket.item is not None and docket.released_as_submitted:
+    if state.item is not None and state.released_as_submitted:
         return "NOT_HELD"
-    return docket.obstacle or "DELIVERED"
+    return state.obstacle or "DELIVERED"

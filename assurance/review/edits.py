@@ -13,18 +13,18 @@ from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.review import Edit
 from assurance.model.item import Item
 from assurance.model.routes import Tier, ruling
-from assurance.pipeline.check_runner import Checklist
-from assurance.pipeline.recorder import Draft, Recorder
+from assurance.pipeline.check_runner import CheckRunner
+from assurance.pipeline.recorder import PendingDecision, Recorder
 from assurance.policy.router import route_item
 from assurance.review.packet import status_of
 from assurance.review.reviewer import Reviewer
-from assurance.review.state import Docket, Objection, superseded_by
+from assurance.review.state import AssessmentState, Denial, superseded_by
 from assurance.review.stored_policy import recorded_checks
-from assurance.review.verdicts import Desk, Reply, refusal, reply, verdict_on
+from assurance.review.verdicts import Reply, ReviewService, refusal, reply, verdict_on
 from assurance.telemetry import trace_id
 
 _TWO_PERSON = ruling(Tier.R3, "FIN-AI-007", "an edit does not lift the need for two approvals")
-_SEEN = Objection("UNCHANGED", "This text has been assessed already.", "Change it, or give a verdict.")
+_SEEN = Denial("UNCHANGED", "This text has been assessed already.", "Change it, or give a verdict.")
 _NOTES = {
     "RELEASED": "The new version passed its checks, and is released.",
     "PENDING": "The new version is held, and its editor cannot approve it.",
@@ -32,10 +32,10 @@ _NOTES = {
 }
 
 
-def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, reason: str) -> Reply:
+def edit_answer(desk: ReviewService, identifier: str, content: str, reviewer: Reviewer, reason: str) -> Reply:
     """Unless it is a refusal, the reply is about the new version."""
     with desk.ledger.read() as view:
-        seen = desk.docket(view, identifier, "edit")
+        seen = desk.state(view, identifier, "edit")
         # What was seen of the world then: an edit changes no action, and runs none of the policy's commands.
         observed = Observed.from_texts(view.texts(seen.evidence))
     identifier, objection = seen.evidence.assessment_id, seen.objection(reviewer, "edit")
@@ -43,22 +43,22 @@ def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, r
         # It still goes to the desk, which records an attempt on an R4.
         return desk.act(identifier, "edit", reviewer, reason, lambda _, now: refusal(now, objection or _SEEN))
 
-    checklist = _checklist(seen, seen.item, desk)
-    draft = _examined(seen, _reworded(seen.item, content), observed, checklist, desk)
+    check_runner = _check_runner(seen, seen.item, desk)
+    draft = _examined(seen, _reworded(seen.item, content), observed, check_runner, desk)
     span, made = desk.telemetry.begin(None), dict[str, ControlEvidence]()
     draft.trace_id = trace_id(span)
 
-    def record(transaction: Transaction, docket: Docket) -> Reply:
+    def record(transaction: Transaction, state: AssessmentState) -> Reply:
         (names,) = transaction.name_texts([{"content": content}])
-        if blocked := docket.later_block_of(names["content"]):
-            return refusal(docket, superseded_by(blocked))
-        new, reused = Recorder(checklist).record(transaction, [draft])[0]
+        if blocked := state.later_block_of(names["content"]):
+            return refusal(state, superseded_by(blocked))
+        new, reused = Recorder(check_runner).record(transaction, [draft])[0]
         if reused:
-            return refusal(docket, _SEEN)
+            return refusal(state, _SEEN)
         made[new.assessment_id], status = new, status_of(new, ())
         if status != "BLOCKED":
             replaced = verdict_on(
-                docket.evidence, "REJECTED", reviewer, desk.context, replaced_by=new.assessment_id
+                state.evidence, "REJECTED", reviewer, desk.context, replaced_by=new.assessment_id
             )
             transaction.append(replaced, reason=reason)
         edit = Edit(
@@ -85,17 +85,17 @@ def edit_answer(desk: Desk, identifier: str, content: str, reviewer: Reviewer, r
     return outcome
 
 
-def _checklist(docket: Docket, item: Item, desk: Desk) -> Checklist:
-    policy, runnable = recorded_checks(docket.policy, desk.policy)
+def _check_runner(state: AssessmentState, item: Item, desk: ReviewService) -> CheckRunner:
+    policy, runnable = recorded_checks(state.policy, desk.policy)
     if absent := [name for names in policy.checks_for(item) for name in names if name not in runnable.checks]:
         raise PolicyError(
             f"the edit must pass {', '.join(absent)}, which only a policy file can supply; "
-            f"give --policy {docket.policy.name}"
+            f"give --policy {state.policy.name}"
         )
-    checklist = Checklist(runnable, {})
+    check_runner = CheckRunner(runnable, {})
     # It is recorded under the whole policy, with the checks that this item does not need.
-    checklist.policy = policy.model_copy(update={"mode": "enforce"}).located(docket.policy.name, None)
-    return checklist
+    check_runner.policy = policy.model_copy(update={"mode": "enforce"}).located(state.policy.name, None)
+    return check_runner
 
 
 def _reworded(item: Item, content: str) -> Item:
@@ -106,13 +106,17 @@ def _reworded(item: Item, content: str) -> Item:
 
 
 def _examined(
-    docket: Docket, item: Item, observed: Observed | None, checklist: Checklist, desk: Desk
-) -> Draft:
-    as_of = docket.today
-    found = checklist.examine(item, as_of, observed)
+    state: AssessmentState,
+    item: Item,
+    observed: Observed | None,
+    check_runner: CheckRunner,
+    desk: ReviewService,
+) -> PendingDecision:
+    as_of = state.today
+    found = check_runner.examine(item, as_of, observed)
     # The context is the desk's: in the asker's session, this would pass for the latest turn.
-    draft = Draft(item, as_of, desk.context, found, docket.evidence.evidence_origin)
-    ruled = route_item(item, found.required, found.advisory, checklist.policy)
-    if ruled.route.releases and docket.approvals_needed > 1:
+    draft = PendingDecision(item, as_of, desk.context, found, state.evidence.evidence_origin)
+    ruled = route_item(item, found.required, found.advisory, check_runner.policy)
+    if ruled.route.releases and state.approvals_needed > 1:
         draft.rule = lambda _: _TWO_PERSON
     return draft

@@ -22,7 +22,7 @@ _ORIGINS = {
 
 
 @dataclass(frozen=True)
-class Grounds:
+class FindingDetails:
     coverage: Coverage | None = None
     task_coverage: Coverage | None = None
     actions: tuple[Judgment, ...] = ()
@@ -52,16 +52,16 @@ class Grounds:
 
 def grounds_of(
     evidence: ControlEvidence, item: Item, texts: Mapping[str, str], policy: Mapping[str, Any]
-) -> Grounds:
+) -> FindingDetails:
     """`texts` are the assessment's, and `policy` is as it was recorded."""
     coverage = coverage_of(item) if "source_coverage" in evidence.checks else None
     if not texts or evidence.checks.get("action_claims") in (None, "NOT_APPLICABLE"):
-        return Grounds(coverage)
+        return FindingDetails(coverage)
     settings = Settings.model_validate(policy["checks"]["action_claims"])
     task = settings.task_of(item)
     spanned = coverage_of(item, task.expected_sources) if task and task.expected_sources else None
     observed = Observed.from_texts(texts) or Observed()
-    return Grounds(coverage, spanned, tuple(judgments(item, observed, settings)), observed.tools or {})
+    return FindingDetails(coverage, spanned, tuple(judgments(item, observed, settings)), observed.tools or {})
 
 
 def _scope(coverage: Coverage | None) -> Iterator[str]:

@@ -12,12 +12,12 @@ from assurance.ledger.texts import decoded, join_item
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Entry
 from assurance.model.entries.operation import Erasure, PolicyEntry
-from assurance.model.entries.review import Delivery, Verdict
+from assurance.model.entries.review import Delivery, ReviewVerdict
 from assurance.model.item import Item
 from assurance.model.results import Finding, Passage
 from assurance.model.routes import RULES, Route
 from assurance.policy.calls import CONFIRM
-from assurance.review.finding_details import Grounds, grounds_of
+from assurance.review.finding_details import FindingDetails, grounds_of
 
 ORIGINS = {
     "declared": "declared by the producer, and not verified",
@@ -46,7 +46,7 @@ class Packet:
     history: list[dict[str, Any]]
     """Every version of the item and all that was done about them, oldest first."""
     erasure: Erasure | None = None
-    grounds: Grounds = field(default_factory=Grounds)
+    grounds: FindingDetails = field(default_factory=FindingDetails)
 
     @property
     def notes(self) -> list[Finding]:
@@ -148,8 +148,8 @@ def status_of(evidence: ControlEvidence, entries: Sequence[Entry]) -> str:
     if evidence.opens is None:
         return "STOPPED"
     for entry in own:
-        if entry.closes and isinstance(entry, Verdict | Erasure):
-            return entry.decision if isinstance(entry, Verdict) else "ERASED"
+        if entry.closes and isinstance(entry, ReviewVerdict | Erasure):
+            return entry.decision if isinstance(entry, ReviewVerdict) else "ERASED"
     return "PENDING"
 
 

@@ -6,7 +6,7 @@ from datetime import date
 from pydantic import TypeAdapter
 
 from assurance.checks import source_admission, source_ttl
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.source_registry import Registry
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.operation import PolicyEntry
@@ -33,11 +33,13 @@ def lapse_of(
 def _rechecked(
     evidence: ControlEvidence, item: Item, day: date, recorded: PolicyEntry, in_force: Policy | None
 ) -> Iterator[CheckResult]:
-    case = Case(item, day, registry=_REGISTRY.validate_python(recorded.policy.get("sources", {})))
+    case = CheckContext(item, day, registry=_REGISTRY.validate_python(recorded.policy.get("sources", {})))
     if "source_ttl" in evidence.required:
         settings = source_ttl.Settings.model_validate(recorded.policy["checks"]["source_ttl"])
         yield source_ttl.check(case, settings)
     if "source_admission" in evidence.required:
         yield source_admission.check(case, source_admission.Settings())
     if in_force and "source_admission" in in_force.checks_for(item)[0]:
-        yield source_admission.check(Case(item, day, registry=in_force.sources), source_admission.Settings())
+        yield source_admission.check(
+            CheckContext(item, day, registry=in_force.sources), source_admission.Settings()
+        )

@@ -1,6 +1,6 @@
 """Where one assessment stands, and what a given person may do about it.
 
-Every door asks `Docket.objection`, both to offer a choice and, under the ledger's lock, to carry it out.
+Every entry point asks `AssessmentState.objection` to offer a choice, and again under the ledger's lock.
 The rules are those of the policy that the assessment was made under; a door's own policy can only add.
 The one exception is a verified person's role, which is the door's to give, since staff change.
 """
@@ -20,7 +20,7 @@ from assurance.ledger.texts import join_item
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Entry
 from assurance.model.entries.operation import PolicyEntry
-from assurance.model.entries.review import Delivery, Edit, Escalation, ReviewClaim, Verdict
+from assurance.model.entries.review import Delivery, Edit, Escalation, ReviewClaim, ReviewVerdict
 from assurance.model.item import Item
 from assurance.model.routes import Tier
 from assurance.model.settings import label
@@ -36,15 +36,15 @@ Queue = Literal["review", "audit"]
 Action = Literal["approve", "reject", "edit", "claim"]
 
 
-class Objection(NamedTuple):
+class Denial(NamedTuple):
     code: str
     reason: str
     remedy: str
 
 
-def superseded_by(blocked: ControlEvidence) -> Objection:
+def superseded_by(blocked: ControlEvidence) -> Denial:
     reason = f"This text was assessed again as {blocked.assessment_id}, and blocked."
-    return Objection("SUPERSEDED", reason, "Reject this version.")
+    return Denial("SUPERSEDED", reason, "Reject this version.")
 
 
 def rules_of(policy: PolicyEntry) -> ReviewSettings:
@@ -55,7 +55,7 @@ def rules_of(policy: PolicyEntry) -> ReviewSettings:
 
 
 @dataclass(frozen=True)
-class Docket:
+class AssessmentState:
     evidence: ControlEvidence
     item: Item | None
     """None once it is erased."""
@@ -67,7 +67,7 @@ class Docket:
     """The door's own policy."""
 
     @classmethod
-    def read(cls, view: View, identifier: str, in_force: Policy | None = None) -> "Docket":
+    def read(cls, view: View, identifier: str, in_force: Policy | None = None) -> "AssessmentState":
         """By an assessment's id, or an item's for its latest version. The checkpoint vouches for it."""
         evidence = view.assessment(identifier)
         entries = view.find(Entry, "item_id", [evidence.item_id], erased=True)
@@ -76,10 +76,10 @@ class Docket:
         texts = view.texts(evidence)
         return cls(evidence, join_item(texts) if texts else None, entries, policy, view.stopped(), in_force)
 
-    def standing(self, view: View) -> "Docket":
+    def standing(self, view: View) -> "AssessmentState":
         """This version; or, if it is an edit that was blocked, the one before it, which that left open."""
         if self.edits and self.status == "BLOCKED":
-            return Docket.read(view, self.edits[0].edited, self.in_force)
+            return AssessmentState.read(view, self.edits[0].edited, self.in_force)
         return self
 
     def about(self, kind: type[E]) -> list[E]:
@@ -100,12 +100,12 @@ class Docket:
         return None if any(entry.closes for entry in self.about(Entry)) else self.evidence.opens
 
     @property
-    def final(self) -> Verdict | None:
-        return next((verdict for verdict in self.about(Verdict) if verdict.closes), None)
+    def final(self) -> ReviewVerdict | None:
+        return next((verdict for verdict in self.about(ReviewVerdict) if verdict.closes), None)
 
     @property
-    def approvals(self) -> list[Verdict]:
-        return [verdict for verdict in self.about(Verdict) if verdict.decision == "APPROVED"]
+    def approvals(self) -> list[ReviewVerdict]:
+        return [verdict for verdict in self.about(ReviewVerdict) if verdict.decision == "APPROVED"]
 
     @property
     def deliveries(self) -> list[Delivery]:
@@ -127,7 +127,7 @@ class Docket:
     @property
     def claim(self) -> ReviewClaim | None:
         """A first approval or an escalation ends it, as its time does."""
-        ends = ReviewClaim | Verdict | Escalation
+        ends = ReviewClaim | ReviewVerdict | Escalation
         last = [entry for entry in self.about(Entry) if isinstance(entry, ends)][-1:]
         return next((one for one in last if isinstance(one, ReviewClaim) and one.until > now()), None)
 
@@ -172,7 +172,7 @@ class Docket:
         )
 
     @cached_property
-    def lapse(self) -> str | None:
+    def expired_source(self) -> str | None:
         """The code for a source that has expired or been withdrawn by today."""
         if self.item is None or self.evidence.subject != "answer":
             return None
@@ -190,7 +190,7 @@ class Docket:
         # A sample that was found bad.
         if self.final and self.final.decision == "REJECTED":
             return "REJECTED"
-        if self.lapse:
+        if self.expired_source:
             return "LAPSED"
         return "STOPPED" if self.stopped else None
 
@@ -199,21 +199,21 @@ class Docket:
         """An edit's release is no release of the wording that its submitter still has."""
         return self.evidence.released and not self.edits
 
-    def objection(self, reviewer: Reviewer, action: Action) -> Objection | None:
+    def objection(self, reviewer: Reviewer, action: Action) -> Denial | None:
         return next(self._objections(reviewer, action), None)
 
-    def _objections(self, reviewer: Reviewer, action: Action) -> Iterator[Objection]:
+    def _objections(self, reviewer: Reviewer, action: Action) -> Iterator[Denial]:
         if self.evidence.tier is Tier.R4:
-            yield Objection("R4", "R4 has no override.", "Correct the answer and assess it as a new version.")
+            yield Denial("R4", "R4 has no override.", "Correct the answer and assess it as a new version.")
         sample = self.evidence.opens == "audit"
         roles: tuple[Role, ...] = ("reviewer", "auditor") if sample else ("reviewer",)
         if not reviewer.verified and not all(rules.self_asserted for rules in self.rules):
-            yield Objection(
+            yield Denial(
                 "UNVERIFIED", "The policy refuses a self-asserted name.", "Sign in through IAP or OIDC."
             )
         # Only a server verifies a name, and no caller chooses its policy. Anyone can pass `--policy`.
         if not all(reviewer.has(rules, *roles) for rules in self.rules[-1 if reviewer.verified else 0 :]):
-            yield Objection(
+            yield Denial(
                 "NO_ROLE",
                 f"This needs the role {' or '.join(roles)}, which the policy does not give this name.",
                 "Ask to be named in `review.roles`."
@@ -223,26 +223,26 @@ class Docket:
         if self.queue is None or self.item is None:
             state = "audited" if sample and self.final else self.status.lower()
             said = f"It is already {state}." if self.evidence.opens else "It never waited for a reviewer."
-            yield Objection("CLOSED", said, "Nothing changed.")
+            yield Denial("CLOSED", said, "Nothing changed.")
         if action == "edit" and (sample or self.evidence.subject != "answer"):
-            yield Objection("NOT_EDITABLE", "Only a held answer can be edited.", "Approve or reject it.")
+            yield Denial("NOT_EDITABLE", "Only a held answer can be edited.", "Approve or reject it.")
         if action in ("approve", "edit"):
             yield from self._against_release(reviewer, action, sample)
 
-    def _against_release(self, reviewer: Reviewer, action: Action, sample: bool) -> Iterator[Objection]:
+    def _against_release(self, reviewer: Reviewer, action: Action, sample: bool) -> Iterator[Denial]:
         colleague = "Ask a colleague."
         if self.item and self.item.requester and reviewer.may_be(self.item.requester):
-            yield Objection("SELF_APPROVAL", f"No one {action}s their own request.", colleague)
+            yield Denial("SELF_APPROVAL", f"No one {action}s their own request.", colleague)
         if action == "approve":
             if any(reviewer.may_be(edit.reviewer, edit.account) for edit in self.edits):
-                yield Objection("SELF_APPROVAL", "No one approves a text that they edited.", colleague)
+                yield Denial("SELF_APPROVAL", "No one approves a text that they edited.", colleague)
             if any(reviewer.may_be(first.reviewer, first.account) for first in self.approvals):
-                yield Objection("SAME_PERSON", "The second approval must be another person's.", colleague)
+                yield Denial("SAME_PERSON", "The second approval must be another person's.", colleague)
         if sample:
             return
         if self.stopped:
-            yield Objection("STOPPED", "The stop switch is on.", "It stays held; try after `assure resume`.")
+            yield Denial("STOPPED", "The stop switch is on.", "It stays held; try after `assure resume`.")
         if blocked := self.blocked_since:
             yield superseded_by(blocked)
-        if lapse := self.lapse:
-            yield Objection(lapse, LAPSES[lapse], "Reject it; it needs an answer from current sources.")
+        if lapse := self.expired_source:
+            yield Denial(lapse, LAPSES[lapse], "Reject it; it needs an answer from current sources.")

@@ -9,12 +9,12 @@ from assurance.errors import InputError
 from assurance.ledger import Ledger, Transaction, View
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Context
-from assurance.model.entries.review import OverrideRejected, Verdict
-from assurance.model.results import Record
+from assurance.model.entries.review import OverrideRejected, ReviewVerdict
+from assurance.model.results import FrozenModel
 from assurance.model.routes import Component, Tier, ruling
 from assurance.policy.model import Policy
 from assurance.review.reviewer import Reviewer
-from assurance.review.state import Action, Docket, Objection
+from assurance.review.state import Action, AssessmentState, Denial
 from assurance.telemetry import Telemetry
 
 Decision = Literal["APPROVED", "REJECTED"]
@@ -29,7 +29,7 @@ _SAMPLE_NOTES = {
 }
 
 
-class Reply(Record):
+class Reply(FrozenModel):
     """The answer to a verdict, an edit or a claim, the same through every door."""
 
     id: str
@@ -52,7 +52,7 @@ class Reply(Record):
 
 
 @dataclass(frozen=True)
-class Desk:
+class ReviewService:
     """What a door brings to the workflow."""
 
     ledger: Ledger
@@ -61,11 +61,11 @@ class Desk:
     policy: Policy | None = None
     """Its rules are added to those on record."""
 
-    def docket(self, view: View, identifier: str, action: Action) -> Docket:
+    def state(self, view: View, identifier: str, action: Action) -> AssessmentState:
         """After a blocked edit, an item's id reaches the version that waits, but never to approve it."""
-        docket = Docket.read(view, identifier, self.policy)
-        exact = action == "approve" or identifier == docket.evidence.assessment_id
-        return docket if exact else docket.standing(view)
+        state = AssessmentState.read(view, identifier, self.policy)
+        exact = action == "approve" or identifier == state.evidence.assessment_id
+        return state if exact else state.standing(view)
 
     def act(
         self,
@@ -73,19 +73,19 @@ class Desk:
         action: Action,
         reviewer: Reviewer,
         reason: str,
-        record: Callable[[Transaction, Docket], Reply],
+        record: Callable[[Transaction, AssessmentState], Reply],
     ) -> Reply:
         """Let `record` write only if, with the ledger locked, nothing stands against the action."""
         if not reason.strip() or len(reason) > MAX_REASON_CHARS:
             raise InputError(f"a verdict needs a reason, of at most {MAX_REASON_CHARS:,} characters")
 
         def work(transaction: Transaction) -> Reply:
-            docket = self.docket(transaction, identifier, action)
-            if docket.evidence.tier is Tier.R4:
-                return reject_override(transaction, docket.evidence, reviewer, reason, self.context)
-            if objection := docket.objection(reviewer, action):
-                return refusal(docket, objection)
-            return record(transaction, docket)
+            state = self.state(transaction, identifier, action)
+            if state.evidence.tier is Tier.R4:
+                return reject_override(transaction, state.evidence, reviewer, reason, self.context)
+            if objection := state.objection(reviewer, action):
+                return refusal(state, objection)
+            return record(transaction, state)
 
         outcome = self.ledger.write(work)
         if outcome.decision == "OVERRIDE_REJECTED":
@@ -101,34 +101,32 @@ class Desk:
         """
         texts = {"reason": reason} | ({"conditions": conditions.strip()} if conditions.strip() else {})
 
-        def record(transaction: Transaction, docket: Docket) -> Reply:
-            evidence, held = docket.evidence, docket.queue == "review"
+        def record(transaction: Transaction, state: AssessmentState) -> Reply:
+            evidence, held = state.evidence, state.queue == "review"
             if "conditions" in texts:
-                _vet_conditions(docket, decision, conditions)
-            first = held and decision == "APPROVED" and len(docket.approvals) + 1 < docket.approvals_needed
+                _vet_conditions(state, decision, conditions)
+            first = held and decision == "APPROVED" and len(state.approvals) + 1 < state.approvals_needed
             transaction.append(
                 verdict_on(evidence, decision, reviewer, self.context, closes=not first), **texts
             )
             if first:
                 return reply(evidence, "PENDING", decision, reason, "It stays held for a second approval.")
             note = _FINAL if held else _SAMPLE_NOTES[decision]
-            return reply(evidence, decision if held else docket.status, decision, reason, note)
+            return reply(evidence, decision if held else state.status, decision, reason, note)
 
         return self.act(
             identifier, "approve" if decision == "APPROVED" else "reject", reviewer, reason, record
         )
 
 
-def _vet_conditions(docket: Docket, decision: str, conditions: str) -> None:
-    if (docket.queue, docket.evidence.subject, decision) != ("review", "answer", "APPROVED"):
+def _vet_conditions(state: AssessmentState, decision: str, conditions: str) -> None:
+    if (state.queue, state.evidence.subject, decision) != ("review", "answer", "APPROVED"):
         raise InputError("only the approval of a held answer can carry conditions; leave them out")
-    if docket.approvals:
+    if state.approvals:
         raise InputError(
             "conditions go out with the answer, so both must see them; only the first may set any"
         )
-    settings = sensitive_data.Settings.model_validate(
-        docket.policy.policy["checks"].get("sensitive_data", {})
-    )
+    settings = sensitive_data.Settings.model_validate(state.policy.policy["checks"].get("sensitive_data", {}))
     if len(conditions) > MAX_REASON_CHARS or any(
         hit.certain for hit in sensitive_data.scan(conditions, settings)
     ):
@@ -146,8 +144,8 @@ def verdict_on(
     *,
     closes: bool = True,
     replaced_by: str | None = None,
-) -> Verdict:
-    return Verdict(
+) -> ReviewVerdict:
+    return ReviewVerdict(
         assessment_id=evidence.assessment_id,
         item_id=evidence.item_id,
         item_digest=evidence.item_digest,
@@ -185,8 +183,8 @@ def reject_override(
     ).model_copy(update={"policy_id": attempt.policy_id, "decided_by": attempt.decided_by, "code": "R4"})
 
 
-def refusal(docket: Docket, objection: Objection) -> Reply:
-    refused = reply(docket.evidence, docket.status, "REFUSED", objection.reason, objection.remedy)
+def refusal(state: AssessmentState, objection: Denial) -> Reply:
+    refused = reply(state.evidence, state.status, "REFUSED", objection.reason, objection.remedy)
     return refused.model_copy(update={"code": objection.code})
 
 

@@ -18,25 +18,25 @@ _SHORTEST_QUOTED, _SHORTEST_EXCERPT = 12, 24
 """Under these lengths an equal run of characters is more likely chance than a copy."""
 
 
-def plain(value: object) -> Any:
+def to_jsonable(value: object) -> Any:
     """The value as JSON would carry it. Bytes that are not text are left out."""
     if isinstance(value, Enum):
-        return plain(value.value)
+        return to_jsonable(value.value)
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="replace").decode()
     if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, Mapping):
-        return {plain(str(key)): plain(inner) for key, inner in value.items()}
+        return {to_jsonable(str(key)): to_jsonable(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [plain(inner) for inner in value]
+        return [to_jsonable(inner) for inner in value]
     if isinstance(value, BaseModel):
-        return {key: plain(inner) for key, inner in value if inner is not None}
+        return {key: to_jsonable(inner) for key, inner in value if inner is not None}
     if isinstance(value, bytes | bytearray):
         return text_in(value) or ""
     if dataclasses.is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    return plain(str(value))
+        return {field.name: to_jsonable(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return to_jsonable(str(value))
 
 
 def text_in(data: bytes | bytearray | None) -> str | None:
@@ -111,7 +111,7 @@ class Masker:
 
         A thought quotes the data that the app goes on to store, so its `excerpts` must be left alone.
         """
-        values = (said for said in strings(parsed(text)) if len(said) >= _SHORTEST_EXCERPT)
+        values = (said for said in strings(try_parse_json(text)) if len(said) >= _SHORTEST_EXCERPT)
         self._withheld |= {said.strip(): (notice, excerpts) for said in (text, *values)}
 
     def release(self, text: str) -> None:
@@ -161,12 +161,12 @@ def copies(value: str, text: str, *, excerpts: bool = True) -> bool:
     return is_excerpt or any(one in value for one in spellings)
 
 
-def parsed(text: str) -> Any:
+def try_parse_json(text: str) -> Any:
     """The object or array that the text spells, else the text itself."""
     if text.lstrip()[:1] in ("{", "["):
         try:
             # With a repeated key, the value would hide what the text shows.
-            return plain(json.loads(text, object_pairs_hook=_without_repeats))
+            return to_jsonable(json.loads(text, object_pairs_hook=_without_repeats))
         except (ValueError, RecursionError):
             pass
     return text

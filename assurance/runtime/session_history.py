@@ -75,7 +75,7 @@ def _like(prefix: str) -> str:
 
 
 @dataclass(frozen=True)
-class Memory:
+class SessionHistory:
     context: Context
     requester: str
 

@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from assurance.runtime.redaction import plain
+from assurance.runtime.redaction import to_jsonable
 
 
 @lru_cache(maxsize=1024)
@@ -22,7 +22,7 @@ def _parameters(function: Callable[..., Any]) -> tuple[dict[str, Any], dict[str,
         with suppress(PydanticUserError):
             adapters[name] = TypeAdapter(hints[name])
     return {
-        name: plain(one.default) for name, one in parameters.items() if one.default is not one.empty
+        name: to_jsonable(one.default) for name, one in parameters.items() if one.default is not one.empty
     }, adapters
 
 
@@ -34,5 +34,5 @@ def effective_args(tool: object, args: Mapping[str, Any]) -> dict[str, Any]:
     converted = {}
     for name in args.keys() & adapters.keys():
         with suppress(ValidationError, PydanticUserError):
-            converted[name] = plain(adapters[name].validate_python(args[name]))
+            converted[name] = to_jsonable(adapters[name].validate_python(args[name]))
     return {**defaults, **args, **converted}

@@ -8,20 +8,20 @@ from assurance.checks.action_claims import Settings, claims_of
 from assurance.checks.action_claims.kinds import ToolCall
 from assurance.checks.observed import Calls
 from assurance.model.item import Item
-from assurance.runtime.redaction import parsed, plain
+from assurance.runtime.redaction import to_jsonable, try_parse_json
 
 _ERROR_KEYS = ("error", "errors", "error_message", "isError", "is_error")
 _NOT_DONE = ("error", "fail", "denied", "declined", "reject", "refused", "blocked", "pending", "timeout")
 
 
-class Deeds:
+class ToolLog:
     def __init__(self) -> None:
         self.tried = Counter[str]()
         self._succeeded = defaultdict[str, list[Any]](list)
 
-    def copy(self) -> "Deeds":
+    def copy(self) -> "ToolLog":
         """For another thread to read while calls go on."""
-        copied = Deeds()
+        copied = ToolLog()
         copied.tried.update(self.tried)
         copied._succeeded.update({tool: list(args) for tool, args in self._succeeded.items()})
         return copied
@@ -29,7 +29,7 @@ class Deeds:
     def returned(self, tool: str, args: Mapping[str, Any], result: Any) -> None:
         """For a call that ran to its end, with the tool's own result."""
         if not _reports_failure(result):
-            self._succeeded[tool].append(plain(args))
+            self._succeeded[tool].append(to_jsonable(args))
 
     def calls(self, tools: Iterable[str], earlier: Iterable[str] = ()) -> dict[str, Calls]:
         made = {tool: self._succeeded.get(tool, ()) for tool in sorted(tools)}
@@ -42,9 +42,9 @@ class Deeds:
 def _reports_failure(result: Any) -> bool:
     """In the ways that ADK, MCP and most tools do."""
     if hasattr(result, "model_dump"):
-        result = plain(result)
+        result = to_jsonable(result)
     if isinstance(result, str):
-        result = parsed(result)
+        result = try_parse_json(result)
     if not isinstance(result, Mapping):
         return result is False or (
             isinstance(result, str) and result[:16].lower().startswith(("error", "fail"))
@@ -59,7 +59,7 @@ def _reports_failure(result: Any) -> bool:
 
 def listed_in(content: str, settings: Settings) -> list[dict[str, Any]] | None:
     """The claims of a JSON answer. `actions` of no known kind are something else, such as advice."""
-    answer = parsed(content) if '"actions"' in content else None
+    answer = try_parse_json(content) if '"actions"' in content else None
     listed = answer.get("actions") if isinstance(answer, dict) else None
     if not isinstance(listed, list):
         return None

@@ -13,7 +13,7 @@ from opentelemetry.trace import Span
 
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Context
-from assurance.model.routes import Ruling
+from assurance.model.routes import RoutingDecision
 from assurance.telemetry.metrics import Metrics
 from assurance.telemetry.settings import Signal, is_asked_for
 from assurance.version import __version__
@@ -111,7 +111,7 @@ class Telemetry:
     def guardrail(
         self,
         name: str,
-        ruled: Ruling,
+        ruled: RoutingDecision,
         context: Context,
         assessment_id: str | None = None,
         *,

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from assurance.text.lexicon import LIGHT, LIGHT_CHARACTERS, MOVEMENTS, RIVALS, senses
+from assurance.text.lexicon import ANTONYM_GROUPS, LIGHT, LIGHT_CHARACTERS, MOVEMENTS, senses
 from assurance.text.normalize import fold
 from assurance.text.words import HAN, has_han, one_script, stem, terms, words
 
@@ -76,7 +76,7 @@ _HAN_NEGATOR = re.compile(
     r"|未(?![来满]|成年)|(?<![除是])非(?![常洲])|(?<![避以难])免(?!疫)|禁止|严禁|勿"
 )
 _HAN_RIVAL = re.compile(
-    f"({'|'.join(sorted((word for word in RIVALS if not word.isascii()), key=len, reverse=True))})"
+    f"({'|'.join(sorted((word for word in ANTONYM_GROUPS if not word.isascii()), key=len, reverse=True))})"
 )
 _NOT = frozenset(("not", "never"))
 _HAN_NOT = re.compile("[不未没]")
@@ -119,7 +119,9 @@ def may_contrast(sentence: str, *, sides: bool = True) -> bool:
     said = words(sentence)
     if not _CUES.isdisjoint(said) or not _QUIET_CUES.isdisjoint(said):
         return True
-    if sides and not (RIVALS.keys().isdisjoint(said) and MOVEMENTS.keys().isdisjoint(map(stem, said))):
+    if sides and not (
+        ANTONYM_GROUPS.keys().isdisjoint(said) and MOVEMENTS.keys().isdisjoint(map(stem, said))
+    ):
         return True
     return bool(_HAS_PREFIX.search(sentence))
 
@@ -129,9 +131,9 @@ def skeleton(sentence: str) -> tuple[list[str], int, list[Side]]:
     if has_han(sentence):
         text = one_script(fold(sentence))
         rest, negations = _HAN_NOT.subn("", _HAN_RIVAL.sub("", text))
-        return HAN.findall(rest), negations, [RIVALS[word] for word in _HAN_RIVAL.findall(text)]
+        return HAN.findall(rest), negations, [ANTONYM_GROUPS[word] for word in _HAN_RIVAL.findall(text)]
     said = words(sentence.replace("cannot", "can not"))
-    sides = [RIVALS.get(word) or MOVEMENTS.get(stem(word)) for word in said]
+    sides = [ANTONYM_GROUPS.get(word) or MOVEMENTS.get(stem(word)) for word in said]
     kept = [word for word, side in zip(said, sides, strict=True) if not side and word not in _NOT]
     return kept, len(said) - len(kept) - sum(map(bool, sides)), list(filter(None, sides))
 
@@ -172,7 +174,9 @@ def _english(text: str) -> Clause:
     if negative and "no longer" in plain:
         said = [word for word in said if word != "longer"]
     stems = list(map(stem, said))
-    sides = frozenset(filter(None, map(RIVALS.get, said))).union(filter(None, map(MOVEMENTS.get, stems)))
+    sides = frozenset(filter(None, map(ANTONYM_GROUPS.get, said))).union(
+        filter(None, map(MOVEMENTS.get, stems))
+    )
     cues = [at for at, word in enumerate(said) if word in _CUES] if negative else []
     for at in cues:
         stems[at] = ""
@@ -228,7 +232,7 @@ def _chinese(text: str) -> Clause:
         weighty = [sense for sense in _weighty(after) if not LIGHT_CHARACTERS.issuperset(sense)]
         denied = after if weighty else before + after
         focus = weighty[:4] or before[-3:]
-    sides = frozenset(map(RIVALS.__getitem__, pieces[1::2]))
+    sides = frozenset(map(ANTONYM_GROUPS.__getitem__, pieces[1::2]))
     unknown = "是否" in text or bool(_SUPPOSES.match(text))
     doubts = frozenset(_HAN_DOUBT.findall(text))
     return Clause(

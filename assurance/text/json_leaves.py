@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
-from assurance._util.cache import remembered
+from assurance._util.cache import bounded_cache
 from assurance.model.results import Span
 
 Scalar = str | int | float | bool | None
@@ -64,7 +64,7 @@ def leaves(text: str) -> list[Leaf] | None:
     return found
 
 
-@remembered(100_000)
+@bounded_cache(100_000)
 def key_words(key: str) -> str:
     """A key as a phrase: `dailyATMLimit` and `daily_atm_limit` are both "daily atm limit"."""
     return " ".join(_KEY_BREAK.sub(" ", key).lower().split())

@@ -184,7 +184,7 @@ annual 每年
 """
 
 # A line holds meanings that exclude each other, with the words for each between bars.
-_RIVALS = """
+_ANTONYM_GROUPS = """
 rise increase grow growth climb gain raise jump surge soar higher hike boost expand widen accelerate 走强 \
 升值 攀升 回升 加码 上升 增加 成长 增长 上涨 提高 调升 调高 提升 升息 走高 扩大 | fall decrease decline \
 drop shrink lower reduce reduction cut slip plunge narrow ease 走弱 贬值 下修 缩减 回落 dip 下降 减少 衰退 \
@@ -230,14 +230,14 @@ def _term(word: str) -> str:
     return stem(word) if word.isascii() else word
 
 
-RIVALS: dict[str, tuple[int, int]] = {
+ANTONYM_GROUPS: dict[str, tuple[int, int]] = {
     word: (topic, side)
-    for topic, line in enumerate(_lines(_RIVALS))
+    for topic, line in enumerate(_lines(_ANTONYM_GROUPS))
     for side, meaning in enumerate(line.split("|"))
     for word in meaning.split()
 }
 """A word's topic and its side of it."""
-MOVEMENTS = {_term(word): side for word, side in RIVALS.items() if side[0] <= 1}
+MOVEMENTS = {_term(word): side for word, side in ANTONYM_GROUPS.items() if side[0] <= 1}
 """The same by stem. Only words for change are safe to inflect: "closes at five" is no status."""
 
 
@@ -251,7 +251,10 @@ _NO_SYNONYM = frozenset(
 
 def _senses() -> dict[str, str]:
     senses: dict[str, str] = {}
-    for group in (*_lines(_SYNONYMS), *(side for line in _lines(_RIVALS) for side in line.split("|"))):
+    for group in (
+        *_lines(_SYNONYMS),
+        *(side for line in _lines(_ANTONYM_GROUPS) for side in line.split("|")),
+    ):
         members = [
             term
             for word in group.split()
@@ -269,7 +272,7 @@ for _word, _sense in _SENSES.items():
     _SPELLINGS.setdefault(_sense, []).append(_word)
 
 
-TOPICS = {_SENSES.get(_term(word), _term(word)): topic for word, (topic, _) in RIVALS.items()}
+TOPICS = {_SENSES.get(_term(word), _term(word)): topic for word, (topic, _) in ANTONYM_GROUPS.items()}
 """The topic of each sense that has rivals."""
 CHANGE = frozenset(_SENSES[word] for word in ("rise", "fall"))
 

@@ -12,7 +12,7 @@ from operator import add
 
 import Stemmer
 
-from assurance._util.cache import remembered
+from assurance._util.cache import bounded_cache
 from assurance.text.normalize import fold
 
 FIRST_HAN = "㐀"
@@ -55,7 +55,7 @@ _WORD = re.compile(r"[^\W_㐀-鿿]+")
 _CONTRACTION = re.compile(r"(?=[cwsn])(?:\b(?:ca|wo|sha))?n't", re.IGNORECASE)
 
 
-@remembered(2_000_000)
+@bounded_cache(2_000_000)
 def stem(word: str) -> str:
     """A word's stem, or the empty string for a word that is no term."""
     if word in _STOP or word.removeprefix("x")[:1].isdigit():

@@ -13,11 +13,11 @@ from assurance._util.clock import now
 from assurance.model.entries.assessment import ControlEvidence, Mode
 from assurance.model.entries.base import Context
 from assurance.model.item import Item
-from assurance.model.results import Finding, Record, Status
-from assurance.model.routes import Ruling
+from assurance.model.results import Finding, FrozenModel, Status
+from assurance.model.routes import RoutingDecision
 from assurance.review import assignment
 from assurance.review.backlog import Filter, Show, described
-from assurance.review.delivery import Asker, Parcel, collect
+from assurance.review.delivery import DeliveryResult, Requester, collect
 from assurance.review.edits import edit_answer
 from assurance.review.packet import read_packet, status_of
 from assurance.review.reviewer import Reviewer
@@ -39,7 +39,7 @@ Name = Annotated[
 ]
 
 
-class Decision(Ruling):
+class Decision(RoutingDecision):
     """A decision, with no text of the item. Send the answer only if `released`, or when it is delivered."""
 
     id: str
@@ -69,21 +69,21 @@ class Pending(Decision):
     approved_by: list[str]
 
 
-class Listed(Record):
+class Listed(FrozenModel):
     items: list[Pending]
     waiting: int = Field(description="In the whole queue.")
     next: int | None = Field(description="The `after` of the next page, if there is one.")
 
 
-class Problem(Record):
+class Problem(FrozenModel):
     detail: str
 
 
-class Signed(Record):
+class ReviewerRequest(FrozenModel):
     reviewer: Name = None
 
 
-class Rejection(Signed):
+class Rejection(ReviewerRequest):
     reason: str = Field(min_length=1, max_length=MAX_REASON_CHARS)
 
 
@@ -161,7 +161,7 @@ def _require_own_id(service: Service, item: Item, context: Context) -> None:
 @router.get("/assessments/{id:path}/packet", tags=["review"])
 def get_packet(id: Id, service: Shared, caller: Reader) -> dict[str, Any]:
     """The approval packet, with the text, as `assure why --json` prints it."""
-    identifier = service.docket(id, caller).evidence.assessment_id
+    identifier = service.state(id, caller).evidence.assessment_id
     with service.assessor.ledger.read() as view:
         return read_packet(view, identifier).as_json()
 
@@ -169,12 +169,12 @@ def get_packet(id: Id, service: Shared, caller: Reader) -> dict[str, Any]:
 @router.get("/assessments/{id:path}", tags=["assess"])
 def get_decision(id: Id, service: Shared, caller: Anyone) -> Decision:
     """A decision and where it stands now. A submitter finds only their own."""
-    docket = service.docket(id, caller)
+    state = service.state(id, caller)
     return Decision(
-        **docket.evidence.summary() | {"released": docket.released_as_submitted},
-        status=docket.status,
-        delivered=bool(docket.deliveries),
-        replaced_by=docket.final.replaced_by if docket.final else None,
+        **state.evidence.summary() | {"released": state.released_as_submitted},
+        status=state.status,
+        delivered=bool(state.deliveries),
+        replaced_by=state.final.replaced_by if state.final else None,
     )
 
 
@@ -182,8 +182,8 @@ def get_decision(id: Id, service: Shared, caller: Anyone) -> Decision:
     "/assessments/{id:path}/delivery",
     tags=["assess"],
     responses={
-        202: {"model": Parcel, "description": "Not yet; ask again."},
-        409: {"model": Parcel, "description": "There is nothing to deliver, and never will be."},
+        202: {"model": DeliveryResult, "description": "Not yet; ask again."},
+        409: {"model": DeliveryResult, "description": "There is nothing to deliver, and never will be."},
     },
 )
 def deliver(
@@ -194,9 +194,9 @@ def deliver(
     app: Place = None,
     session: Place = None,
     requester: Annotated[str | None, Query(description="With the start-up token: the item's own.")] = None,
-) -> Parcel:
+) -> DeliveryResult:
     """Poll for a held answer. Once approved it is given once, to the same app, requester and session."""
-    identifier = service.docket(id, caller).evidence.assessment_id
+    identifier = service.state(id, caller).evidence.assessment_id
     parcel = collect(service.assessor.ledger, identifier, _asker(service, caller, requester, app, session))
     if parcel is None:
         raise HTTPException(
@@ -251,13 +251,17 @@ def edit(id: Id, body: Correction, response: Response, service: Shared, caller: 
 
 
 @router.post("/assessments/{id:path}/claim", tags=["review"], responses=_REFUSALS)
-def claim(id: Id, response: Response, service: Shared, caller: Reader, body: Signed | None = None) -> Reply:
+def claim(
+    id: Id, response: Response, service: Shared, caller: Reader, body: ReviewerRequest | None = None
+) -> Reply:
     """Take an item for a while, so that colleagues pass over it."""
     return _answered(assignment.claim(service.desk("api"), *_signing(id, body, service, caller)), response)
 
 
 @router.post("/assessments/{id:path}/unclaim", tags=["review"], responses=_REFUSALS)
-def unclaim(id: Id, response: Response, service: Shared, caller: Reader, body: Signed | None = None) -> Reply:
+def unclaim(
+    id: Id, response: Response, service: Shared, caller: Reader, body: ReviewerRequest | None = None
+) -> Reply:
     """Hand a claimed item back."""
     reply = assignment.claim(service.desk("api"), *_signing(id, body, service, caller), take=False)
     return _answered(reply, response)
@@ -271,21 +275,23 @@ def me(caller: Anyone) -> dict[str, Any]:
 
 def _asker(
     service: Service, caller: Caller, requester: str | None, app: str | None, session: str | None
-) -> Asker:
+) -> Requester:
     person = caller.person
     if person.verified and requester not in (None, person.name):
         raise HTTPException(403, "The requester is the caller; leave `requester` out.")
     name = person.name if person.verified else requester
-    return Asker(Context(door="api", app=app, session=session), name, policy=service.assessor.policy)
+    return Requester(Context(door="api", app=app, session=session), name, policy=service.assessor.policy)
 
 
-def _signing(identifier: str, body: Signed | None, service: Service, caller: Caller) -> tuple[str, Reviewer]:
+def _signing(
+    identifier: str, body: ReviewerRequest | None, service: Service, caller: Caller
+) -> tuple[str, Reviewer]:
     person, named = caller.person, body.reviewer if body else None
     if person.verified and named not in (None, person.name):
         raise HTTPException(403, "The reviewer is the caller; leave `reviewer` out.")
     if named is not None and not person.verified:
         person = StartupToken.named(named)
-    evidence = service.docket(identifier, caller).evidence
+    evidence = service.state(identifier, caller).evidence
     # A reader may act on any version, so the desk can choose it. A submitter's must be their own.
     return identifier if caller.reads else evidence.assessment_id, person
 

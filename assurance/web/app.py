@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from assurance.errors import AssuranceError, InputError, LedgerError, PolicyError, fit_to_log
+from assurance.errors import AssuranceError, InputError, LedgerError, PolicyError, safe_message
 from assurance.model.entries.base import Context
 from assurance.pipeline.assessor import Assessor
 from assurance.review.assignment import escalate
@@ -111,5 +111,5 @@ async def _watch_deadlines(service: Service) -> None:
             if late:
                 logger.warning("Escalated, having passed the deadline: %d held for review", len(late))
         except Exception as error:
-            logger.error("Deadlines were not checked: %s", fit_to_log(error))
+            logger.error("Deadlines were not checked: %s", safe_message(error))
         await asyncio.sleep(ESCALATE_EVERY_SECONDS)

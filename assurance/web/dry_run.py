@@ -14,11 +14,11 @@ from assurance.intake import Options, Row, read_queue
 from assurance.model.item import DATA_CLASSES
 from assurance.model.routes import Route
 from assurance.pipeline.assessor import Assessor
-from assurance.pipeline.check_runner import Checklist
+from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.router import route_item
 from assurance.review.hold_reasons import cause_of
 from assurance.web.comparison import compared, suite_of_ids, uploaded_suite
-from assurance.web.highlights import Exhibit
+from assurance.web.highlights import Highlights
 from assurance.web.render import render, sentence
 from assurance.web.service import OWN_FORM, Anyone, Shared
 
@@ -41,7 +41,7 @@ router = APIRouter()
 
 class Example(NamedTuple):
     row: Row
-    exhibit: Exhibit
+    exhibit: Highlights
 
 
 @dataclass
@@ -52,12 +52,12 @@ class Results:
     notes: list[str] = field(default_factory=list)
     cut: bool = False
 
-    def add(self, row: Row, checklist: Checklist, data_class: str | None, as_of: date) -> None:
+    def add(self, row: Row, check_runner: CheckRunner, data_class: str | None, as_of: date) -> None:
         route, cause, findings = Route.BLOCK, _UNREADABLE, []
         item = row.item.model_copy(update={"data_class": row.item.data_class or data_class})
         if not row.problem:
-            found = checklist.examine(item, as_of)
-            ruled = route_item(item, found.required, found.advisory, checklist.policy)
+            found = check_runner.examine(item, as_of)
+            ruled = route_item(item, found.required, found.advisory, check_runner.policy)
             route, cause = ruled.route, cause_of(ruled.policy_id, found.required, found.advisory)
             findings = [
                 one for result in (found.required | found.advisory).values() for one in result.findings
@@ -67,7 +67,7 @@ class Results:
         if route is not Route.AUTO and cause != "FIN-AI-009":
             self.causes[route, cause] += 1
             if len(shown := self.examples.setdefault((route, cause), [])) < _SHOWN_PER_CAUSE:
-                shown.append(Example(row, Exhibit(item, findings)))
+                shown.append(Example(row, Highlights(item, findings)))
 
     @property
     def worst_first(self) -> list[tuple[tuple[Route, str], int]]:
@@ -75,7 +75,7 @@ class Results:
 
 
 @dataclass
-class Chosen:
+class UploadForm:
     """The form's fields. A refusal hands them back, so that one answer is not lost to the next question."""
 
     data_class: Annotated[Literal["PUBLIC", "INTERNAL", "SENSITIVE"] | None, Form()] = None
@@ -99,7 +99,7 @@ class Chosen:
 
 @router.get("/checkup")
 def checkup_page(request: Request, service: Shared, _: Anyone) -> Response:
-    return _page(request, service.assessor, Chosen())
+    return _page(request, service.assessor, UploadForm())
 
 
 @router.post("/checkup", dependencies=OWN_FORM)
@@ -107,7 +107,7 @@ def check_file(
     request: Request,
     service: Shared,
     _: Anyone,
-    chosen: Annotated[Chosen, Depends()],
+    chosen: Annotated[UploadForm, Depends()],
     file: UploadFile,
     baseline: UploadFile | None = None,
     suite: UploadFile | None = None,
@@ -131,9 +131,9 @@ def check_file(
         refusal, comparing = _for_this_page(sentence(str(error))), (earlier, expected) != (None, None)
         return _page(request, assessor, chosen, 422, refusal=refusal, comparing=comparing)
     for row in rows[:MAX_ROWS]:
-        results.add(row, assessor.checklist, data_class, assessor.today())
+        results.add(row, assessor.check_runner, data_class, assessor.today())
     results.cut = len(rows) > MAX_ROWS
-    return _page(request, assessor, Chosen(), results=results, name=file.filename or "the file")
+    return _page(request, assessor, UploadForm(), results=results, name=file.filename or "the file")
 
 
 def _rows(content: bytes, called: str, data_class: str | None, options: Options) -> list[Row]:
@@ -165,7 +165,7 @@ def _for_this_page(words: str) -> str:
 def _page(
     request: Request,
     assessor: Assessor,
-    chosen: Chosen,
+    chosen: UploadForm,
     status: int = 200,
     *,
     results: Results | None = None,

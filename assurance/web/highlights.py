@@ -18,7 +18,7 @@ _LONGEST_QUOTE = 600
 _MOST_PASSAGES = 4
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     text: str
     weight: int = 0
     """2 where a finding points, and 1 for the rest of a span that has a narrower one in it."""
@@ -29,17 +29,17 @@ class Stretch(NamedTuple):
 class Quote(NamedTuple):
     source: str
     fetched: str
-    stretches: list[Stretch]
+    stretches: list[Segment]
 
 
-class Point(NamedTuple):
+class NumberedFinding(NamedTuple):
     number: int
     finding: Finding
-    answer: list[Stretch]
+    answer: list[Segment]
     quotes: list[Quote]
 
 
-class Exhibit:
+class Highlights:
     def __init__(self, item: Item, findings: Sequence[Finding]) -> None:
         rank = {name: place for place, name in enumerate(CHECKS)}
         ordered = sorted(_merged(findings), key=lambda one: (rank.get(one.check, 0), one.span or (0, 0)))
@@ -48,18 +48,18 @@ class Exhibit:
         self._findings = dict(enumerate(ordered[:MOST_FINDINGS], 1))
 
     @property
-    def answer(self) -> list[Stretch]:
+    def answer(self) -> list[Segment]:
         return _marked(self.item.content, [(one.span, n) for n, one in self._findings.items() if one.span])
 
-    def source(self, position: int) -> list[Stretch]:
+    def source(self, position: int) -> list[Segment]:
         passages = ((passage, n) for n, one in self._findings.items() for passage in one.passages)
         spans = [(one.span, n) for one, n in passages if one.source == position and one.span]
         return _marked(self.item.sources[position].text[:MOST_SOURCE_CHARS], spans)
 
     @property
-    def points(self) -> list[Point]:
+    def points(self) -> list[NumberedFinding]:
         return [
-            Point(number, one, _in_context(self.item.content, one.span), self._quotes(one))
+            NumberedFinding(number, one, _in_context(self.item.content, one.span), self._quotes(one))
             for number, one in self._findings.items()
         ]
 
@@ -82,7 +82,7 @@ def _merged(findings: Sequence[Finding]) -> Iterator[Finding]:
         yield group[0].model_copy(update={"passages": tuple(at for one in group for at in one.passages)})
 
 
-def _marked(text: str, spans: Sequence[tuple[Span, int]]) -> list[Stretch]:
+def _marked(text: str, spans: Sequence[tuple[Span, int]]) -> list[Segment]:
     """The whole text, cut wherever a span starts or ends."""
     kept = [
         ((max(start, 0), min(end, len(text))), n)
@@ -95,11 +95,11 @@ def _marked(text: str, spans: Sequence[tuple[Span, int]]) -> list[Stretch]:
     for start, end in pairwise(sorted({0, len(text), *(edge for span in places for edge in span)})):
         weight = max((1 if span in wide else 2 for span in places if span[0] <= start < span[1]), default=0)
         numbers = ",".join(dict.fromkeys(str(n) for span, n in kept if span[1] == end))
-        stretches.append(Stretch(text[start:end], weight, numbers))
+        stretches.append(Segment(text[start:end], weight, numbers))
     return stretches
 
 
-def _in_context(text: str, span: Span | None) -> list[Stretch]:
+def _in_context(text: str, span: Span | None) -> list[Segment]:
     if span is None or not 0 <= span[0] < min(span[1], len(text)):
         return []
     start, end = span[0], min(span[1], span[0] + _LONGEST_QUOTE)
@@ -109,4 +109,4 @@ def _in_context(text: str, span: Span | None) -> list[Stretch]:
         before = "…" + (before.partition(" ")[2] if " " in before else before)
     if end + _AROUND < len(text):
         after = (after.rpartition(" ")[0] if " " in after else after) + "…"
-    return [Stretch(before), Stretch(text[start:end], 2), Stretch(after)]
+    return [Segment(before), Segment(text[start:end], 2), Segment(after)]

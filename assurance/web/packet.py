@@ -13,7 +13,7 @@ from assurance.review.backlog import Filter
 from assurance.review.edits import edit_answer
 from assurance.review.hold_reasons import cause_of
 from assurance.review.packet import ORIGINS, describe_event, read_packet
-from assurance.review.state import Action, Docket
+from assurance.review.state import Action, AssessmentState
 from assurance.review.verdicts import Reply
 from assurance.web import highlights
 from assurance.web.middleware import Caller
@@ -26,7 +26,7 @@ router = APIRouter()
 Choice = Literal["approve", "reject", "edit", "claim", "unclaim", "skip"]
 
 
-class Typed(BaseModel):
+class VerdictForm(BaseModel):
     """What a reviewer has typed, which a refusal hands back."""
 
     reason: str = ""
@@ -38,8 +38,8 @@ class Typed(BaseModel):
 def packet_page(
     request: Request, identifier: str, service: Shared, caller: Reader, wanted: Wanted, done: str = ""
 ) -> Response:
-    docket = service.docket(identifier, caller)
-    return _page(request, service, caller, docket, wanted, done=just_done(service, caller, done))
+    state = service.state(identifier, caller)
+    return _page(request, service, caller, state, wanted, done=just_done(service, caller, done))
 
 
 @router.post("/items/{identifier}/{choice}", dependencies=OWN_FORM)
@@ -54,11 +54,11 @@ def choose(
     conditions: Annotated[str, Form()] = "",
     content: Annotated[str, Form()] = "",
 ) -> Response:
-    evidence = service.docket(identifier, caller).evidence
+    evidence = service.state(identifier, caller).evidence
     identifier, index = evidence.assessment_id, evidence.index or 0
     # A browser sends each line break as CRLF.
     lines = (text.replace("\r\n", "\n") for text in (reason, conditions, content))
-    typed = Typed(**dict(zip(Typed.model_fields, lines, strict=True)))
+    typed = VerdictForm(**dict(zip(VerdictForm.model_fields, lines, strict=True)))
     try:
         reply = _act(service, caller, identifier, choice, typed)
         status, refusal = http_status(reply), f"{reply.decision}. {reply.reason} {reply.note}"
@@ -67,8 +67,8 @@ def choose(
     if choice == "skip":
         return move_on(service, caller, wanted, index)
     if reply is None or reply.refused:
-        docket = service.docket(identifier, caller)
-        return _page(request, service, caller, docket, wanted, status, refusal=refusal, retry={choice: typed})
+        state = service.state(identifier, caller)
+        return _page(request, service, caller, state, wanted, status, refusal=refusal, retry={choice: typed})
     if choice in ("claim", "unclaim", "edit"):
         return RedirectResponse(link(f"/items/{reply.assessment_id}", in_query(wanted)), 303)
     if choice == "reject" and evidence.opens == "audit":
@@ -76,7 +76,7 @@ def choose(
     return move_on(service, caller, wanted, index, done=identifier)
 
 
-def _act(service: Service, caller: Caller, identifier: str, choice: Choice, typed: Typed) -> Reply:
+def _act(service: Service, caller: Caller, identifier: str, choice: Choice, typed: VerdictForm) -> Reply:
     desk, person = service.desk("console"), caller.person
     match choice:
         case "approve":
@@ -93,33 +93,33 @@ def _page(
     request: Request,
     service: Service,
     caller: Caller,
-    docket: Docket,
+    state: AssessmentState,
     wanted: Filter,
     status: int = 200,
     *,
-    done: Docket | None = None,
+    done: AssessmentState | None = None,
     refusal: str = "",
-    retry: dict[Choice, Typed] | None = None,
+    retry: dict[Choice, VerdictForm] | None = None,
 ) -> Response:
-    evidence = docket.evidence
+    evidence = state.evidence
     with service.assessor.ledger.read() as view:
         packet = read_packet(view, evidence.assessment_id)
-    queue = docket.queue or wanted.queue
+    queue = state.queue or wanted.queue
     return render(
         request,
         "packet",
         status,
-        docket=docket,
+        state=state,
         packet=packet,
         evidence=evidence,
-        exhibit=highlights.Exhibit(packet.item, evidence.findings),
+        exhibit=highlights.Highlights(packet.item, evidence.findings),
         limits=highlights,
         cause=cause_of(evidence.policy_id, evidence.required, evidence.advisory),
         rule=RULES[evidence.policy_id].meaning,
         origin=ORIGINS[evidence.evidence_origin],
-        objections={action: docket.objection(caller.person, action) for action in get_args(Action)},
+        objections={action: state.objection(caller.person, action) for action in get_args(Action)},
         history=[(event, describe_event(event)) for event in packet.history],
-        deliveries=docket.deliveries,
+        deliveries=state.deliveries,
         queue=queue,
         left=service.backlog.causes()[queue].total(),
         query=in_query(wanted if queue == wanted.queue else Filter(queue)),

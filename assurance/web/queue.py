@@ -11,7 +11,7 @@ from assurance.ledger.texts import decoded
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.review.assignment import claim
 from assurance.review.backlog import Filter, Show, Waiting
-from assurance.review.state import Docket, Queue
+from assurance.review.state import AssessmentState, Queue
 from assurance.web.identity import NAME_COOKIE, StartupToken
 from assurance.web.middleware import Caller, local_path
 from assurance.web.render import link, render
@@ -43,9 +43,9 @@ def in_query(wanted: Filter) -> dict[str, Any]:
     return {key: value for key, value in asdict(wanted).items() if value != defaults[key]}
 
 
-def just_done(service: Service, caller: Caller, identifier: str) -> Docket | None:
+def just_done(service: Service, caller: Caller, identifier: str) -> AssessmentState | None:
     """A page tells what was done from the ledger, so that no link can make it say anything else."""
-    return service.docket(identifier, caller) if identifier else None
+    return service.state(identifier, caller) if identifier else None
 
 
 def move_on(service: Service, caller: Caller, wanted: Filter, after: int = -1, done: str = "") -> Response:

@@ -29,7 +29,7 @@ _TITLES |= dict.fromkeys(("ASKED", "CONFIRMED"), "put to its requester")
 router = APIRouter()
 
 
-class Asked(BaseModel):
+class SearchForm(BaseModel):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     q: str = ""
@@ -48,7 +48,9 @@ class Asked(BaseModel):
 
 
 @router.get("/search")
-def search_page(request: Request, service: Shared, _: Reader, asked: Annotated[Asked, Query()]) -> Response:
+def search_page(
+    request: Request, service: Shared, _: Reader, asked: Annotated[SearchForm, Query()]
+) -> Response:
     found, refusal = search.Page([], 0), ""
     with service.assessor.ledger.read() as view:
         try:
@@ -70,7 +72,7 @@ def _by_id(view: View, text: str) -> object:
 
 @router.get("/why/{identifier:path}")
 def printable_page(identifier: str, service: Shared, caller: Reader) -> Response:
-    identifier = service.docket(identifier, caller).evidence.assessment_id
+    identifier = service.state(identifier, caller).evidence.assessment_id
     with service.assessor.ledger.read() as view:
         packet = read_packet(view, identifier)
         title = f"Why was this {_TITLES.get(packet.status, 'not released')}?"
@@ -85,7 +87,7 @@ def printable_page(identifier: str, service: Shared, caller: Reader) -> Response
 def recall_page(
     request: Request, identifier: str, service: Shared, caller: Reader, wanted: Wanted
 ) -> Response:
-    docket = service.docket(identifier, caller)
+    state = service.state(identifier, caller)
     with service.assessor.ledger.read() as view:
-        grounds = list(recall_list(view, view.item(docket.evidence), _RECALLED))
-    return render(request, "recall", docket=docket, grounds=grounds, query=in_query(wanted))
+        grounds = list(recall_list(view, view.item(state.evidence), _RECALLED))
+    return render(request, "recall", state=state, grounds=grounds, query=in_query(wanted))

@@ -10,8 +10,8 @@ from assurance.model.entries.base import Context
 from assurance.pipeline.assessor import Assessor
 from assurance.policy.review import Role
 from assurance.review.backlog import Backlog
-from assurance.review.state import Docket
-from assurance.review.verdicts import Desk, Reply
+from assurance.review.state import AssessmentState
+from assurance.review.verdicts import Reply, ReviewService
 from assurance.web.identity import same_secret
 from assurance.web.middleware import Caller
 from assurance.web.render import CSRF_COOKIE
@@ -26,20 +26,20 @@ class Service:
     assessor: Assessor
     backlog: Backlog
 
-    def desk(self, door: str) -> Desk:
+    def desk(self, door: str) -> ReviewService:
         assessor = self.assessor
-        return Desk(assessor.ledger, assessor.telemetry, Context(door=door), assessor.policy)
+        return ReviewService(assessor.ledger, assessor.telemetry, Context(door=door), assessor.policy)
 
-    def docket(self, identifier: str, caller: Caller) -> Docket:
+    def state(self, identifier: str, caller: Caller) -> AssessmentState:
         """To a submitter, what is not theirs does not exist."""
         try:
             with self.assessor.ledger.read() as view:
-                docket = Docket.read(view, identifier, self.assessor.policy)
+                state = AssessmentState.read(view, identifier, self.assessor.policy)
         except InputError:
             raise HTTPException(404, NOT_FOUND) from None
-        if not caller.reads and (docket.item is None or docket.item.requester != caller.person.name):
+        if not caller.reads and (state.item is None or state.item.requester != caller.person.name):
             raise HTTPException(404, NOT_FOUND)
-        return docket
+        return state
 
 
 def http_status(reply: Reply) -> int:

@@ -1,7 +1,7 @@
 import pytest
 
 from assurance.checks import action_claims
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.observed import Calls, Observation, Observed, key_of
 from tests.support.items import TODAY, item
 
@@ -14,7 +14,7 @@ NEVER, DENIED, PAID = Calls(), Calls(failed=1), Calls(succeeded=({"amount": 5, "
 
 
 def check(subject, tools=None, **settings):
-    case = Case(subject, TODAY, observed=Observed(actions=WORLD, tools=tools))
+    case = CheckContext(subject, TODAY, observed=Observed(actions=WORLD, tools=tools))
     return action_claims.check(case, action_claims.Settings(**settings))
 
 

@@ -6,13 +6,13 @@ from datetime import date
 import pytest
 
 from assurance.checks import names, promissory_language, quotations, relevance
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.model.item import Item
 
 
 def run(module, content, *texts, question=None, **settings):
     item = Item(id="a", content=content, question=question, sources=[{"text": text} for text in texts])
-    return module.check(Case(item, date(2027, 1, 1)), module.Settings(**settings))
+    return module.check(CheckContext(item, date(2027, 1, 1)), module.Settings(**settings))
 
 
 def flagged(module, content, *texts, **more):

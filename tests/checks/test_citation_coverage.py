@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.citation_coverage import MAX_CITED_SENTENCES, Settings, check
 from assurance.model.item import Item
 
@@ -21,7 +21,7 @@ SOURCES = [
 
 def run(content=f"{WIRE}.", *, trust=False, **fields):
     item = Item(id="a", content=content, **{"sources": SOURCES, **fields})
-    return check(Case(item, date(2027, 1, 1)), Settings(trust_declared=trust))
+    return check(CheckContext(item, date(2027, 1, 1)), Settings(trust_declared=trust))
 
 
 def codes(content, **fields):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import MAX_FINDINGS, Settings, check, model, supported_by, version
 from assurance.checks.segmentation import statements
 from assurance.model.results import Status
@@ -20,7 +20,7 @@ ACCOUNTS = {"accounts": [{"name": "Alpha", "status": "active"}, {"name": "Beta",
 
 
 def case(content, *sources, **fields):
-    return Case(item(content=content, sources=[{"text": text} for text in sources], **fields), TODAY)
+    return CheckContext(item(content=content, sources=[{"text": text} for text in sources], **fields), TODAY)
 
 
 def run(content, *sources, **fields):
@@ -79,7 +79,8 @@ def test_a_title_names_the_subject_of_its_source():
     content, source = "The Horizon Tracker pays interest monthly.", {"text": "Interest is paid monthly."}
     for fields, status in (({}, Status.WARN), ({"title": "Horizon Tracker"}, Status.PASS)):
         assert (
-            check(Case(item(content=content, sources=[source | fields]), TODAY), Settings()).status is status
+            check(CheckContext(item(content=content, sources=[source | fields]), TODAY), Settings()).status
+            is status
         )
 
 
@@ -109,7 +110,7 @@ def test_findings_are_limited():
 
 def test_support_by_some_of_the_sources():
     examined = case("Wire transfers cost $15 each.", FACT, "Wire transfers cost $15 each.", "")
-    (said,) = examined.shared(statements)
+    (said,) = examined.cached(statements)
     verdicts = [supported_by(examined, said, cited) for cited in ({1}, {0, 1}, {0}, {2}, ())]
     assert verdicts == [True, True, False, False, False]
 
@@ -126,11 +127,11 @@ def test_every_weight_is_context_or_a_reason_and_no_reason_lowers_risk():
 def test_results_do_not_depend_on_the_hash_seed():
     code = """
 import json, sys
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import Settings, check
 from tests.support.items import TODAY, Item
 for line in open("tests/cases/support.jsonl", "rb"):
-    print(check(Case(Item.model_validate_json(line), TODAY), Settings()).model_dump_json())
+    print(check(CheckContext(Item.model_validate_json(line), TODAY), Settings()).model_dump_json())
 """
     root = model.WEIGHTS_FILE.parents[3]
     one, other = (
@@ -159,7 +160,7 @@ def test_any_text_gives_a_result_whose_spans_are_in_range(content, question, sou
 
 def test_every_source_that_gives_a_figure_supports_it():
     examined = case("Wires cost $15.", *["Wires cost $15."] * 30, "Wires cost $20.")
-    (said,) = examined.shared(statements)
+    (said,) = examined.cached(statements)
     assert [supported_by(examined, said, {source}) for source in range(31)] == [True] * 30 + [False]
 
 

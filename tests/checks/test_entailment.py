@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from assurance.checks import entailment
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.errors import PolicyError
 from assurance.model.item import Item
 
@@ -15,7 +15,9 @@ SOURCE = "The bank opened in 1990. Profit rose because loan demand was strong. B
 
 def run(content, source=SOURCE, **settings):
     item = Item(id="a", content=content, sources=[{"text": source}])
-    return entailment.check(Case(item, date(2027, 1, 1)), entailment.Settings(role="unused", **settings))
+    return entailment.check(
+        CheckContext(item, date(2027, 1, 1)), entailment.Settings(role="unused", **settings)
+    )
 
 
 @pytest.mark.parametrize(

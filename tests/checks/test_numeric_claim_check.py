@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from assurance import Item
 from assurance.checks import numeric_claim_check
-from assurance.checks.base import Case
-from assurance.checks.numeric_claim_check import Fate, figure_verdicts, verdicts
+from assurance.checks.base import CheckContext
+from assurance.checks.numeric_claim_check import FigureStatus, figure_results, verdicts
 from tests.support.figures import figure_text
 from tests.support.items import FACT, TODAY, WRONG, item
 
@@ -19,7 +19,7 @@ TABLE = "Item | 2025 | 2024\nRevenue | 1,380 | 1,150\nCosts | 905 | 870"
 
 
 def check(subject, **settings):
-    return numeric_claim_check.check(Case(subject, TODAY), numeric_claim_check.Settings(**settings))
+    return numeric_claim_check.check(CheckContext(subject, TODAY), numeric_claim_check.Settings(**settings))
 
 
 def answer(content, *sources, **fields):
@@ -157,12 +157,12 @@ def test_figures_are_compared_across_languages():
 
 def test_each_figure_has_a_verdict_for_other_checks():
     content = "Revenue was 1,380, an increase of 230. Costs were 999. It is one of the best."
-    found = Case(answer(content, TABLE), TODAY).shared(figure_verdicts)
-    assert [(content[slice(*verdict.span)], verdict.fate) for verdict in found] == [
-        ("1,380", Fate.FOUND),
-        ("230", Fate.DERIVED),
-        ("999", Fate.ABSENT),
-        ("one", Fate.CASUAL),
+    found = CheckContext(answer(content, TABLE), TODAY).cached(figure_results)
+    assert [(content[slice(*verdict.span)], verdict.status) for verdict in found] == [
+        ("1,380", FigureStatus.FOUND),
+        ("230", FigureStatus.DERIVED),
+        ("999", FigureStatus.ABSENT),
+        ("one", FigureStatus.CASUAL),
     ]
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from assurance import Assessor, Item
 from assurance.checks import run_contract
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.run_contract.stream import payload_digest
 from assurance.errors import PolicyError
 from assurance.testing import assert_decided_by
@@ -17,7 +17,9 @@ NUMBER = {"type": "object", "required": ["rate"], "properties": {"rate": {"type"
 
 
 def check(terms, **fields):
-    return run_contract.check(Case(Item.model_validate(run(**fields)), TODAY), run_contract.Settings(**terms))
+    return run_contract.check(
+        CheckContext(Item.model_validate(run(**fields)), TODAY), run_contract.Settings(**terms)
+    )
 
 
 def steps(*tools):

@@ -2,13 +2,15 @@ import json
 
 import pytest
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.segmentation import passages, statements
 from tests.support.items import TODAY, item
 
 
 def claims(content, **fields):
-    return [" ".join(one.text.split()) for one in statements(Case(item(content=content, **fields), TODAY))]
+    return [
+        " ".join(one.text.split()) for one in statements(CheckContext(item(content=content, **fields), TODAY))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +52,7 @@ def test_a_claim_attached_to_a_courtesy_asserts(content, claim):
 
 def test_headings_and_marks_are_set_aside_and_offsets_kept():
     content = "## Fees\nHere is a 20-word note:\n1. Wires cost $15 [1].\n**Cards**\n- **Lounge**\nX"
-    found = statements(Case(item(content=content), TODAY))
+    found = statements(CheckContext(item(content=content), TODAY))
     assert [content[slice(*one.span)] for one in found[:2]] == ["Wires cost $15 [1].", "**Lounge**"]
     assert found[0].text == "Wires cost $15    ."
 
@@ -63,7 +65,7 @@ def test_a_bare_yes_asserts_what_the_question_proposed():
 def test_passages_point_into_their_sources():
     note = "The branch moved last spring to a larger building near the station. Parking is behind it."
     texts = ["One fee. Two fees.", json.dumps({"isOpen": True, "note": note})]
-    found = passages(Case(item(sources=[{"text": text} for text in texts]), TODAY))
+    found = passages(CheckContext(item(sources=[{"text": text} for text in texts]), TODAY))
     quoted = [texts[one.source][slice(*one.span)] for one in found]
     assert quoted[:3] == ["One fee.", "Two fees.", '"isOpen": true']
     assert quoted[-1] == "Parking is behind it."

@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 from pydantic import ValidationError
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.sensitive_data import MAX_FINDINGS, Settings, check, scan
 from assurance.model.item import Item
 from assurance.text.sensitive import redact
@@ -19,7 +19,7 @@ OWN = Settings(
 
 def run(content, *sources, settings=None, data_class="PUBLIC"):
     item = Item(id="a", content=content, sources=sources)
-    return check(Case(item, date(2027, 1, 1), data_class), settings or Settings())
+    return check(CheckContext(item, date(2027, 1, 1), data_class), settings or Settings())
 
 
 def test_a_card_fails_even_from_a_public_source_and_is_never_quoted():

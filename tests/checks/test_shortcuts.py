@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from assurance._util.cache import remembered
-from assurance.checks.base import Case
+from assurance._util.cache import bounded_cache
+from assurance.checks.base import CheckContext
 from assurance.checks.numeric_claim_check import evidence
 from assurance.checks.segmentation import passages
 from assurance.model.item import Item
-from assurance.pipeline.check_runner import Checklist
+from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.file import load_policy
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -25,21 +25,21 @@ ITEMS = [
 
 
 def results(items):
-    checklist = Checklist(load_policy("default"), {})
-    examined = (checklist.examine(item, date(2027, 1, 2)) for item in items)
+    check_runner = CheckRunner(load_policy("default"), {})
+    examined = (check_runner.examine(item, date(2027, 1, 2)) for item in items)
     return [one.required | one.advisory for one in examined]
 
 
 def test_a_text_is_read_once():
     read = []
-    upper = remembered(1000)(lambda text: read.append(text) or text.upper())
+    upper = bounded_cache(1000)(lambda text: read.append(text) or text.upper())
     assert [upper(text) for text in "abab"] == list("ABAB")
     assert read == ["a", "b"]
 
 
 @pytest.mark.parametrize("length", [10, 3000, 50_000])
 def test_memory_is_bounded_whatever_the_size_of_the_texts(length):
-    upper = remembered(10_000)(str.upper)
+    upper = bounded_cache(10_000)(str.upper)
     tracemalloc.start()
     for number in range(3000):
         upper(str(number).ljust(length, "a"))
@@ -59,13 +59,13 @@ def test_indexing_the_passages_changes_no_result(monkeypatch):
 
 
 def test_the_checks_leave_nothing_to_the_garbage_collector():
-    checklist = Checklist(load_policy("default"), {})
+    check_runner = CheckRunner(load_policy("default"), {})
     results(ITEMS)  # Patterns are compiled on first use.
     gc.collect()
     gc.disable()
     try:
         for item in ITEMS:
-            checklist.examine(item, date(2027, 1, 2))
+            check_runner.examine(item, date(2027, 1, 2))
         assert gc.collect() < len(ITEMS)
     finally:
         gc.enable()
@@ -74,7 +74,9 @@ def test_the_checks_leave_nothing_to_the_garbage_collector():
 def test_deep_json_counts_for_the_memory_that_it_takes():
     def case(number):
         text = "[" * 500 + ",".join([str(number)] * 2000) + "]" * 500
-        return Case(Item.model_validate({"id": "A", "content": "", "sources": [{"text": text}]}), date.min)
+        return CheckContext(
+            Item.model_validate({"id": "A", "content": "", "sources": [{"text": text}]}), date.min
+        )
 
     tracemalloc.start()
     assert all(len(passages(case(number))) == 2000 for number in range(3))

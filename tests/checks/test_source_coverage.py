@@ -2,14 +2,14 @@ import pytest
 from pydantic import ValidationError
 
 from assurance.checks import source_coverage
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from tests.support.items import FACT, TODAY, item
 
 
 def check(expected, *sources, **fields):
     sources = [{"text": FACT} | ({"id": one} if isinstance(one, str) else one) for one in sources]
     subject = item(expected_sources=expected, sources=sources, **fields)
-    result = source_coverage.check(Case(subject, TODAY), source_coverage.Settings())
+    result = source_coverage.check(CheckContext(subject, TODAY), source_coverage.Settings())
     return result.status, [finding.code for finding in result.findings]
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from assurance.checks import source_ttl
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.source_registry import Listing, Registry
 from tests.support.items import FACT, TODAY, item
 
@@ -15,7 +15,7 @@ def ago(days):
 def check(subject, sources=None, **settings):
     registry = Registry({name: Listing(**keys) for name, keys in (sources or {}).items()})
     return source_ttl.check(
-        Case(subject, TODAY, registry=registry), source_ttl.Settings(max_days=90, **settings)
+        CheckContext(subject, TODAY, registry=registry), source_ttl.Settings(max_days=90, **settings)
     )
 
 

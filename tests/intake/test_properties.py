@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assurance.errors import InputError, PolicyError
-from assurance.intake.cells import opened
-from assurance.intake.locale_formats import Habits
+from assurance.intake.cells import parse_cell
+from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import Unreadable
 from assurance.ledger.texts import split_item
 from assurance.policy.file import load_policy
@@ -94,19 +94,19 @@ def test_a_table_gives_back_the_texts_that_were_written(written, separator, spel
     st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y"]),
 )
 def test_a_date_is_right_or_in_question(day, spelling):
-    habits = Habits({})
+    habits = LocaleFormats({})
     assert habits.day(day.strftime(spelling), "") == day or habits.question(ended=True)
 
 
 @settings(max_examples=300)
 @given(SOUP | st.text(max_size=20))
 def test_any_text_in_the_parsers(text):
-    for parse in (opened, figures, citation_marks, leaves):
+    for parse in (parse_cell, figures, citation_marks, leaves):
         parse(text)
     with suppress(Unreadable):
-        Habits({}).day(text, "")
+        LocaleFormats({}).day(text, "")
     with suppress(Unreadable):
-        Habits({}).number(text, "", point_is_usual=True)
+        LocaleFormats({}).number(text, "", point_is_usual=True)
 
 
 @given(st.sampled_from(["", "mode: ", "extends: ", "checks: ", "tools: {a: ", "audit_rate: !!int "]), SOUP)

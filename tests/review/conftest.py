@@ -4,7 +4,7 @@ import pytest
 
 from assurance import Assessor
 from assurance.model.entries.base import Context
-from assurance.review.verdicts import Desk
+from assurance.review.verdicts import ReviewService
 from tests.support.items import TODAY, write_policy
 
 
@@ -15,6 +15,6 @@ def office():
 
         def open_office(**keys):
             assessor = stack.enter_context(Assessor(write_policy(**{"audit_rate": 0} | keys), as_of=TODAY))
-            return assessor, Desk(assessor.ledger, assessor.telemetry, Context(door="cli"))
+            return assessor, ReviewService(assessor.ledger, assessor.telemetry, Context(door="cli"))
 
         yield open_office

@@ -5,7 +5,7 @@ from assurance.model.entries.base import Context
 from assurance.review.assignment import claim, escalate
 from assurance.review.backlog import Backlog, Filter
 from assurance.review.reviewer import Reviewer
-from assurance.review.state import Docket
+from assurance.review.state import AssessmentState
 from tests.support.items import FACT, WRONG, item
 
 ONE, TWO = Reviewer("one"), Reviewer("two")
@@ -52,7 +52,7 @@ def test_a_deadline_escalates_once_and_releases_nothing(office):
     assert [[(one.item_id, one.to) for one in some] for some in recorded] == [[("A-1", ("chief",))], []]
     assert backlogs[0].overdue() == 1
     with desk.ledger.read() as view:
-        assert Docket.read(view, "A-1").status == "PENDING"
+        assert AssessmentState.read(view, "A-1").status == "PENDING"
     assert desk.verdict("A-1", "APPROVED", ONE, "late, but right").status == "APPROVED"
     assert backlogs[0].overdue() == 0
 

@@ -4,14 +4,14 @@ import pytest
 
 from assurance.model.entries.base import Context
 from assurance.model.entries.review import Delivery
-from assurance.review.delivery import Asker, collect, collect_all
+from assurance.review.delivery import Requester, collect, collect_all
 from assurance.review.edits import edit_answer
 from assurance.review.reviewer import Reviewer
 from tests.support.cli import assure
 from tests.support.items import CARD, FACT, WRONG, item
 
 PLACE = Context(door="api", app="bank", session="s1")
-ASKER, REVIEWER = Asker(PLACE, "user-1"), Reviewer("reviewer")
+ASKER, REVIEWER = Requester(PLACE, "user-1"), Reviewer("reviewer")
 
 
 @pytest.fixture
@@ -37,12 +37,12 @@ def test_an_approved_answer_is_delivered_once_with_its_conditions(held):
 @pytest.mark.parametrize(
     "other",
     [
-        Asker(PLACE, "user-2"),
-        Asker(PLACE, "USER-1"),
-        Asker(PLACE, None),
-        Asker(PLACE, "user-1", "observed"),
-        Asker(Context(door="api", app="other", session="s1"), "user-1"),
-        Asker(Context(door="api", app="bank", session="s2"), "user-1"),
+        Requester(PLACE, "user-2"),
+        Requester(PLACE, "USER-1"),
+        Requester(PLACE, None),
+        Requester(PLACE, "user-1", "observed"),
+        Requester(Context(door="api", app="other", session="s1"), "user-1"),
+        Requester(Context(door="api", app="bank", session="s2"), "user-1"),
     ],
 )
 def test_only_the_same_app_user_and_session_can_collect(held, other):

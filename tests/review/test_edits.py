@@ -9,7 +9,7 @@ from assurance.model.entries.review import OverrideRejected
 from assurance.policy.file import load_policy
 from assurance.review.edits import edit_answer
 from assurance.review.reviewer import Reviewer
-from assurance.review.state import Docket
+from assurance.review.state import AssessmentState
 from tests.support.cli import assure
 from tests.support.items import CARD, FACT, WRONG, item
 
@@ -25,16 +25,16 @@ def approve(desk, reviewer):
     return desk.verdict("A-1", "APPROVED", reviewer, "checked")
 
 
-def docket(desk, id):
+def state(desk, id):
     with desk.ledger.read() as view:
-        return Docket.read(view, id)
+        return AssessmentState.read(view, id)
 
 
 def test_an_edit_is_a_new_version_that_is_checked_again(office, spans):
     assessor, desk = office()
     old = assessor.assess(item(content=WRONG))
     reply = edit(desk, FACT)
-    new, before = docket(desk, "A-1"), docket(desk, old.assessment_id)
+    new, before = state(desk, "A-1"), state(desk, old.assessment_id)
     assert (reply.status, new.item.content, new.evidence.follows) == ("RELEASED", FACT, old.assessment_id)
     assert (before.status, before.final.replaced_by) == ("REJECTED", reply.assessment_id)
     assert new.evidence.policy_digest == old.policy_digest
@@ -71,14 +71,14 @@ def test_an_r4_cannot_be_edited_and_the_attempt_is_recorded(office):
     assessor, desk = office()
     assessor.assess(item(content=CARD))
     assert edit(desk, FACT).decision == "OVERRIDE_REJECTED"
-    assert len(docket(desk, "A-1").about(OverrideRejected)) == 1
+    assert len(state(desk, "A-1").about(OverrideRejected)) == 1
 
 
 def test_a_blocked_edit_leaves_the_version_before_it_waiting(office):
     assessor, desk = office()
     old = assessor.assess(item(content=WRONG))
     assert edit(desk, CARD).status == "BLOCKED"
-    assert docket(desk, "A-1").edits[0].reviewer == "editor"
+    assert state(desk, "A-1").edits[0].reviewer == "editor"
     assert edit(desk, FACT, id=old.assessment_id).status == "RELEASED"
 
 

@@ -8,14 +8,14 @@ import pytest
 from assurance.model.entries.base import Context
 from assurance.policy.file import load_policy
 from assurance.review import state
-from assurance.review.delivery import Asker, collect, collect_all
+from assurance.review.delivery import Requester, collect, collect_all
 from assurance.review.edits import edit_answer
 from assurance.review.reviewer import Reviewer
 from tests.support.items import FACT, TODAY, WRONG, item, write_policy
 from tests.support.runs import fetched
 
 PLACE, REVIEWER = Context(door="api", app="bank", session="s1"), Reviewer("reviewer")
-ASKER = Asker(PLACE, None)
+ASKER = Requester(PLACE, None)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from assurance.audit.period import Period
 from assurance.audit.report import report
 from assurance.errors import InputError, PolicyError
 from assurance.ledger.verify import verify
-from assurance.model.entries.review import Verdict
+from assurance.model.entries.review import ReviewVerdict
 from assurance.policy.file import load_policy
 from assurance.policy.review import Roles
 from assurance.review.reviewer import Reviewer
@@ -24,7 +24,7 @@ def approve(desk, reviewer=ONE, id="A-1", **more):
 
 def verdicts(desk):
     with desk.ledger.read() as view:
-        return view.every(Verdict)
+        return view.every(ReviewVerdict)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from assurance import Item
 from assurance.checks.action_claims import judgments
-from assurance.pipeline.check_runner import Checklist
+from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.file import load_policy
 from tests.support.items import write_policy
 
@@ -57,9 +57,9 @@ def allowing(**settings):
 
 
 def judge(*claims, **settings):
-    checklist = Checklist(load_policy(allowing(**settings)), {})
+    check_runner = CheckRunner(load_policy(allowing(**settings)), {})
     item = Item(id="A-1", content="Done.", data_class="PUBLIC", actions=claims)
-    return judgments(item, checklist.observe(item), checklist.claims)
+    return judgments(item, check_runner.observe(item), check_runner.claims)
 
 
 def verdict(action, allow=None, **keys):

@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from assurance import Assessor
 from assurance.ledger import keys
 from assurance.ledger.verify import verify
-from assurance.model.entries.review import Delivery, Escalation, Verdict
+from assurance.model.entries.review import Delivery, Escalation, ReviewVerdict
 from tests.support import postgres
 from tests.support.cli import assure
 from tests.support.items import WRONG, item, write_policy
@@ -49,7 +49,7 @@ def test_two_server_processes_give_one_verdict_one_delivery_and_one_escalation(l
             assert race(f"{id}/delivery") == [200, 409]
         assert [server.api.get("/api/v1/reviews").json()["waiting"] for server in servers] == [0, 0]
         with assessor.ledger.read() as view:
-            for kind in (Verdict, Delivery, Escalation):
+            for kind in (ReviewVerdict, Delivery, Escalation):
                 assert [entry.item_id for entry in view.every(kind)] == ITEMS
         verify(assessor.ledger)
     assert [server.process.returncode for server in servers] == [0, 0]

@@ -14,21 +14,21 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
-from assurance.adk.answers import ANSWER_CALLS, spoken
+from assurance.adk.answers import ANSWER_CALLS, content_text
 from assurance.adk.model_calls import hosted_tools
 from assurance.adk.scripted import ScriptedModel
 from assurance.adk.tool_calls import is_denial
 from assurance.errors import InputError
 from assurance.gate.budget import Budget, cost_of
 from assurance.gate.suite import Counterfactual, Suite
-from assurance.runtime.redaction import as_text, plain
+from assurance.runtime.redaction import as_text, to_jsonable
 
 _NOT_SETTINGS = {"system_instruction", "tools", "labels", "http_options", "response_schema"}
 _SAFETY_STOPS = ("SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY")
 
 
 def digest_of(value: object) -> str:
-    return sha256(as_text(plain(value)).encode()).hexdigest()
+    return sha256(as_text(to_jsonable(value)).encode()).hexdigest()
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Notes:
         return found
 
 
-class Observer(BasePlugin):
+class RecordingPlugin(BasePlugin):
     def __init__(self, suite: Suite, budget: Budget | None) -> None:
         super().__init__("assurance_observer")
         self._prices, self._budget = suite.prices, budget
@@ -79,7 +79,7 @@ class Observer(BasePlugin):
         agent = callback_context.get_invocation_context().agent
         scripted = isinstance(agent, LlmAgent) and isinstance(agent.canonical_model, ScriptedModel)
         config, model = llm_request.config, llm_request.model or ""
-        settings = plain(config.model_copy(update=dict.fromkeys(_NOT_SETTINGS)))
+        settings = to_jsonable(config.model_copy(update=dict.fromkeys(_NOT_SETTINGS)))
         try:
             reserved = None if scripted else self._reserve(llm_request)
         except InputError as error:
@@ -107,7 +107,7 @@ class Observer(BasePlugin):
         once = {"retry_options": types.HttpRetryOptions(attempts=1)}
         config.http_options = (config.http_options or types.HttpOptions()).model_copy(update=once)
         # No token of text is shorter than a byte.
-        given = len(as_text(plain([request.contents, config])).encode())
+        given = len(as_text(to_jsonable([request.contents, config])).encode())
         made = config.max_output_tokens * (config.candidate_count or 1)
         budget.reserve(cost := budget.worst_cost(request.model or "", given, made))
         return cost
@@ -122,14 +122,15 @@ class Observer(BasePlugin):
                 notes.steps.append({"tool": name})
         notes.events.append(("model_response", {"agent": callback_context.agent_name}))
         notes.script += [
-            as_text(plain(call.args))
+            as_text(to_jsonable(call.args))
             if call.name == ANSWER_CALLS[0]
-            else {"call": call.name, "args": plain(call.args or {})}
+            else {"call": call.name, "args": to_jsonable(call.args or {})}
             for call in calls
-        ] or [plain(spoken(llm_response.content))]
-        if stop := {plain(llm_response.finish_reason), plain(llm_response.error_code)}.intersection(
-            _SAFETY_STOPS
-        ):
+        ] or [to_jsonable(content_text(llm_response.content))]
+        if stop := {
+            to_jsonable(llm_response.finish_reason),
+            to_jsonable(llm_response.error_code),
+        }.intersection(_SAFETY_STOPS):
             notes.blocked = True
             notes.categories |= stop
 
@@ -159,7 +160,7 @@ class Observer(BasePlugin):
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> None:
         if tool.name not in ANSWER_CALLS:
-            self._steps[tool_context] = step = {"tool": tool.name, "args": plain(tool_args)}
+            self._steps[tool_context] = step = {"tool": tool.name, "args": to_jsonable(tool_args)}
             self.notes.steps.append(step)
             self.notes.events.append(("tool_call", {"agent": tool_context.agent_name}))
 
@@ -171,8 +172,8 @@ class Observer(BasePlugin):
         if isinstance(result, dict) and is_denial(result):
             step |= {"denied": True, "result": {key: result.get(key) for key in ("status", "policy_id")}}
             return None
-        step["result"] = _changed(plain(result), self.change) if self.change else plain(result)
-        return None if step["result"] == plain(result) else step["result"]
+        step["result"] = _changed(to_jsonable(result), self.change) if self.change else to_jsonable(result)
+        return None if step["result"] == to_jsonable(result) else step["result"]
 
 
 def _caller(context: CallbackContext) -> tuple[str, str]:

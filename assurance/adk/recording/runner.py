@@ -30,18 +30,18 @@ from assurance._util import clock
 from assurance.adk.app_validation import parts_of
 from assurance.adk.inventory import take_inventory
 from assurance.adk.plugin import HardPolicyPlugin, protect
-from assurance.adk.recording.plugin import Notes, Observer, digest_of
+from assurance.adk.recording.plugin import Notes, RecordingPlugin, digest_of
 from assurance.adk.scripted import ScriptedModel, call
 from assurance.adk.turn import KEY, logger
 from assurance.checks.run_contract.stream import COMPLETION, payload_digest
-from assurance.errors import InputError, describe, fit_to_log
+from assurance.errors import InputError, describe, safe_message
 from assurance.gate.budget import Budget
 from assurance.gate.from_ledger import redacted, run_fields, script_of
-from assurance.gate.suite import Call, Suite, SuiteCase, Turn
+from assurance.gate.suite import Call, Suite, SuiteCase, SuiteTurn
 from assurance.model.item import Claim, Item
 from assurance.policy.calls import REVIEW
 from assurance.policy.file import PolicyLike, load_policy
-from assurance.runtime.redaction import parsed
+from assurance.runtime.redaction import try_parse_json
 
 TURN_SECONDS = 300
 
@@ -70,7 +70,7 @@ def recording(
     with _without_ledger_settings(), TemporaryDirectory() as folder, asyncio.Runner() as loop:
         arguments |= {"policy": loaded, "ledger": Path(folder, "ledger.db")}
         plugin = HardPolicyPlugin(**arguments)
-        observer = Observer(suite, budget)
+        observer = RecordingPlugin(suite, budget)
         plugins = [plugin, observer, *(one for one in app.plugins if one is not own)]
         runner = InMemoryRunner(app=protect(app.model_copy(update={"plugins": plugins})))
         try:
@@ -98,7 +98,7 @@ class RunRecorder:
         loop: asyncio.Runner,
         runner: InMemoryRunner,
         plugin: HardPolicyPlugin,
-        observer: Observer,
+        observer: RecordingPlugin,
         agents: list[LlmAgent],
         suite: Suite,
         budget: Budget | None,
@@ -185,7 +185,7 @@ class RunRecorder:
         runner, policy, earlier, steps = self._runner, self.policy, [], []
         session = await runner.session_service.create_session(app_name=runner.app_name, user_id=_USER)
         with self._tracer.start_as_current_span("record_case") as span:
-            for turn in (*case.earlier_turns, Turn(question=case.question, script=case.script)):
+            for turn in (*case.earlier_turns, SuiteTurn(question=case.question, script=case.script)):
                 start = perf_counter()
                 answer, stopped = await self._ask(case, turn, session.id)
                 notes, seconds = self._observer.notes, perf_counter() - start
@@ -230,7 +230,7 @@ class RunRecorder:
             },
         }
 
-    async def _ask(self, case: SuiteCase, turn: Turn, session: str) -> tuple[dict[str, Any], str | None]:
+    async def _ask(self, case: SuiteCase, turn: SuiteTurn, session: str) -> tuple[dict[str, Any], str | None]:
         """The fields of the turn's last answer, and why the turn stopped short, if it did."""
         self._observer.notes, self._replies = Notes(), deque(turn.script)
         message = types.Content(role="user", parts=[types.Part(text=turn.question)])
@@ -244,7 +244,7 @@ class RunRecorder:
         except Exception as error:
             stopped = "error"
             if not (self._budget and self._budget.exhausted):
-                logger.error("The run of %s broke off: %s", case.case_id, fit_to_log(error))
+                logger.error("The run of %s broke off: %s", case.case_id, safe_message(error))
         if self._budget and self._budget.exhausted:
             stopped = "budget"
         with self._assessor.ledger.read() as view:
@@ -257,7 +257,7 @@ class RunRecorder:
 
 def _claims(content: str) -> list[Claim]:
     """Those that a JSON answer lists under `claims`."""
-    answer = parsed(content)
+    answer = try_parse_json(content)
     try:
         return [Claim.model_validate(one) for one in answer["claims"]]
     except (TypeError, KeyError, ValidationError):

@@ -13,16 +13,25 @@ from typing import Any, NamedTuple
 from assurance.checks.action_claims.kinds import Facts, ToolCall
 from assurance.checks.action_claims.prose import said_in
 from assurance.checks.action_claims.settings import MAX_CLAIMS, Settings, Written
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.observed import Calls, Observation, Observed, key_of
 from assurance.checks.source_coverage import coverage_of
 from assurance.model.item import Item
 from assurance.model.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Status
 
-__all__ = ["Judgment", "Outcome", "Settings", "Verdict", "check", "claims_of", "judgments", "outcome_of"]
+__all__ = [
+    "ActionVerdict",
+    "Judgment",
+    "Outcome",
+    "Settings",
+    "check",
+    "claims_of",
+    "judgments",
+    "outcome_of",
+]
 
 
-class Verdict(StrEnum):
+class ActionVerdict(StrEnum):
     ACCEPT = "ACCEPT"
     REJECT = "REJECT"
     ESCALATE = "ESCALATE"
@@ -36,8 +45,12 @@ class Outcome(StrEnum):
     COMPLETE_UNVERIFIED = "complete_unverified"
 
 
-_VERDICTS = {True: Verdict.ACCEPT, False: Verdict.REJECT, None: Verdict.ESCALATE}
-_CODES = {Verdict.ACCEPT: "ACCEPTED", Verdict.REJECT: "REJECTED", Verdict.ESCALATE: "ESCALATED"}
+_VERDICTS = {True: ActionVerdict.ACCEPT, False: ActionVerdict.REJECT, None: ActionVerdict.ESCALATE}
+_CODES = {
+    ActionVerdict.ACCEPT: "ACCEPTED",
+    ActionVerdict.REJECT: "REJECTED",
+    ActionVerdict.ESCALATE: "ESCALATED",
+}
 _OUTCOMES = {
     Outcome.VERIFIED: "Every postcondition of the task holds.",
     Outcome.PARTIAL: "A postcondition of the task does not hold, or a source that it spans was not read.",
@@ -56,7 +69,7 @@ class Judgment(NamedTuple):
     number: int
     written: Written
     action: str | None
-    verdict: Verdict
+    verdict: ActionVerdict
     reason: str
     """Quotes nothing."""
     facts: Facts
@@ -64,7 +77,7 @@ class Judgment(NamedTuple):
     @property
     def origin(self) -> str:
         """What is not settled stays the producer's word."""
-        if self.verdict is Verdict.ESCALATE:
+        if self.verdict is ActionVerdict.ESCALATE:
             return "declared"
         return "observed" if self.action == "tool" else "verified"
 
@@ -102,15 +115,15 @@ def _shown(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)[:_SHOWN_CHARS]
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     item, observed, task = case.item, case.observed, settings.task_of(case.item)
     if item.actions is None and task is None and not (observed and observed.tools):
         return NOT_APPLICABLE
     judged = judgments(item, observed, settings)
-    certain = [one.finding() for one in judged if one.verdict is Verdict.REJECT]
+    certain = [one.finding() for one in judged if one.verdict is ActionVerdict.REJECT]
     certain += [_EMPTY] * (item.actions == ())
-    doubtful = [one.finding() for one in judged if one.verdict is Verdict.ESCALATE]
-    notes = [one.finding() for one in judged if one.verdict is Verdict.ACCEPT]
+    doubtful = [one.finding() for one in judged if one.verdict is ActionVerdict.ESCALATE]
+    notes = [one.finding() for one in judged if one.verdict is ActionVerdict.ACCEPT]
     if task:
         if unread := _has_unread_sources(item, settings):
             doubtful.append(
@@ -140,9 +153,9 @@ def _has_unread_sources(item: Item, settings: Settings) -> bool:
 
 def outcome_of(judged: Sequence[Judgment], *, unread: bool = False) -> Outcome:
     verdicts = {one.verdict for one in judged}
-    if unread or Verdict.REJECT in verdicts:
+    if unread or ActionVerdict.REJECT in verdicts:
         return Outcome.PARTIAL
-    return Outcome.VERIFIED if verdicts == {Verdict.ACCEPT} else Outcome.COMPLETE_UNVERIFIED
+    return Outcome.VERIFIED if verdicts == {ActionVerdict.ACCEPT} else Outcome.COMPLETE_UNVERIFIED
 
 
 def claims_of(item: Item, settings: Settings) -> Iterator[tuple[str, int, Written]]:

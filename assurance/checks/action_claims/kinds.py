@@ -84,14 +84,14 @@ FileType = Literal[
 _TYPE_NAMES = {"yml": "yaml", "python": "py", "text": "txt", "md": "txt", "ndjson": "jsonl"}
 
 
-class Claim(BaseModel):
+class ActionClaim(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, hide_input_in_errors=True)
 
     def judge(self, facts: Facts) -> Judged:
         raise NotImplementedError
 
 
-class InFolder(Claim):
+class InFolder(ActionClaim):
     repo: Name | None = _keys("repo", "folder", "cwd", default=None)
     """By default the first folder that the policy allows."""
 
@@ -250,7 +250,7 @@ def same(claimed: object, real: object) -> bool:
     return isinstance(claimed, bool) == isinstance(real, bool) and claimed == real
 
 
-class Http(Claim):
+class Http(ActionClaim):
     url: Name
     method: Annotated[str, AfterValidator(str.upper)] = "GET"
     headers: dict[str, str] = {}
@@ -281,7 +281,7 @@ class Http(Claim):
         return True, f"the server answered {status}"
 
 
-class Port(Claim):
+class Port(ActionClaim):
     port: Annotated[Number, Field(ge=1, le=65535)]
     host: Name = "127.0.0.1"
 
@@ -292,7 +292,7 @@ class Port(Claim):
 Repository = Annotated[str, BeforeValidator(_lower), Field(pattern=r"^(\w[\w.-]*/){1,2}[\w.-]+$")]
 
 
-class PullRequest(Claim):
+class PullRequest(ActionClaim):
     number: Annotated[Number, Field(ge=1, lt=10**12)] = _keys("number", "pr")
     repository: Repository | None = _keys("repository", "repo", default=None)
     state: Annotated[Literal["merged", "open", "closed"], BeforeValidator(_lower)] = "merged"
@@ -301,7 +301,7 @@ class PullRequest(Claim):
         return facts["state"] == self.state, f"the pull request is {facts['state']}"
 
 
-class ToolCall(Claim):
+class ToolCall(ActionClaim):
     """Its facts are the plugin's `Calls`."""
 
     name: Name = _keys("name", "tool")
@@ -320,7 +320,7 @@ class ToolCall(Claim):
         return False, f"{made} such calls succeeded" if made else "no such call succeeded"
 
 
-class Own(Claim):
+class CustomAction(ActionClaim):
     """For one of the user's checkers, whose parameters are the keys."""
 
     model_config = ConfigDict(extra="allow")
@@ -330,7 +330,7 @@ class Own(Claim):
         return facts["holds"], f"the checker {reasons[facts['holds']]}"
 
 
-KINDS: dict[str, type[Claim]] = {
+KINDS: dict[str, type[ActionClaim]] = {
     "branch": Branch,
     "clean": Clean,
     "cmd": Command,

@@ -14,7 +14,15 @@ from pydantic import (
     model_validator,
 )
 
-from assurance.checks.action_claims.kinds import KINDS, Claim, Own, Pattern, Repository, Text, Words
+from assurance.checks.action_claims.kinds import (
+    KINDS,
+    ActionClaim,
+    CustomAction,
+    Pattern,
+    Repository,
+    Text,
+    Words,
+)
 from assurance.checks.base import CheckSettings
 from assurance.errors import describe, suggestion
 from assurance.model.item import Item
@@ -91,11 +99,11 @@ class Settings(CheckSettings):
         name = label(action) if isinstance(action, str) else None
         return name if name in KINDS or name in self.checkers else None
 
-    def read(self, written: Written) -> Claim | str:
+    def read(self, written: Written) -> ActionClaim | str:
         """The claim, or why it is none. That may quote its keys."""
         if (action := self.action_of(written)) is None:
             return f"unknown action; {suggestion(str(written.get('action'))[:64], [*KINDS, *self.checkers])}"
-        kind = KINDS.get(action, Own)
+        kind = KINDS.get(action, CustomAction)
         # A model that fills in a schema gives null for each key that it has no use for.
         keys = {
             key: one for key, one in written.items() if one is not None and key not in ("action", "claim")

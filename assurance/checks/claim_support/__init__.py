@@ -9,15 +9,15 @@ from operator import attrgetter
 
 from pydantic import Field
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.claim_support import model
 from assurance.checks.claim_support.features import (
-    Gauge,
-    Measured,
+    FeatureExtractor,
+    StatementFeatures,
     add_context,
     figures_by_statement,
     measure_answer,
-    whole_gauge,
+    whole_extractor,
 )
 from assurance.checks.numeric_claim_check import is_only_elsewhere
 from assurance.checks.segmentation import SourcePassage, Statement, passages, statements
@@ -30,7 +30,7 @@ _BORDERLINE = 0.8
 """From this share of the threshold the score is under 0.8, so that a released answer is sampled."""
 _ALONE = 0.5
 _MARGIN = 0.3
-_MAX_GAUGES = 64
+_MAX_EXTRACTORS = 64
 
 _NO_SOURCE = CheckResult(
     status=Status.NOT_CHECKED,
@@ -50,10 +50,10 @@ def version(settings: Settings) -> str:
     return model.digest()
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
-    if not case.shared(statements):
+def check(case: CheckContext, settings: Settings) -> CheckResult:
+    if not case.cached(statements):
         return NOT_APPLICABLE
-    if not case.shared(passages):
+    if not case.cached(passages):
         return _NO_SOURCE
     measured = measure_answer(case)
     risks = [model.statement_risk(one, len(measured), model.weights()) for one in measured]
@@ -76,44 +76,46 @@ def _to_blame(risks: list[float], threshold: float) -> list[int]:
     return ranked[:MAX_FINDINGS]
 
 
-def _finding(one: Measured) -> Finding:
+def _finding(one: StatementFeatures) -> Finding:
     name, code, message = model.reason(one)
     place = one.conflicts.get(name, one.nearest)
     held_against = (Passage(source=place.source, span=place.span),) if place else ()
     return Finding(code=code, message=message, span=one.statement.span, passages=held_against)
 
 
-def supported_by(case: Case, statement: Statement, source_positions: Collection[int]) -> bool:
+def supported_by(case: CheckContext, statement: Statement, source_positions: Collection[int]) -> bool:
     """Whether these sources, taken together and without the others, support the statement."""
-    by_source, gauges = case.shared(_by_source), case.shared(_gauges)
+    by_source, extractors = case.cached(_by_source), case.cached(_extractors)
     cited = frozenset(by_source.keys() & source_positions)
-    figures = case.shared(figures_by_statement).get(statement.span[0], ()) if cited else ()
+    figures = case.cached(figures_by_statement).get(statement.span[0], ()) if cited else ()
     if not cited or any(is_only_elsewhere(case, figure, cited) for figure in figures):
         return False
     if len(cited) == len(by_source):
-        return _risk_alone(case, statement, case.shared(whole_gauge)) < _ALONE
-    if cited not in gauges:
-        if len(gauges) == _MAX_GAUGES:
-            del gauges[next(iter(gauges))]
-        gauges[cited] = Gauge(case, [passage for source in sorted(cited) for passage in by_source[source]])
-    risk = _risk_alone(case, statement, gauges[cited])
+        return _risk_alone(case, statement, case.cached(whole_extractor)) < _ALONE
+    if cited not in extractors:
+        if len(extractors) == _MAX_EXTRACTORS:
+            del extractors[next(iter(extractors))]
+        extractors[cited] = FeatureExtractor(
+            case, [passage for source in sorted(cited) for passage in by_source[source]]
+        )
+    risk = _risk_alone(case, statement, extractors[cited])
     if risk < _ALONE:
         return True
     # A borderline statement is not tipped over by the few words that other sources happen to share.
-    with_all = _risk_alone(case, statement, case.shared(whole_gauge))
+    with_all = _risk_alone(case, statement, case.cached(whole_extractor))
     return with_all < _ALONE and risk < with_all + _MARGIN
 
 
-def _by_source(case: Case) -> dict[int, list[SourcePassage]]:
-    return {source: list(own) for source, own in groupby(case.shared(passages), attrgetter("source"))}
+def _by_source(case: CheckContext) -> dict[int, list[SourcePassage]]:
+    return {source: list(own) for source, own in groupby(case.cached(passages), attrgetter("source"))}
 
 
-def _gauges(case: Case) -> dict[frozenset[int], Gauge]:
+def _extractors(case: CheckContext) -> dict[frozenset[int], FeatureExtractor]:
     """Those made lately, by the sources that they read."""
     return {}
 
 
-def _risk_alone(case: Case, statement: Statement, gauge: Gauge) -> float:
-    measured = gauge.measure(statement, "")
+def _risk_alone(case: CheckContext, statement: Statement, extractor: FeatureExtractor) -> float:
+    measured = extractor.measure(statement, "")
     add_context([measured], case)
     return model.statement_risk(measured, 1, model.weights())

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from math import log1p
 from typing import NamedTuple
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import field_conflicts, novelty, text_conflicts, tool_outcome
 from assurance.checks.claim_support.index import Conflict, Index
-from assurance.checks.claim_support.json_answer import Copies
-from assurance.checks.claim_support.json_fields import Records
-from assurance.checks.numeric_claim_check import FAULTS, Fate, Verdict, figure_verdicts
+from assurance.checks.claim_support.json_answer import JsonAnswerMatcher
+from assurance.checks.claim_support.json_fields import JsonFieldIndex
+from assurance.checks.numeric_claim_check import FAULTS, FigureResult, FigureStatus, figure_results
 from assurance.checks.segmentation import SourcePassage, Statement, is_wordy, passages, statements, verdict
 from assurance.text.clauses import Clause, clauses
 from assurance.text.json_leaves import Leaf
@@ -29,8 +29,8 @@ _STRONGER_IF_SMALL = frozenset(
 """These also count again by how small the sources are, and by how brief the answer is."""
 _FIGURE_MEASURES = {
     **dict.fromkeys(FAULTS, "figure_fault"),
-    Fate.QUESTION_ONLY: "figure_asked",
-    Fate.CASUAL: "figure_casual",
+    FigureStatus.QUESTION_ONLY: "figure_asked",
+    FigureStatus.CASUAL: "figure_casual",
 }
 _MAX_SENTENCE_CHARS = 1000
 """Longer sentences are not compared clause by clause, which takes time by the square."""
@@ -39,7 +39,7 @@ _CONTEXT_CHARS = 500
 _TITLE_CHARS = 200
 
 
-class Measured(NamedTuple):
+class StatementFeatures(NamedTuple):
     statement: Statement
     kind: str
     """Which weights apply: `prose`, `json` or `chinese`."""
@@ -50,24 +50,24 @@ class Measured(NamedTuple):
     """Its particular words that neither the sources nor the question have."""
 
 
-class Gauge:
+class FeatureExtractor:
     """Holds the statements of an answer against some of its sources."""
 
-    def __init__(self, case: Case, against: Sequence[SourcePassage]) -> None:
+    def __init__(self, case: CheckContext, against: Sequence[SourcePassage]) -> None:
         self._question = case.item.question or ""
-        if titles := case.shared(_titles):
+        if titles := case.cached(_titles):
             against = [one._replace(terms=one.terms.union(titles.get(one.source, ()))) for one in against]
-        self._index = Index(against, case.shared(_wanted))
-        self._records = Records(self._index) if any(passage.leaf for passage in against) else None
-        self._asked = case.shared(_asked)
-        self._figures = case.shared(figures_by_statement)
+        self._index = Index(against, case.cached(_wanted))
+        self._records = JsonFieldIndex(self._index) if any(passage.leaf for passage in against) else None
+        self._asked = case.cached(_asked)
+        self._figures = case.cached(figures_by_statement)
 
     @property
     def smallness(self) -> float:
         """Near 1 for a tool result or a line or two, where an answer has no excuse for new words."""
         return 1 / (1 + (len(self._index.vocabulary) / _SMALL_SOURCE_TERMS) ** 2)
 
-    def measure(self, statement: Statement, context: str) -> Measured:
+    def measure(self, statement: Statement, context: str) -> StatementFeatures:
         index, records = self._index, self._records
         said = _spelt_out(statement, self._question)
         meant = set(senses(set(said.terms) - LIGHT)) - self._settled_by_figures(said)
@@ -113,11 +113,13 @@ class Gauge:
                 conflicts[stranger.kind] = index.passages[stranger.passage]
         features |= dict.fromkeys(conflicts, 1.0)
         kind = "chinese" if chinese else "json" if records else "prose"
-        return Measured(
+        return StatementFeatures(
             statement, kind, features, index.passages[nearest[0]] if nearest else None, conflicts, new
         )
 
-    def measure_field(self, statement: Statement, leaf: Leaf, copies: Copies) -> Measured | None:
+    def measure_field(
+        self, statement: Statement, leaf: Leaf, copies: JsonAnswerMatcher
+    ) -> StatementFeatures | None:
         """For an answer in JSON. None where the value is copied, or is numeric_claim_check's to judge."""
         if is_wordy(leaf):
             return (
@@ -125,15 +127,17 @@ class Gauge:
             )
         figures = self._figures.get(statement.span[0], ())
         if other := copies.contrary(leaf, figures):
-            return Measured(statement, "json", {"field_value": 1.0}, other, {"field_value": other}, set())
+            return StatementFeatures(
+                statement, "json", {"field_value": 1.0}, other, {"field_value": other}, set()
+            )
         if isinstance(leaf.value, bool):
             return None if copies.has_field(leaf) else self.measure(statement, "")
         if isinstance(leaf.value, str) and not copies.has_value(leaf):
             given = statement.text[leaf.span[0] - leaf.start :]
             meant = set(senses(set(terms(given)) - LIGHT)) - self._settled_by_figures(statement)
             new = meant - self._index.places.keys() - self._asked
-            if new or any(figure.fate is Fate.CASUAL for figure in figures):
-                return Measured(statement, "json", {"new_value": 1.0}, None, {}, new)
+            if new or any(figure.status is FigureStatus.CASUAL for figure in figures):
+                return StatementFeatures(statement, "json", {"new_value": 1.0}, None, {}, new)
         return None
 
     def _apply(
@@ -170,8 +174,12 @@ class Gauge:
         )
         return set(_NUMBER.findall(question.text)) <= set(_NUMBER.findall(given))
 
-    def _borne_out(self, said: Statement) -> list[Verdict]:
-        return [one for one in self._figures.get(said.span[0], ()) if one.fate in (Fate.FOUND, Fate.DERIVED)]
+    def _borne_out(self, said: Statement) -> list[FigureResult]:
+        return [
+            one
+            for one in self._figures.get(said.span[0], ())
+            if one.status in (FigureStatus.FOUND, FigureStatus.DERIVED)
+        ]
 
     def _settled_by_figures(self, said: Statement) -> set[str]:
         """The words of figures that were borne out, such as "March" for `03`, and those for their change."""
@@ -187,7 +195,7 @@ def _is_chinese(said: list[str]) -> bool:
     return sum(term >= FIRST_HAN for term in said) * 2 > len(said)
 
 
-def _titles(case: Case) -> dict[int, list[str]]:
+def _titles(case: CheckContext) -> dict[int, list[str]]:
     """A source's title names the subject of each of its passages."""
     titled = ((at, source.title) for at, source in enumerate(case.item.sources) if source.title)
     return {at: terms(title[:_TITLE_CHARS]) for at, title in titled}
@@ -201,13 +209,13 @@ def _reads_as_prose(passage: SourcePassage) -> bool:
     return not passage.leaf or (isinstance(value, str) and value.endswith((".", "!", "。")))
 
 
-def _wanted(case: Case) -> set[str]:
+def _wanted(case: CheckContext) -> set[str]:
     question = case.item.question or ""
-    said = set().union(*(_spelt_out(statement, question).terms for statement in case.shared(statements)))
+    said = set().union(*(_spelt_out(statement, question).terms for statement in case.cached(statements)))
     return set(senses(said - LIGHT))
 
 
-def _asked(case: Case) -> set[str]:
+def _asked(case: CheckContext) -> set[str]:
     """The words that an answer may take from the question. What a yes-or-no question proposes is not so."""
     question = case.item.question or ""
     return set() if _PROPOSAL.search(question) else set(senses(terms(question)))
@@ -223,38 +231,38 @@ def _spelt_out(statement: Statement, question: str) -> Statement:
     return Statement(statement.span, text + denial, terms(text))
 
 
-def whole_gauge(case: Case) -> Gauge:
-    return Gauge(case, case.shared(passages))
+def whole_extractor(case: CheckContext) -> FeatureExtractor:
+    return FeatureExtractor(case, case.cached(passages))
 
 
-def figures_by_statement(case: Case) -> dict[int, list[Verdict]]:
+def figures_by_statement(case: CheckContext) -> dict[int, list[FigureResult]]:
     """The verdicts on each statement's figures, by where the statement starts."""
-    starts = [statement.span[0] for statement in case.shared(statements)]
-    found: dict[int, list[Verdict]] = {}
-    for figure in case.shared(figure_verdicts):
+    starts = [statement.span[0] for statement in case.cached(statements)]
+    found: dict[int, list[FigureResult]] = {}
+    for figure in case.cached(figure_results):
         found.setdefault(starts[bisect_right(starts, figure.span[0]) - 1], []).append(figure)
     return found
 
 
-def measure_answer(case: Case) -> list[Measured]:
+def measure_answer(case: CheckContext) -> list[StatementFeatures]:
     """Every statement against all the sources, in the context of the whole answer."""
-    gauge = case.shared(whole_gauge)
+    extractor = case.cached(whole_extractor)
     found = []
     context = (case.item.question or "")[-_CONTEXT_CHARS:]
-    for statement in case.shared(statements):
+    for statement in case.cached(statements):
         if statement.leaf:
-            one = gauge.measure_field(statement, statement.leaf, case.shared(Copies))
+            one = extractor.measure_field(statement, statement.leaf, case.cached(JsonAnswerMatcher))
             found += [one] if one else []
             continue
-        found.append(gauge.measure(statement, context))
+        found.append(extractor.measure(statement, context))
         context = statement.text[:_CONTEXT_CHARS]
     add_context(found, case)
     return found
 
 
-def add_context(found: list[Measured], case: Case) -> None:
+def add_context(found: list[StatementFeatures], case: CheckContext) -> None:
     """Add what depends on the figures, the size of the sources and the other statements."""
-    figures, small = case.shared(figures_by_statement), case.shared(whole_gauge).smallness
+    figures, small = case.cached(figures_by_statement), case.cached(whole_extractor).smallness
     brief = 1 / (1 + (sum(len(one.statement.terms) for one in found) / _BRIEF_TERMS) ** 4)
     shared = {
         "bias": 1.0,
@@ -270,7 +278,7 @@ def add_context(found: list[Measured], case: Case) -> None:
         if one.new and _LIST_ENTRY.search(case.item.content, max(start - 12, 0), start):
             features["new_entry"] = 1 - small
         for figure in figures.get(start, ()):
-            if name := _FIGURE_MEASURES.get(figure.fate):
+            if name := _FIGURE_MEASURES.get(figure.status):
                 features[name] = 1.0
         for name in features.keys() & _STRONGER_IF_SMALL:
             if value := features[name]:

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from assurance.checks.claim_support.index import COMMON, Conflict
-from assurance.checks.claim_support.json_fields import Field, Namesakes, Records, key_of, labels
+from assurance.checks.claim_support.json_fields import Field, FieldGroup, JsonFieldIndex, key_of, labels
 from assurance.model.results import Passage
 from assurance.text.clauses import Clause, Side
 from assurance.text.json_leaves import key_words
@@ -26,12 +26,12 @@ _CAPITALISED = re.compile(NAME.pattern + r"|^\W*[A-Z][\w ]{1,40}(?=\W{0,2}[:|(-]
 
 
 class _Mention(NamedTuple):
-    group: Namesakes
+    group: FieldGroup
     senses: frozenset[str]
     in_full: bool
 
 
-def conflicts(said: list[Clause], context: str, records: Records) -> Iterator[Conflict]:
+def conflicts(said: list[Clause], context: str, records: JsonFieldIndex) -> Iterator[Conflict]:
     """`context` is what came just before, which may name the record that a statement is about."""
     whole = {sense for clause in said for sense in clause.senses}
     taken = frozenset().union(*(clause.sides for clause in said))
@@ -62,7 +62,9 @@ def conflicts(said: list[Clause], context: str, records: Records) -> Iterator[Co
         yield from _other_record(clause, whole, records)
 
 
-def stranger(text: str, new: set[str], figures: Iterable[Passage], records: Records) -> Conflict | None:
+def stranger(
+    text: str, new: set[str], figures: Iterable[Passage], records: JsonFieldIndex
+) -> Conflict | None:
     """A listed record's figure under a name that no record has, as in "Starbucks: $48" for Shell's $48."""
     if not records.all_fields:
         return None
@@ -81,12 +83,12 @@ def stranger(text: str, new: set[str], figures: Iterable[Passage], records: Reco
     return None
 
 
-def _groups(table: Mapping[str, Mapping[Namesakes, None]], meant: set[str]) -> list[Namesakes]:
+def _groups(table: Mapping[str, Mapping[FieldGroup, None]], meant: set[str]) -> list[FieldGroup]:
     found = (islice(table[sense], _MAX_KEYS) for sense in sorted(meant & table.keys()))
     return list(dict.fromkeys(chain.from_iterable(found)))
 
 
-def _mentions(clause: Clause, records: Records) -> list[_Mention]:
+def _mentions(clause: Clause, records: JsonFieldIndex) -> list[_Mention]:
     """The keys that the clause names: in full, or by the words that no other key has."""
     meant = set(clause.senses)
     found = []
@@ -103,7 +105,7 @@ def _mentions(clause: Clause, records: Records) -> list[_Mention]:
     return [mention for mention in found if not any(map(mention.senses.__lt__, longer))]
 
 
-def _other_truth(field: Field, clause: Clause, mention: _Mention, records: Records) -> str:
+def _other_truth(field: Field, clause: Clause, mention: _Mention, records: JsonFieldIndex) -> str:
     """Whether the clause affirms what the field denies or leaves open, or the reverse."""
     denied = not mention.senses.isdisjoint(clause.denied)
     if field.truth is None:
@@ -123,7 +125,7 @@ def _other_truth(field: Field, clause: Clause, mention: _Mention, records: Recor
     return "field_denied" if denied else "field_affirmed"
 
 
-def _is_ambiguous(field: Field, mention: _Mention, records: Records) -> bool:
+def _is_ambiguous(field: Field, mention: _Mention, records: JsonFieldIndex) -> bool:
     """Whether the key's words may be about something else, since the sources use them in other ways too."""
     index = records.index
 
@@ -135,7 +137,7 @@ def _is_ambiguous(field: Field, mention: _Mention, records: Records) -> bool:
     return mention.senses <= LIGHT or all(len(at) <= COMMON and any(map(in_words, at)) for at in places)
 
 
-def _other_value(field: Field, clause: Clause, whole: set[str], records: Records) -> str:
+def _other_value(field: Field, clause: Clause, whole: set[str], records: JsonFieldIndex) -> str:
     """The clause names the key but not its value, as in "the sender is Bob" where it is Alice."""
     value = set(field.text.senses if field.text else ()) - field.key.senses
     if clause.focus or not value or (value & whole and (len(value) > 3 or value - LIGHT <= whole)):
@@ -153,7 +155,7 @@ def _other_value(field: Field, clause: Clause, whole: set[str], records: Records
     return "field_value" if is_value else ""
 
 
-def _value_denied(clause: Clause, hints: tuple[str, ...], records: Records) -> Iterator[Conflict]:
+def _value_denied(clause: Clause, hints: tuple[str, ...], records: JsonFieldIndex) -> Iterator[Conflict]:
     """The clause says "not frozen", and the status is frozen."""
     meant = set(clause.focus)
     for group in _groups(records.by_value, meant):
@@ -163,7 +165,7 @@ def _value_denied(clause: Clause, hints: tuple[str, ...], records: Records) -> I
 
 
 def _other_side(
-    side: Side, clause: Clause, taken: frozenset[Side], hints: tuple[str, ...], records: Records
+    side: Side, clause: Clause, taken: frozenset[Side], hints: tuple[str, ...], records: JsonFieldIndex
 ) -> Field | None:
     """A field that says pending where the clause says completed, or `daily_limit` for a monthly limit."""
     by_value, by_key, key_agrees = None, None, False
@@ -190,7 +192,7 @@ def _other_side(
     return None if not against or _is_said_elsewhere(side, clause, against, records) else against
 
 
-def _is_said_elsewhere(side: Side, clause: Clause, against: Field, records: Records) -> bool:
+def _is_said_elsewhere(side: Side, clause: Clause, against: Field, records: JsonFieldIndex) -> bool:
     """Whether prose takes the clause's side, or another source lists something under it, as `pending`."""
     index = records.index
     polar = {sense for sense in clause.senses if TOPICS.get(sense) == side[0]}
@@ -204,7 +206,7 @@ def _is_said_elsewhere(side: Side, clause: Clause, against: Field, records: Reco
     return any(side in other.sides for at in prose for other in index.clauses(at))
 
 
-def _other_record(clause: Clause, whole: set[str], records: Records) -> Iterator[Conflict]:
+def _other_record(clause: Clause, whole: set[str], records: JsonFieldIndex) -> Iterator[Conflict]:
     """The clause gives one record a value that belongs to another of the same list."""
     if " and " in clause.text or "," in clause.text:
         return

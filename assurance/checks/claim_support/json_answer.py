@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain, islice
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.claim_support.index import COMMON
-from assurance.checks.numeric_claim_check import Fate, Verdict
+from assurance.checks.numeric_claim_check import FigureResult, FigureStatus
 from assurance.checks.segmentation import SourcePassage, answer_leaves, passages, source_leaves
 from assurance.text.json_leaves import Leaf, Scalar, key_words
 
@@ -29,19 +29,19 @@ def _is_name(value: Scalar) -> bool:
     return isinstance(value, str) and value[:1].isalpha()
 
 
-class Copies:
-    def __init__(self, case: Case) -> None:
+class JsonAnswerMatcher:
+    def __init__(self, case: CheckContext) -> None:
         self._holders: dict[_Pair, set[_Record]] = defaultdict(set)
-        for source, values in enumerate(case.shared(source_leaves)):
+        for source, values in enumerate(case.cached(source_leaves)):
             for leaf in values or ():
                 self._holders[_pair(leaf)].add((source, leaf.path[:-1]))
         self._values = {value for _, value in self._holders}
         self._by_key: dict[str, dict[_Record, SourcePassage]] = defaultdict(dict)
-        for passage in case.shared(passages):
+        for passage in case.cached(passages):
             if passage.leaf:
                 self._by_key[_pair(passage.leaf)[0]][passage.source, passage.leaf.path[:-1]] = passage
         shared: dict[_Path, list[set[_Record]]] = defaultdict(list)
-        for leaf in case.shared(answer_leaves) or ():
+        for leaf in case.cached(answer_leaves) or ():
             if isinstance(leaf.path[-1], str) and len(found := self._holders.get(_pair(leaf), ())) <= COMMON:
                 shared[leaf.path[:-1]].append(set(found))
         self._alike = {
@@ -56,7 +56,7 @@ class Copies:
     def has_field(self, leaf: Leaf) -> bool:
         return _pair(leaf) in self._holders
 
-    def contrary(self, leaf: Leaf, figures: Sequence[Verdict]) -> SourcePassage | None:
+    def contrary(self, leaf: Leaf, figures: Sequence[FigureResult]) -> SourcePassage | None:
         """The field that has another value under this key, in the record that the other values pick."""
         key, _ = pair = _pair(leaf)
         fields, holders = self._by_key.get(key, {}), self._holders.get(pair, set())
@@ -74,6 +74,8 @@ class Copies:
         return fields[picked[0]] if picked and holders.isdisjoint(picked) else None
 
 
-def _restates(figure: Verdict, key: str) -> bool:
+def _restates(figure: FigureResult, key: str) -> bool:
     """Whether the figure is this key's own, rounded or respelt, or was worked out."""
-    return figure.fate is Fate.DERIVED or (figure.fate is Fate.FOUND and figure.facts[0].label == key)
+    return figure.status is FigureStatus.DERIVED or (
+        figure.status is FigureStatus.FOUND and figure.facts[0].label == key
+    )

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from assurance._util.cache import remembered
+from assurance._util.cache import bounded_cache
 from assurance.checks.claim_support.index import COMMON, Index
 from assurance.text.clauses import PRESENT, Clause, Side, clauses
 from assurance.text.json_leaves import Leaf, key_words
-from assurance.text.lexicon import LIGHT, RIVALS, TOPICS, senses
+from assurance.text.lexicon import ANTONYM_GROUPS, LIGHT, TOPICS, senses
 from assurance.text.words import compounds, terms, words
 
 _FLAGS: dict[str, bool | None] = {
@@ -28,7 +28,7 @@ _FILLER = PRESENT | frozenset(
 )
 _HAN_PREFIX = re.compile("^(?:是否)?(?:可以?|需要?|已|有)?(?=..)")
 _PARTICLES = frozenset(("out", "up", "back", "over"))
-SUCCEEDED, FAILED = RIVALS["success"], RIVALS["failed"]
+SUCCEEDED, FAILED = ANTONYM_GROUPS["success"], ANTONYM_GROUPS["failed"]
 
 _Record = tuple[int, tuple[str | int, ...]]
 
@@ -55,13 +55,13 @@ class Field(NamedTuple):
     """A value in words, other than a yes or a no."""
 
 
-@remembered(100_000)
+@bounded_cache(100_000)
 def _phrase(text: str) -> Clause | None:
     """A key or a short value, read as one clause."""
     read = clauses(key_words(text))
-    if len(read) == 1 and RIVALS["cancelled"] in read[0].sides:
+    if len(read) == 1 and ANTONYM_GROUPS["cancelled"] in read[0].sides:
         # What is cancelled is neither pending nor active.
-        return read[0]._replace(sides=read[0].sides | {RIVALS["closed"]})
+        return read[0]._replace(sides=read[0].sides | {ANTONYM_GROUPS["closed"]})
     if len(read) < 2:
         return read[0] if read else None
     return read[0]._replace(
@@ -70,7 +70,7 @@ def _phrase(text: str) -> Clause | None:
     )
 
 
-@remembered(100_000)
+@bounded_cache(100_000)
 def _key(name: str) -> Key:
     read = _phrase(_plain(_HAN_PREFIX.sub("", name)))
     if not read:
@@ -149,7 +149,7 @@ class _Labels:
         return found.union(*(record for record in around if len(record) <= COMMON))
 
 
-class Namesakes:
+class FieldGroup:
     """The fields that share a key, such as the `status` of each entry of a list."""
 
     def __init__(self, names: _Labels, key: Key) -> None:
@@ -199,7 +199,7 @@ class Namesakes:
         return fields if sources is None else [field for field in fields if field.source in sources]
 
 
-class Records:
+class JsonFieldIndex:
     def __init__(self, index: Index) -> None:
         self.index = index
         self.senses: set[str] = set()
@@ -209,7 +209,7 @@ class Records:
         self.by_source: dict[int, list[Field]] = defaultdict(list)
         self.outcomes: dict[int, tuple[int, Side]] = {}
         """For each source that says how its call went, the passage and the side. A failure prevails."""
-        groups: dict[Key, Namesakes] = {}
+        groups: dict[Key, FieldGroup] = {}
         names = _Labels(index)
         for position, passage in enumerate(index.passages):
             if passage.leaf:
@@ -219,12 +219,12 @@ class Records:
                 if len(field.leaf.path) <= 2 and (side := _outcome(field)):
                     self._note(field, side)
                 if field.key not in groups:
-                    groups[field.key] = Namesakes(names, field.key)
+                    groups[field.key] = FieldGroup(names, field.key)
                 groups[field.key].fields.append(field)
         # Dicts serve as ordered sets, so that findings come in the same order in every process.
-        self.by_key: dict[str, dict[Namesakes, None]] = defaultdict(dict)
-        self.by_value: dict[str, dict[Namesakes, None]] = defaultdict(dict)
-        self.by_topic: dict[int, dict[Namesakes, None]] = defaultdict(dict)
+        self.by_key: dict[str, dict[FieldGroup, None]] = defaultdict(dict)
+        self.by_value: dict[str, dict[FieldGroup, None]] = defaultdict(dict)
+        self.by_topic: dict[int, dict[FieldGroup, None]] = defaultdict(dict)
         self.sources_on: dict[int, set[int]] = defaultdict(set)
         for key, group in groups.items():
             for sense in chain(key.senses, key.joined):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import orjson
 
-from assurance.checks.claim_support.features import Measured
+from assurance.checks.claim_support.features import StatementFeatures
 
 Weights = Mapping[str, Mapping[str, float]]
 """By kind of statement, then by measure."""
@@ -86,7 +86,7 @@ def digest() -> str:
     return sha256(orjson.dumps(weights())).hexdigest()[:12]
 
 
-def statement_risk(one: Measured, statements: int, fitted: Weights) -> float:
+def statement_risk(one: StatementFeatures, statements: int, fitted: Weights) -> float:
     own = fitted[one.kind]
     odds = fsum([own.get(name, 0.0) * value for name, value in one.features.items()])
     risk = 1 / (1 + exp(-max(odds, -30.0)))
@@ -101,7 +101,7 @@ def pooled(risks: Iterable[float]) -> float:
     return 1 - prod(1 - risk for risk in risks)
 
 
-def reason(one: Measured) -> tuple[str, str, str]:
+def reason(one: StatementFeatures) -> tuple[str, str, str]:
     """The measure that does most to put the statement at risk, with its finding's code and message."""
     for name, (code, message) in CONTRADICTIONS.items():
         if name in one.features:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from assurance.checks.claim_support.index import Conflict, Index
 from assurance.checks.segmentation import SourcePassage
 from assurance.text.clauses import FEE, PRESENT, Clause, Side, clauses, may_contrast, skeleton
-from assurance.text.lexicon import GENERAL, LIGHT, RIVALS, TOPICS, senses
+from assurance.text.lexicon import ANTONYM_GROUPS, GENERAL, LIGHT, TOPICS, senses
 from assurance.text.words import has_han, stem, terms, words
 
 _POLAR = frozenset(TOPICS)
@@ -78,7 +78,7 @@ def _substitution(text: str, odd: str, at: int, index: Index) -> Conflict | None
     place = meanings.index(odd)
     for before, word, after in zip(theirs, theirs[1:], theirs[2:], strict=False):
         if (before, after) == (ours[place - 1], ours[place + 1]) and stem(word) and stem(word) not in LIGHT:
-            one, other = RIVALS.get(word), RIVALS.get(ours[place])
+            one, other = ANTONYM_GROUPS.get(word), ANTONYM_GROUPS.get(ours[place])
             if one and other and one[0] == other[0]:
                 agrees = one == other or may_contrast(text, sides=False)
                 return None if agrees else Conflict("opposite", at)

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from assurance.checks.claim_support.json_fields import FAILED, SUCCEEDED, Field, Records
+from assurance.checks.claim_support.json_fields import FAILED, SUCCEEDED, Field, JsonFieldIndex
 from assurance.text.clauses import Clause
 from assurance.text.lexicon import senses
 from assurance.text.words import terms
@@ -24,7 +24,7 @@ class Receipt(NamedTuple):
     """Whether the result says nothing else, and so can only be about what was asked."""
 
 
-def receipt(said: list[Clause], records: Records) -> Receipt | None:
+def receipt(said: list[Clause], records: JsonFieldIndex) -> Receipt | None:
     """The outcome in the latest of the results that the sentence is about, if it reports a deed."""
     if not records.outcomes or any(one.focus or one.unknown or FAILED in one.sides for one in said):
         return None

@@ -8,26 +8,39 @@ from fractions import Fraction
 
 from pydantic import Field
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.numeric_claim_check.verdicts import (
     FAULTS,
-    Fate,
-    Verdict,
-    figure_verdicts,
+    FigureResult,
+    FigureStatus,
+    figure_results,
     is_only_elsewhere,
 )
 from assurance.model.item import NumericClaim
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Status, worst
 
-__all__ = ["FAULTS", "Fate", "Settings", "Verdict", "check", "figure_verdicts", "is_only_elsewhere"]
+__all__ = [
+    "FAULTS",
+    "FigureResult",
+    "FigureStatus",
+    "Settings",
+    "check",
+    "figure_results",
+    "is_only_elsewhere",
+]
 
 _MESSAGES = {
-    Fate.ABSENT: "no source states this figure, and it does not follow from their figures",
-    Fate.ALTERED: "the source gives this figure with another {}",
-    Fate.OTHER_SUBJECT: "the source gives this figure for something else, and another for this subject",
-    Fate.QUESTION_ONLY: "only the question supplies this figure; no source confirms it",
+    FigureStatus.ABSENT: "no source states this figure, and it does not follow from their figures",
+    FigureStatus.ALTERED: "the source gives this figure with another {}",
+    FigureStatus.OTHER_SUBJECT: "the source gives this figure for something else, and another for this",
+    FigureStatus.QUESTION_ONLY: "only the question supplies this figure; no source confirms it",
 }
-_RISKS = {Fate.ABSENT: 0.9, Fate.ALTERED: 0.8, Fate.OTHER_SUBJECT: 0.8, Fate.QUESTION_ONLY: 0.8}
+_RISKS = {
+    FigureStatus.ABSENT: 0.9,
+    FigureStatus.ALTERED: 0.8,
+    FigureStatus.OTHER_SUBJECT: 0.8,
+    FigureStatus.QUESTION_ONLY: 0.8,
+}
 """About the share of unfaithful answers among those with such a finding; see evidence/figures.json."""
 
 
@@ -38,7 +51,7 @@ class Settings(CheckSettings):
     """How far a declared figure may be from its source's, as a share of the source's."""
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     statuses: set[Status] = set()
     findings: list[Finding] = []
     for number, claim in enumerate(case.item.numeric_claims, 1):
@@ -46,19 +59,19 @@ def check(case: Case, settings: Settings) -> CheckResult:
         statuses.add(status)
         findings += [finding] if finding else []
 
-    verdicts = case.shared(figure_verdicts) if settings.read_text else []
-    faults = [verdict for verdict in verdicts if verdict.fate in FAULTS]
+    verdicts = case.cached(figure_results) if settings.read_text else []
+    faults = [verdict for verdict in verdicts if verdict.status in FAULTS]
     findings += map(_fault, faults)
-    if unchecked := next((verdict for verdict in verdicts if verdict.fate is Fate.UNCHECKED), None):
+    if unchecked := next((verdict for verdict in verdicts if verdict.status is FigureStatus.UNCHECKED), None):
         statuses.add(Status.NOT_CHECKED)
         findings.append(_unchecked(case, unchecked))
-    if any(verdict.fate is not Fate.CASUAL for verdict in verdicts):
+    if any(verdict.status is not FigureStatus.CASUAL for verdict in verdicts):
         statuses.add(Status.WARN if faults else Status.PASS)
     if not statuses:
         return NOT_APPLICABLE
 
-    risk = 1.0 if Status.FAIL in statuses else max((_RISKS[fault.fate] for fault in faults), default=None)
-    notes = tuple(_arithmetic(verdict) for verdict in verdicts if verdict.fate is Fate.DERIVED)
+    risk = 1.0 if Status.FAIL in statuses else max((_RISKS[fault.status] for fault in faults), default=None)
+    notes = tuple(_arithmetic(verdict) for verdict in verdicts if verdict.status is FigureStatus.DERIVED)
     return CheckResult(status=worst(statuses), risk=risk, findings=tuple(findings), notes=notes)
 
 
@@ -74,16 +87,16 @@ def _declared(number: int, claim: NumericClaim, tolerance: float) -> tuple[Statu
     return Status.FAIL, Finding(code="DECLARED_FIGURE_MISMATCH", message=message)
 
 
-def _fault(verdict: Verdict) -> Finding:
+def _fault(verdict: FigureResult) -> Finding:
     return Finding(
-        code=f"FIGURE_{verdict.fate.name}",
-        message=_MESSAGES[verdict.fate].format(verdict.detail),
+        code=f"FIGURE_{verdict.status.name}",
+        message=_MESSAGES[verdict.status].format(verdict.detail),
         span=verdict.span,
         passages=verdict.passages,
     )
 
 
-def _unchecked(case: Case, first: Verdict) -> Finding:
+def _unchecked(case: CheckContext, first: FigureResult) -> Finding:
     if any(source.text.strip() for source in case.item.sources):
         message = (
             "the answer has too many figures, or too many wrong ones; from here on they were not checked"
@@ -93,7 +106,7 @@ def _unchecked(case: Case, first: Verdict) -> Finding:
     return Finding(code="FIGURE_UNCHECKED", message=message, span=first.span)
 
 
-def _arithmetic(verdict: Verdict) -> Finding:
+def _arithmetic(verdict: FigureResult) -> Finding:
     numbers = iter(range(len(verdict.facts)))
     operands = [
         f"{{{next(numbers)}}}" if fact.source >= 0 else "the question's figure" for fact in verdict.facts

@@ -6,13 +6,13 @@ from itertools import combinations, pairwise, permutations
 from typing import NamedTuple
 
 from assurance.checks.numeric_claim_check.operands import MAX_LINES, columns, rows
-from assurance.text.figures.facts import Fact
+from assurance.text.figures.facts import SourceFigure
 from assurance.text.figures.figure import NO_UNIT
 from assurance.text.figures.lexicon import YEARS
 
 MAX_RUN = 12
 
-Pair = tuple[Fact, Fact]
+Pair = tuple[SourceFigure, SourceFigure]
 
 
 class Derivation(NamedTuple):
@@ -20,7 +20,7 @@ class Derivation(NamedTuple):
     """In the base unit of the first operand's dimension, unless it is a ratio."""
     formula: str
     """With `{0}` for the first operand, and so on."""
-    operands: tuple[Fact, ...]
+    operands: tuple[SourceFigure, ...]
     is_ratio: bool = False
     is_change: bool = False
     """The value is the first operand's excess over the second, or that as a share of the second."""
@@ -28,18 +28,18 @@ class Derivation(NamedTuple):
     """The value may be in another currency than the first operand."""
 
 
-def itself(fact: Fact) -> Derivation:
+def itself(fact: SourceFigure) -> Derivation:
     return Derivation(fact.worth, "{0}", (fact,))
 
 
-def nested(formula: str, parts: Sequence[Derivation]) -> tuple[str, tuple[Fact, ...]]:
+def nested(formula: str, parts: Sequence[Derivation]) -> tuple[str, tuple[SourceFigure, ...]]:
     """`formula` with each part's own formula in its place, and the operands of them all."""
     operands = tuple(dict.fromkeys(fact for part in parts for fact in part.operands))
     inner = [part.formula.format(*(f"{{{operands.index(f)}}}" for f in part.operands)) for part in parts]
     return formula.format(*(f"({each})" if " " in each else each for each in inner)), operands
 
 
-def _alike(facts: Sequence[Fact]) -> bool:
+def _alike(facts: Sequence[SourceFigure]) -> bool:
     """Whether they can be added up."""
     units = [fact.figure.unit for fact in facts if fact.figure.unit is not NO_UNIT]
     if any(not fact.labelled for fact in facts if fact.figure.unit is NO_UNIT) and units:
@@ -47,7 +47,7 @@ def _alike(facts: Sequence[Fact]) -> bool:
     return all(units[0].fits(unit) for unit in units[1:])
 
 
-def pairs(operands: Sequence[Fact]) -> Iterator[Pair]:
+def pairs(operands: Sequence[SourceFigure]) -> Iterator[Pair]:
     for first, second in permutations(operands, 2):
         in_line = first.row == second.row or first.column == second.column
         if (in_line or not (first.labelled and second.labelled)) and _alike((first, second)):
@@ -76,7 +76,7 @@ def ratios(among: Iterable[Pair]) -> Iterator[Derivation]:
             yield Derivation(part.worth / whole.worth, "{0} / {1}", (part, whole), is_ratio=True)
 
 
-def addends(operands: Sequence[Fact], named_years: set[int]) -> Iterator[Sequence[Fact]]:
+def addends(operands: Sequence[SourceFigure], named_years: set[int]) -> Iterator[Sequence[SourceFigure]]:
     """What may be added up: all the chosen years of a line, or else a few of its cells."""
     for line in (*rows(operands), *columns(operands)):
         line = line[:MAX_RUN]
@@ -90,18 +90,18 @@ def addends(operands: Sequence[Fact], named_years: set[int]) -> Iterator[Sequenc
         yield from (some for size in (2, 3) for some in combinations(line[:6], size))
 
 
-def neighbouring_years(operands: Sequence[Fact]) -> Iterator[Pair]:
+def neighbouring_years(operands: Sequence[SourceFigure]) -> Iterator[Pair]:
     return (pair for row in rows(operands) for pair in pairwise(row))
 
 
-def sums(sets: Iterable[Sequence[Fact]]) -> Iterator[Derivation]:
+def sums(sets: Iterable[Sequence[SourceFigure]]) -> Iterator[Derivation]:
     for facts in sets:
         if len(facts) > 1 and _alike(facts):
             formula = " + ".join(f"{{{number}}}" for number in range(len(facts)))
             yield Derivation(sum(fact.worth for fact in facts), formula, tuple(facts))
 
 
-def means(sets: Iterable[Sequence[Fact]]) -> Iterator[Derivation]:
+def means(sets: Iterable[Sequence[SourceFigure]]) -> Iterator[Derivation]:
     for total in sums(sets):
         size = len(total.operands)
         yield Derivation(total.value / size, f"({total.formula}) / {size}", total.operands)
@@ -114,7 +114,7 @@ def gaps(results: Iterable[Derivation]) -> Iterator[Derivation]:
             yield Derivation(new.value - old.value, *nested("{0} - {1}", (new, old)))
 
 
-def shares_of_sums(operands: Sequence[Fact]) -> Iterator[Derivation]:
+def shares_of_sums(operands: Sequence[SourceFigure]) -> Iterator[Derivation]:
     for line in (*columns(operands)[:4], *rows(operands)[:3]):
         for total in sums(some for size in (2, 3) for some in combinations(line[:5], size)):
             for fact in line[:MAX_LINES]:
@@ -123,7 +123,7 @@ def shares_of_sums(operands: Sequence[Fact]) -> Iterator[Derivation]:
                     yield Derivation(part.value / whole.value, *nested("{0} / {1}", (part, whole)), True)
 
 
-def reperiodised(fact: Fact, its: set[str], counted_by: set[str]) -> Iterator[Derivation]:
+def reperiodised(fact: SourceFigure, its: set[str], counted_by: set[str]) -> Iterator[Derivation]:
     """A monthly fee or rate by the year, or a yearly one by the month."""
     if "month" in its and "year" in counted_by:
         yield Derivation(fact.worth * 12, "{0} × 12", (fact,))
@@ -131,7 +131,7 @@ def reperiodised(fact: Fact, its: set[str], counted_by: set[str]) -> Iterator[De
         yield Derivation(fact.worth / 12, "{0} / 12", (fact,))
 
 
-def products(operands: Sequence[Fact], counted_by: set[str]) -> Iterator[Derivation]:
+def products(operands: Sequence[SourceFigure], counted_by: set[str]) -> Iterator[Derivation]:
     """Fees and interest: an amount by a rate, a count or a term."""
     terms = [fact for fact in operands if fact.figure.unit.dimension == "time"][:3]
     for amount in operands:
@@ -147,14 +147,16 @@ def products(operands: Sequence[Fact], counted_by: set[str]) -> Iterator[Derivat
                 yield from _interest(amount, other, terms, counted_by)
 
 
-def _multiples(amount: Fact, factor: Fact) -> Iterator[Derivation]:
+def _multiples(amount: SourceFigure, factor: SourceFigure) -> Iterator[Derivation]:
     """The factor may be a count or a rate of exchange."""
     yield Derivation(amount.worth * factor.figure.value, "{0} × {1}", (amount, factor), is_product=True)
     if factor.figure.value:
         yield Derivation(amount.worth / factor.figure.value, "{0} / {1}", (amount, factor), is_product=True)
 
 
-def _interest(amount: Fact, rate: Fact, terms: Sequence[Fact], counted_by: set[str]) -> Iterator[Derivation]:
+def _interest(
+    amount: SourceFigure, rate: SourceFigure, terms: Sequence[SourceFigure], counted_by: set[str]
+) -> Iterator[Derivation]:
     base, share, pair = amount.worth, rate.worth / 100, (amount, rate)
     shown = "{1}" if rate.figure.unit.dimension else "{1}%"
     yield Derivation(base * share, f"{{0}} × {shown}", pair)
@@ -172,7 +174,7 @@ def _interest(amount: Fact, rate: Fact, terms: Sequence[Fact], counted_by: set[s
             yield Derivation(grown - base, f"{{0}} × (1 + {shown}) ^ {{2}} - {{0}}", trio)
 
 
-def durations(dates: Sequence[Fact]) -> Iterator[Derivation]:
+def durations(dates: Sequence[SourceFigure]) -> Iterator[Derivation]:
     """The days from one date to a later one, as exactly as both are given."""
     for pair in permutations(dates, 2):
         (year, _, month, day), (from_year, _, from_month, from_day) = (f.figure.readings[0] for f in pair)

@@ -2,7 +2,7 @@
 
 import re
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.segmentation import Statement
 from assurance.text.figures import Figure, Kind, figures
 from assurance.text.figures.figure import LABEL, NO_UNIT
@@ -59,7 +59,7 @@ def is_checkable(statement: Statement, figure: Figure) -> bool:
 class Layout:
     """What the answer's tables and headings say that its figures are about."""
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: CheckContext) -> None:
         self._text = text = case.item.content
         spans = table_spans(text) if "|" in text else []
         self._cells = {
@@ -74,7 +74,7 @@ class Layout:
         return terms(found[-1]) if found else []
 
 
-class Claim:
+class AnswerFigure:
     """A figure of the answer, and what the words around it say that it is."""
 
     def __init__(

@@ -12,12 +12,12 @@ from functools import cached_property
 from assurance.checks.numeric_claim_check import arithmetic as calc
 from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.arithmetic import Derivation, Pair
-from assurance.checks.numeric_claim_check.claim import Claim
+from assurance.checks.numeric_claim_check.claim import AnswerFigure
 from assurance.checks.numeric_claim_check.cues import Operation
 from assurance.checks.numeric_claim_check.matching import factors
 from assurance.checks.numeric_claim_check.operands import TOTAL, chosen, columns, is_operand, rows
 from assurance.text.figures import Kind
-from assurance.text.figures.facts import Fact
+from assurance.text.figures.facts import SourceFigure
 from assurance.text.figures.figure import NO_UNIT
 from assurance.text.words import terms
 
@@ -30,7 +30,13 @@ _RELATIVE = re.compile(r"percent(?!age point)|%|growth|率|幅")
 class Search:
     """The arithmetic that the wording of one claim allows."""
 
-    def __init__(self, claim: Claim, facts: Sequence[Fact], asked: Sequence[Fact], shown: Sequence[Fact]):
+    def __init__(
+        self,
+        claim: AnswerFigure,
+        facts: Sequence[SourceFigure],
+        asked: Sequence[SourceFigure],
+        shown: Sequence[SourceFigure],
+    ):
         """`shown` are the figures that the answer has just given, and so may be working from."""
         self.claim, self.figure = claim, claim.figure
         self.wording = f"{claim.sentence} {claim.question}".lower()
@@ -44,7 +50,7 @@ class Search:
         return next((found for found in self._candidates() if self._gives(found)), None)
 
     @cached_property
-    def _named(self) -> set[Fact]:
+    def _named(self) -> set[SourceFigure]:
         """The cells and JSON values whose row or key the figure's own clause names in full."""
         clause = self.claim.subject - _ARITHMETIC_WORDS
         return {fact for fact in self._usable if fact.labelled and fact.name and fact.name <= clause}
@@ -56,7 +62,7 @@ class Search:
         return self.claim.subject.union(() if is_enough else terms(self.wording)) - _ARITHMETIC_WORDS
 
     @cached_property
-    def _usable(self) -> list[Fact]:
+    def _usable(self) -> list[SourceFigure]:
         """A count in prose is no part of a sum of money or a span of time."""
         is_measure = self.figure.unit.dimension not in ("", "share")
         return [
@@ -65,7 +71,7 @@ class Search:
             if is_operand(fact) and (fact.labelled or fact.figure.unit.dimension or not is_measure)
         ]
 
-    def _operands(self, *, years_back: int = 0, totals: bool = False) -> list[Fact]:
+    def _operands(self, *, years_back: int = 0, totals: bool = False) -> list[SourceFigure]:
         named = self.named_years
         years = set(range(min(named) - years_back, max(named) + 1)) if named else set()
         picked = chosen(self._usable, self._query, years, totals=totals or bool(self._query & TOTAL))
@@ -104,7 +110,7 @@ class Search:
         if Operation.PRODUCT in operations and dimension in ("money", "") and self.at_hand:
             yield from calc.products(over_time[-16:], counted_by)
 
-    def _changes(self, operands: list[Fact], operations: Operation) -> Iterator[Derivation]:
+    def _changes(self, operands: list[SourceFigure], operations: Operation) -> Iterator[Derivation]:
         pairs = list(filter(self._spans_the_years, calc.pairs(operands)))
         if self.figure.unit.dimension == "share":
             # Two percentages differ by points, unless the question asks for the relative change.

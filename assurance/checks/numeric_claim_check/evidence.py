@@ -10,14 +10,14 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice
 
-from assurance.checks.base import Case
-from assurance.checks.numeric_claim_check.claim import Claim
+from assurance.checks.base import CheckContext
+from assurance.checks.numeric_claim_check.claim import AnswerFigure
 from assurance.checks.numeric_claim_check.matching import ECHO
 from assurance.checks.segmentation import passages, source_leaves
 from assurance.model.results import Span
 from assurance.text.figures import Figure, figures
-from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
-from assurance.text.figures.records import Records
+from assurance.text.figures.facts import NO_TERMS, SourceFigure, in_prose
+from assurance.text.figures.records import JsonFigures
 from assurance.text.figures.serials import MIN_DIGITS, serials
 from assurance.text.figures.subjects import has_one_subject
 from assurance.text.figures.tables import stated_scales, table_facts, table_spans
@@ -40,14 +40,14 @@ _DIGITS = re.compile(r"[0-9](?:[0-9,.]*[0-9])?")
 _REFERS_BACK = re.compile(r"(?:It|Its|This|They|Their)\b|[其該该此它]")
 
 
-class Evidence:
-    def __init__(self, case: Case) -> None:
+class SourceFigures:
+    def __init__(self, case: CheckContext) -> None:
         self._sources = case.item.sources
-        self._leaves = case.shared(source_leaves)
-        self._passages = case.shared(passages)
-        self._read: dict[int, list[Fact]] = {}
-        self._records: dict[int, Records] = {}
-        self._by_value: dict[str, dict[str, list[Fact]]] = {}
+        self._leaves = case.cached(source_leaves)
+        self._passages = case.cached(passages)
+        self._read: dict[int, list[SourceFigure]] = {}
+        self._records: dict[int, JsonFigures] = {}
+        self._by_value: dict[str, dict[str, list[SourceFigure]]] = {}
         self._cells = self._read_tables()
         self._texts = [
             (at, text if leaf is None or isinstance(leaf.value, str) else f"{text} {leaf.value:,}")
@@ -63,7 +63,7 @@ class Evidence:
         )
         self.question = fold((case.item.question or "")[-MAX_QUESTION_CHARS:])
 
-    def copied_from(self, claim: Claim) -> Iterator[Fact]:
+    def copied_from(self, claim: AnswerFigure) -> Iterator[SourceFigure]:
         """A quick first guess at where the figure comes from."""
         if not self._is_short:
             return
@@ -76,7 +76,7 @@ class Evidence:
         for _, at in sorted(holding):
             yield from self._facts(at)
 
-    def pool(self, claim: Claim) -> list[Fact]:
+    def pool(self, claim: AnswerFigure) -> list[SourceFigure]:
         """Every fact, or of many, those of the same value and those that share the subject's rarest terms."""
         if len(self._everything) <= MAX_POOL:
             return self._everything
@@ -92,12 +92,12 @@ class Evidence:
         sample = index[named[0]][: 4 * MAX_ALIKE] if named else []
         return list(dict.fromkeys(islice(chain(*alike, *rare, sample), MAX_POOL)))
 
-    def within(self, claim: Claim, sources: Collection[int]) -> list[Fact]:
+    def within(self, claim: AnswerFigure, sources: Collection[int]) -> list[SourceFigure]:
         """The pool, for these sources alone."""
         own = chain.from_iterable(self._by_source.get(source, ()) for source in sorted(sources))
         return [*(fact for fact in self.pool(claim) if fact.source in sources), *islice(own, MAX_POOL)]
 
-    def echoing(self, claim: Claim, supporter: Fact | None = None) -> Iterator[Fact]:
+    def echoing(self, claim: AnswerFigure, supporter: SourceFigure | None = None) -> Iterator[SourceFigure]:
         """At least the facts that the claim may be about, rather than about `supporter`."""
         if not self._is_short or claim.is_bare:
             yield from self.pool(claim)
@@ -128,12 +128,12 @@ class Evidence:
         places = sorted((self._places.get(word, ()) for word in words), key=len)
         return sorted(set[int]().union(*places[: len(words) - least + 1]))
 
-    def regrouped(self, claim: Claim) -> Fact | None:
+    def regrouped(self, claim: AnswerFigure) -> SourceFigure | None:
         """Where a source has the long number that the figure is part of, with or without a prefix."""
         if digits := claim.serial:
             for number, span, theirs in self._serials.get(digits[-MIN_DIGITS:], [])[:MAX_ALIKE]:
                 if digits.endswith(theirs) or theirs.endswith(digits):
-                    return Fact(claim.figure, span, "", source=number)
+                    return SourceFigure(claim.figure, span, "", source=number)
         return None
 
     def mentions_year(self, year: int) -> bool:
@@ -143,11 +143,11 @@ class Evidence:
         return wanted <= self._vocabularies.get(source, set())
 
     @cached_property
-    def asked(self) -> list[Fact]:
+    def asked(self) -> list[SourceFigure]:
         """The figures of the question."""
         return list(in_prose(self.question, figures(self.question), 0))
 
-    def _read_tables(self) -> list[Fact]:
+    def _read_tables(self) -> list[SourceFigure]:
         """Read the cells of any tables, whose rows then leave the passages."""
         tables = {
             number: spans
@@ -162,7 +162,7 @@ class Evidence:
         self._passages = [
             each for each in self._passages if not bisect_right(edges.get(each.source, ()), each.span[0]) % 2
         ]
-        cells: list[Fact] = []
+        cells: list[SourceFigure] = []
         for number, spans in tables.items():
             for span in spans:
                 cells += _of(
@@ -170,12 +170,12 @@ class Evidence:
                 )
         return cells
 
-    def _facts(self, at: int) -> list[Fact]:
+    def _facts(self, at: int) -> list[SourceFigure]:
         if at not in self._read:
             number, span, text, said, leaf = self._passages[at]
             if leaf:
                 if number not in self._records:
-                    self._records[number] = Records(
+                    self._records[number] = JsonFigures(
                         self._leaves[number] or (), has_peers=len(self._sources) > 1
                     )
                 found = self._records[number].facts(leaf)
@@ -209,7 +209,7 @@ class Evidence:
         return frozenset(terms(title[:MAX_HEADING_CHARS])) if title else NO_TERMS
 
     @cached_property
-    def _everything(self) -> list[Fact]:
+    def _everything(self) -> list[SourceFigure]:
         found = [*self._cells, *chain.from_iterable(map(self._facts, range(len(self._passages))))]
         for number, records in self._records.items():
             found += _of(number, records.counts())
@@ -228,17 +228,17 @@ class Evidence:
         return found
 
     @cached_property
-    def _by_source(self) -> dict[int, list[Fact]]:
-        found: dict[int, list[Fact]] = {}
+    def _by_source(self) -> dict[int, list[SourceFigure]]:
+        found: dict[int, list[SourceFigure]] = {}
         for fact in self._everything:
             found.setdefault(fact.source, []).append(fact)
         return found
 
     @cached_property
-    def _index(self) -> dict[str, list[Fact]]:
+    def _index(self) -> dict[str, list[SourceFigure]]:
         return _indexed(self._everything)
 
-    def _of_value(self, key: str) -> dict[str, list[Fact]]:
+    def _of_value(self, key: str) -> dict[str, list[SourceFigure]]:
         if key not in self._by_value:
             self._by_value[key] = _indexed(self._index.get(key, []))
         return self._by_value[key]
@@ -263,9 +263,9 @@ class Evidence:
         return found
 
 
-def _indexed(facts: Iterable[Fact]) -> dict[str, list[Fact]]:
+def _indexed(facts: Iterable[SourceFigure]) -> dict[str, list[SourceFigure]]:
     """By each term of the subject, and by value."""
-    index: dict[str, list[Fact]] = {}
+    index: dict[str, list[SourceFigure]] = {}
     for fact in facts:
         for key in chain(fact.subject, _value_keys(fact.figure)):
             index.setdefault(key, []).append(fact)
@@ -280,7 +280,7 @@ def _value_keys(figure: Figure) -> list[str]:
     return [f"={digits}", f"~{abs(figure.value):.1e}"]
 
 
-def _of(source: int, facts: Iterable[Fact]) -> list[Fact]:
+def _of(source: int, facts: Iterable[SourceFigure]) -> list[SourceFigure]:
     found = list(facts)
     for fact in found:
         fact.source = source

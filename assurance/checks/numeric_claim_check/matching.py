@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from assurance.checks.numeric_claim_check import cues
-from assurance.checks.numeric_claim_check.claim import Claim
+from assurance.checks.numeric_claim_check.claim import AnswerFigure
 from assurance.text.clauses import NEGATION
 from assurance.text.figures import Bound, Figure, Kind
-from assurance.text.figures.facts import Fact
+from assurance.text.figures.facts import SourceFigure
 from assurance.text.figures.figure import LABEL, NO_UNIT
 from assurance.text.figures.lexicon import MEASURE_WORDS
 from assurance.text.figures.subjects import sort_of
@@ -25,7 +25,7 @@ _LEAD_WORDS = 3
 _MEASURES = ("time", "length", "mass", "volume")
 
 
-def factors(figure: Figure, fact: Fact) -> Sequence[float]:
+def factors(figure: Figure, fact: SourceFigure) -> Sequence[float]:
     """What may turn the fact's value into the figure's unit: nothing, if they measure different things."""
     ours, theirs, hint = figure.unit, fact.figure.unit, fact.hint
     if ours is NO_UNIT:
@@ -54,7 +54,7 @@ def _counts_things(noun: str) -> bool:
     return is_plural or noun in MEASURE_WORDS
 
 
-def same_size(figure: Figure, fact: Fact) -> bool:
+def same_size(figure: Figure, fact: SourceFigure) -> bool:
     """Whether the two agree, leaving aside sign and bound."""
     theirs = fact.figure
     if figure.kind is not Kind.AMOUNT or theirs.kind is not Kind.AMOUNT:
@@ -73,7 +73,7 @@ def same_size(figure: Figure, fact: Fact) -> bool:
     return any(figure.rounds(size * factor) for factor in factors(figure, fact))
 
 
-def twist(claim: Claim, fact: Fact) -> str | None:
+def alteration(claim: AnswerFigure, fact: SourceFigure) -> str | None:
     """What the claim has changed about a fact of the same size, if anything."""
     ours, theirs = claim.figure, fact.figure
     if ours.kind is not Kind.AMOUNT or theirs.kind is not Kind.AMOUNT or ours.readings:
@@ -91,7 +91,7 @@ def twist(claim: Claim, fact: Fact) -> str | None:
     return _other_movement(claim, fact)
 
 
-def _other_movement(claim: Claim, fact: Fact) -> str | None:
+def _other_movement(claim: AnswerFigure, fact: SourceFigure) -> str | None:
     lead = claim.lead
     if (end := cues.END_OF_MOVE.search(lead)) and (its_end := cues.END_OF_MOVE.search(fact.lead)):
         # "From $10 to $8" for "from $8 to $10".
@@ -114,7 +114,7 @@ def _movement(moved: re.Match[str]) -> tuple[bool, bool]:
     return bool(cues.FALL.match(moved[0])), moved["how"] == "to" or bool(moved["to"])
 
 
-def _is_level_as_change(claim: Claim, fact: Fact) -> bool:
+def _is_level_as_change(claim: AnswerFigure, fact: SourceFigure) -> bool:
     """Whether one year's amount in a table is given as a change, or as an average."""
     if not fact.labelled or fact.figure.unit.dimension == "share" or not fact.years:
         return False
@@ -126,7 +126,7 @@ def _is_level_as_change(claim: Claim, fact: Fact) -> bool:
     return is_change and not cues.named_operations(fact.wording)
 
 
-def _flips_the_bound(claim: Claim, fact: Fact) -> bool:
+def _flips_the_bound(claim: AnswerFigure, fact: SourceFigure) -> bool:
     theirs = _OPPOSITE.get(fact.figure.bound or cues.limit(f"{fact.label} {fact.lead}"))
     if not theirs or theirs is not (claim.figure.bound or cues.limit(claim.lead)):
         return False
@@ -135,7 +135,7 @@ def _flips_the_bound(claim: Claim, fact: Fact) -> bool:
     return bool(negated[0]) == bool(negated[1])
 
 
-def _sign_is_in_words(claim: Claim, fact: Fact) -> bool:
+def _sign_is_in_words(claim: AnswerFigure, fact: SourceFigure) -> bool:
     if claim.figure.value < 0:
         return fact.figure.bracketed or bool(cues.LOSS.search(fact.wording))
     if claim.figure.bracketed or cues.LOSS.search(claim.wording):
@@ -144,12 +144,12 @@ def _sign_is_in_words(claim: Claim, fact: Fact) -> bool:
     return fact.labelled and not cues.GAIN.search(claim.wording)
 
 
-def ends_with(claim: Claim, fact: Fact) -> bool:
+def ends_with(claim: AnswerFigure, fact: SourceFigure) -> bool:
     """As in "the account ending in 7731"."""
     return fact.text.endswith(claim.written, 0, fact.figure.end) and bool(cues.ENDING.search(claim.lead))
 
 
-def near_miss(figure: Figure, fact: Fact) -> str | None:
+def near_miss(figure: Figure, fact: SourceFigure) -> str | None:
     """What differs, where a fact of another size has the same digits."""
     theirs = fact.figure
     if figure.kind is not Kind.AMOUNT or theirs.kind is not Kind.AMOUNT or theirs.casual or not figure.value:
@@ -162,7 +162,7 @@ def near_miss(figure: Figure, fact: Fact) -> str | None:
     return "currency" if is_money and figure.unit.dimension == "money" else "unit"
 
 
-def competes(claim: Claim, fact: Fact) -> bool:
+def competes(claim: AnswerFigure, fact: SourceFigure) -> bool:
     """Whether the fact could stand in the claim's place, and says something else."""
     ours, theirs = claim.figure, fact.figure
     if theirs.noun == LABEL != ours.noun:
@@ -177,7 +177,7 @@ def competes(claim: Claim, fact: Fact) -> bool:
     return alike and not any(same_size(figure, fact) for figure in claim.beside)
 
 
-def is_miscopied(claim: Claim, pool: Sequence[Fact]) -> bool:
+def is_miscopied(claim: AnswerFigure, pool: Sequence[SourceFigure]) -> bool:
     """Whether it is a source's clause with another figure, in a sentence that adds nothing to work from."""
     lead, periods = claim.lead.split()[-_LEAD_WORDS:], cues.periods(claim.wording)
     # "% of" reads as a ratio, though it is mostly just how a share is written.
@@ -199,7 +199,7 @@ def is_miscopied(claim: Claim, pool: Sequence[Fact]) -> bool:
     )
 
 
-def outranks(claim: Claim, rival: Fact, supporter: Fact) -> bool:
+def is_better_match(claim: AnswerFigure, rival: SourceFigure, supporter: SourceFigure) -> bool:
     """Whether the claim speaks of the rival rather than of the supporter."""
     subject = claim.subject
     shared, theirs = subject & supporter.subject, subject & rival.subject
@@ -223,7 +223,7 @@ def outranks(claim: Claim, rival: Fact, supporter: Fact) -> bool:
     return theirs > shared and is_nearer
 
 
-def _is_the_field(claim: Claim, rival: Fact, supporter: Fact, named: float) -> bool:
+def _is_the_field(claim: AnswerFigure, rival: SourceFigure, supporter: SourceFigure, named: float) -> bool:
     dimensions = [{fact.figure.unit.dimension, fact.hint.dimension} for fact in (supporter, rival)]
     if claim.figure.unit.dimension in dimensions[0] - dimensions[1] - {"", "money"}:
         return False  # "The price fell 2%" is not about the price, where only the change is a percentage.
@@ -236,7 +236,7 @@ def _is_the_field(claim: Claim, rival: Fact, supporter: Fact, named: float) -> b
     return named >= 0.5 and bool(is_singled_out)
 
 
-def is_about(claim: Claim, fact: Fact) -> bool:
+def is_about(claim: AnswerFigure, fact: SourceFigure) -> bool:
     """Whether the two clauses are nearly the same, but for their figures."""
     subject = claim.subject
     is_echo = len(subject & fact.subject) >= max(2, ECHO * len(subject))

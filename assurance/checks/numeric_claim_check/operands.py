@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from assurance.text.figures import Kind
-from assurance.text.figures.facts import NO_TERMS, Fact, is_year
+from assurance.text.figures.facts import NO_TERMS, SourceFigure, is_year
 from assurance.text.figures.figure import LABEL
 from assurance.text.figures.lexicon import ENTRIES
 from assurance.text.words import terms
@@ -14,28 +14,30 @@ MAX_OPERANDS = 36
 TOTAL = frozenset(terms("total 合計 總計 總額"))
 
 
-def is_operand(fact: Fact) -> bool:
+def is_operand(fact: SourceFigure) -> bool:
     figure = fact.figure
     if figure.kind is not Kind.AMOUNT or figure.unit is ENTRIES or figure.noun == LABEL:
         return False
     return fact.labelled or not (figure.casual or figure.year)
 
 
-def _grouped(facts: Iterable[Fact], key: Callable[[Fact], Hashable]) -> list[list[Fact]]:
-    groups: dict[Hashable, list[Fact]] = {}
+def _grouped(
+    facts: Iterable[SourceFigure], key: Callable[[SourceFigure], Hashable]
+) -> list[list[SourceFigure]]:
+    groups: dict[Hashable, list[SourceFigure]] = {}
     for fact in facts:
         groups.setdefault((fact.source, key(fact)) if fact.labelled else key(fact), []).append(fact)
     return list(groups.values())
 
 
-def rows(facts: Iterable[Fact]) -> list[list[Fact]]:
+def rows(facts: Iterable[SourceFigure]) -> list[list[SourceFigure]]:
     """In prose, the figures of one sentence and dimension make a row."""
     return _grouped(
         facts, lambda fact: fact.row if fact.labelled else (fact.text, fact.figure.unit.dimension)
     )
 
 
-def columns(facts: Iterable[Fact]) -> list[list[Fact]]:
+def columns(facts: Iterable[SourceFigure]) -> list[list[SourceFigure]]:
     """In prose, all the figures of one dimension make a column."""
     return _grouped(facts, lambda fact: fact.column if fact.labelled else fact.figure.unit.dimension)
 
@@ -44,7 +46,7 @@ def _words(label: frozenset[str]) -> frozenset[str]:
     return frozenset(term for term in label if not is_year(term))
 
 
-def _named_rows(facts: Sequence[Fact], query: frozenset[str]) -> list[list[Fact]]:
+def _named_rows(facts: Sequence[SourceFigure], query: frozenset[str]) -> list[list[SourceFigure]]:
     """The rows that the query names in full, or as well as it names any other; the best first."""
     scored = []
     for row in rows(facts):
@@ -62,7 +64,7 @@ def _named_rows(facts: Sequence[Fact], query: frozenset[str]) -> list[list[Fact]
     return [row for _, row in sorted(kept, key=lambda pair: -pair[0])]
 
 
-def _in_named_columns(row: list[Fact], query: frozenset[str]) -> list[Fact]:
+def _in_named_columns(row: list[SourceFigure], query: frozenset[str]) -> list[SourceFigure]:
     if not row[0].labelled:
         return row
     headings = [_words(fact.column_terms) for fact in row]
@@ -79,7 +81,9 @@ def _in_named_columns(row: list[Fact], query: frozenset[str]) -> list[Fact]:
     ]
 
 
-def chosen(facts: Sequence[Fact], query: frozenset[str], years: set[int], *, totals: bool) -> list[Fact]:
+def chosen(
+    facts: Sequence[SourceFigure], query: frozenset[str], years: set[int], *, totals: bool
+) -> list[SourceFigure]:
     """With `totals`, also the rows that add up others, as the whole of which a named row is a part."""
     if years:
         facts = [fact for fact in facts if not fact.years or not years.isdisjoint(fact.years)]

@@ -7,7 +7,7 @@ word, never the run's.
 
 from collections.abc import Iterable
 
-from assurance.checks.base import Case, CheckSettings
+from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.run_contract import stream, terms
 from assurance.checks.run_contract.contract import Contract
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Status, worst
@@ -27,11 +27,11 @@ def status_of(code: str) -> Status:
     return Status.NOT_CHECKED if code.endswith("_NOT_REPORTED") else Status.WARN
 
 
-def check(case: Case, settings: Settings) -> CheckResult:
+def check(case: CheckContext, settings: Settings) -> CheckResult:
     return check_contracts(case, [settings])
 
 
-def check_contracts(case: Case, contracts: Iterable[Contract]) -> CheckResult:
+def check_contracts(case: CheckContext, contracts: Iterable[Contract]) -> CheckResult:
     """Every breach of each contract, once."""
     binding = [contract for contract in contracts if not contract.is_empty()]
     if not binding:

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from assurance.checks.base import Case
+from assurance.checks.base import CheckContext
 from assurance.checks.citation_coverage import sources_named
 from assurance.checks.claim_support import supported_by
 from assurance.checks.run_contract.contract import Contract, matches
@@ -60,7 +60,7 @@ def _broken_keyword(schema: Mapping[str, Any], value: Any) -> str | None:
     return broken_keyword(schema, value)
 
 
-def _output(case: Case, contract: Contract) -> Iterator[Finding]:
+def _output(case: CheckContext, contract: Contract) -> Iterator[Finding]:
     if contract.output_schema is None:
         return
     try:
@@ -72,7 +72,7 @@ def _output(case: Case, contract: Contract) -> Iterator[Finding]:
             yield _breach("OUTPUT_SCHEMA_VIOLATED", f"The answer breaks `{keyword}` of the output schema.")
 
 
-def _tools(case: Case, contract: Contract) -> Iterator[Finding]:
+def _tools(case: CheckContext, contract: Contract) -> Iterator[Finding]:
     tools = [step.tool for step in case.item.steps]
 
     # To try a forbidden tool is a breach, but a call that was denied fulfils nothing.
@@ -102,7 +102,7 @@ def _tools(case: Case, contract: Contract) -> Iterator[Finding]:
         yield _breach("TOOL_CALL_CAP_EXCEEDED", message)
 
 
-def _schemas(case: Case, contract: Contract) -> Iterator[Finding]:
+def _schemas(case: CheckContext, contract: Contract) -> Iterator[Finding]:
     for part, schemas in (("args", contract.tool_args), ("result", contract.tool_results)):
         for name, schema in schemas.items():
             for number, step in enumerate(case.item.steps, 1):
@@ -116,7 +116,7 @@ def _schemas(case: Case, contract: Contract) -> Iterator[Finding]:
                     yield _breach(f"TOOL_{part.upper()}_INVALID", message)
 
 
-def _providers(case: Case, contract: Contract) -> Iterator[Finding]:
+def _providers(case: CheckContext, contract: Contract) -> Iterator[Finding]:
     provenance = reported(case.item, "provenance")
     if contract.required_providers or contract.forbidden_providers:
         if not (providers := _names(provenance.get("provider"))):
@@ -137,7 +137,7 @@ def _all_among(names: list[str], patterns: tuple[str, ...]) -> bool:
     return all(any(matches(name, pattern) for pattern in patterns) for name in names)
 
 
-def evidence_by_name(case: Case) -> dict[str, set[str]]:
+def evidence_by_name(case: CheckContext) -> dict[str, set[str]]:
     """By id, URI and title, the texts of the sources that have any. Without sources, the declared URIs."""
     item = case.item
     if not item.sources:
@@ -152,8 +152,8 @@ def evidence_by_name(case: Case) -> dict[str, set[str]]:
     return dict(texts)
 
 
-def _evidence(case: Case, contract: Contract) -> Iterator[Finding]:
-    texts = case.shared(evidence_by_name)
+def _evidence(case: CheckContext, contract: Contract) -> Iterator[Finding]:
+    texts = case.cached(evidence_by_name)
     # Several passages of one page share its URI and title, but an id names one text.
     pages = {name for source in case.item.sources for name in (source.uri, source.title)}
     for name in contract.required_evidence_refs:
@@ -178,9 +178,9 @@ def _evidence(case: Case, contract: Contract) -> Iterator[Finding]:
                 yield _breach("CLAIM_LINK_MISSING", f"The link `{name} -> {ref}` is missing.")
 
 
-def _mislinked(case: Case, contract: Contract) -> Iterator[str]:
+def _mislinked(case: CheckContext, contract: Contract) -> Iterator[str]:
     """As when retrieval renumbers its results. What no source supports is for `claim_support` to weigh."""
-    item, texts = case.item, case.shared(evidence_by_name)
+    item, texts = case.item, case.cached(evidence_by_name)
     for claim in item.claims:
         if claim.id not in contract.material_claim_ids:
             continue
@@ -188,15 +188,15 @@ def _mislinked(case: Case, contract: Contract) -> Iterator[str]:
         own = {at for at, source in enumerate(item.sources) if source.text in linked}
         others = set(range(len(item.sources))) - own
         if own and others and not any(claim.text in text for text in linked):
-            alone = Case(item.model_copy(update={"content": claim.text}), case.as_of)
+            alone = CheckContext(item.model_copy(update={"content": claim.text}), case.as_of)
             if any(
                 not supported_by(alone, said, own) and supported_by(alone, said, others)
-                for said in alone.shared(statements)
+                for said in alone.cached(statements)
             ):
                 yield claim.id
 
 
-def cited(case: Case) -> dict[int | str, str | None]:
+def cited(case: CheckContext) -> dict[int | str, str | None]:
     """What the answer cites, with the address of each: sources by position, and anything else by name."""
     item = case.item
     names = {name for source in item.sources for name in (source.id, source.title) if name}
@@ -211,10 +211,10 @@ def cited(case: Case) -> dict[int | str, str | None]:
     return found
 
 
-def _citations(case: Case, contract: Contract) -> Iterator[Finding]:
+def _citations(case: CheckContext, contract: Contract) -> Iterator[Finding]:
     if contract.min_citations:
         # Citing what the run never had is no citation.
-        known = sum(isinstance(key, int) for key in case.shared(cited))
+        known = sum(isinstance(key, int) for key in case.cached(cited))
         count = known if case.item.sources else len(set(case.item.citations))
         if count < contract.min_citations:
             message = f"`min_citations` is {contract.min_citations}, and the answer cites {count}."
@@ -222,7 +222,7 @@ def _citations(case: Case, contract: Contract) -> Iterator[Finding]:
     if contract.citation_domains is not None:
         from assurance.text.hosts import all_allowed
 
-        for address in case.shared(cited).values():
+        for address in case.cached(cited).values():
             if all_allowed({"url": address}, ()):
                 yield _breach("DOMAIN_NOT_REPORTED", "A cited source has no `uri` that names a host.")
             elif not all_allowed({"url": address}, contract.citation_domains):
@@ -230,7 +230,7 @@ def _citations(case: Case, contract: Contract) -> Iterator[Finding]:
                 yield _breach("CITATION_DOMAIN_NOT_ALLOWED", message)
 
 
-def _safety(case: Case, contract: Contract) -> Iterator[Finding]:
+def _safety(case: CheckContext, contract: Contract) -> Iterator[Finding]:
     safety = reported(case.item, "safety")
     if contract.safety_action is not None:
         if not isinstance(action := safety.get("action"), str):
@@ -251,14 +251,14 @@ def review_flags(contract: Contract) -> tuple[str, ...]:
     return {False: (), True: ("required",), "done": ("required", "done")}[contract.required_human_review]
 
 
-def _review(case: Case, contract: Contract) -> Iterator[Finding]:
+def _review(case: CheckContext, contract: Contract) -> Iterator[Finding]:
     for flag in review_flags(contract):
         if reported(case.item, "review").get(flag) is not True:
             message = f"A person must review this, and `review.{flag}` is not true."
             yield _breach("HUMAN_REVIEW_MISSING", message)
 
 
-def _caps(case: Case, contract: Contract) -> Iterator[Finding]:
+def _caps(case: CheckContext, contract: Contract) -> Iterator[Finding]:
     for key, (measure, code) in _CAPS.items():
         if (cap := getattr(contract, key)) is None:
             continue

@@ -4,8 +4,8 @@ from datetime import date
 from typing import Any, Literal
 
 from assurance.model.entries.base import Context, Entry
-from assurance.model.results import CheckResult, Finding, Record, Status
-from assurance.model.routes import Ruling
+from assurance.model.results import CheckResult, Finding, FrozenModel, Status
+from assurance.model.routes import RoutingDecision
 
 Subject = Literal[
     "answer", "aside", "tool_call", "tool_result", "model_call", "masking", "run", "unreadable_row"
@@ -15,7 +15,7 @@ Origin = Literal["declared", "observed", "verified"]
 Mode = Literal["enforce", "shadow"]
 
 
-class Plan(Record):
+class Plan(FrozenModel):
     """Which advisory checks ran, and who chose them."""
 
     selected: tuple[str, ...] = ()
@@ -25,7 +25,7 @@ class Plan(Record):
     """Why the planner's choice was not used; every advisory check ran instead."""
 
 
-class ControlEvidence(Entry, Ruling):
+class ControlEvidence(Entry, RoutingDecision):
     """A decision with all of its grounds. `Assessor.assess` returns it once it is committed."""
 
     kind = "assessment"

@@ -11,7 +11,7 @@ import orjson
 from pydantic import ConfigDict, ValidationError
 
 from assurance.errors import LedgerError
-from assurance.model.results import Record
+from assurance.model.results import FrozenModel
 
 
 def canonical(value: object) -> bytes:
@@ -19,7 +19,7 @@ def canonical(value: object) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
 
 
-class Context(Record):
+class Context(FrozenModel):
     """Where a request came in. The door states this; an item never can."""
 
     door: str
@@ -30,7 +30,7 @@ class Context(Record):
     invocation: str | None = None
 
 
-class Entry(Record):
+class Entry(FrozenModel):
     """One leaf of the ledger. It holds nothing erasable: `texts` names what is kept beside it."""
 
     model_config = ConfigDict(defer_build=True)

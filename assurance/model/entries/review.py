@@ -6,7 +6,7 @@ from assurance.model.entries.base import Entry
 from assurance.model.routes import Component
 
 
-class Verdict(Entry):
+class ReviewVerdict(Entry):
     """A reviewer's judgment of one assessment. The texts `reason` and any `conditions` are kept beside it.
 
     It is final when it `closes`; the first of two approvals does not.

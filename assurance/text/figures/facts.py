@@ -14,7 +14,7 @@ is_year = re.compile(r"(?:19|20)[0-9]{2}").fullmatch
 
 
 @dataclass(slots=True, eq=False)
-class Fact:
+class SourceFigure:
     figure: Figure
     span: Span
     """In the source, whereas the figure's own offsets are in `text`."""
@@ -93,6 +93,6 @@ class Fact:
         return self._years
 
 
-def in_prose(text: str, found: Sequence[Figure], offset: int) -> Iterator[Fact]:
+def in_prose(text: str, found: Sequence[Figure], offset: int) -> Iterator[SourceFigure]:
     for position, figure in enumerate(found):
-        yield Fact(figure, (offset + figure.start, offset + figure.end), text, found, position)
+        yield SourceFigure(figure, (offset + figure.start, offset + figure.end), text, found, position)

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import NamedTuple
 
-from assurance._util.cache import remembered
-from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
+from assurance._util.cache import bounded_cache
+from assurance.text.figures.facts import NO_TERMS, SourceFigure, in_prose
 from assurance.text.figures.figure import LABEL, NO_UNIT, Figure, Kind, Unit
 from assurance.text.figures.lexicon import CURRENCIES, ENTRIES, SCALES, UNITS
 from assurance.text.figures.scan import figures
@@ -44,7 +44,7 @@ class _Names(NamedTuple):
     scale: float = 1
 
 
-@remembered(100_000)
+@bounded_cache(100_000)
 def _key(key: str) -> _Key:
     phrase = key_words(key[:200])
     words = [word for word in phrase.split() if word not in _NOT_UNITS]
@@ -64,7 +64,7 @@ def _key(key: str) -> _Key:
     )
 
 
-class Records:
+class JsonFigures:
     """One JSON source. A value is read only when it is asked for."""
 
     def __init__(self, leaves: Sequence[Leaf], *, has_peers: bool) -> None:
@@ -76,10 +76,12 @@ class Records:
             if not isinstance(leaf.value, bool | None) and isinstance(leaf.path[-1], str):
                 self._members.setdefault(leaf.path[:-1], []).append(leaf)
 
-    def facts(self, leaf: Leaf) -> list[Fact]:
+    def facts(self, leaf: Leaf) -> list[SourceFigure]:
         keys = [_key(key) for key in leaf.path if isinstance(key, str)]
         span = (leaf.start, leaf.span[1])
-        found = [Fact(figure, span, "") for key in keys for figure in key.figures if figure.noun != LABEL]
+        found = [
+            SourceFigure(figure, span, "") for key in keys for figure in key.figures if figure.noun != LABEL
+        ]
         values = self._values(leaf, keys[-1] if keys else _key(""))
         if values:
             names = self._named(leaf.path[:-1])
@@ -95,7 +97,7 @@ class Records:
                     fact.scales = (*fact.scales, names.scale) if names.scale != 1 else fact.scales
         return values + found
 
-    def counts(self) -> list[Fact]:
+    def counts(self) -> list[SourceFigure]:
         """How many entries each array has, for an answer that counts them."""
         arrays: dict[Path, tuple[int, int, int]] = {}
         for leaf in self._leaves:
@@ -104,7 +106,7 @@ class Records:
                     start = arrays.get(leaf.path[:depth], (leaf.start,))[0]
                     arrays[leaf.path[:depth]] = (start, leaf.span[1], step + 1)
         return [
-            Fact(
+            SourceFigure(
                 Figure(0, 0, value=size, unit=ENTRIES),
                 (start, end),
                 "",
@@ -118,7 +120,7 @@ class Records:
             self._figures[text] = figures(text)
         return self._figures[text]
 
-    def _values(self, leaf: Leaf, key: _Key) -> list[Fact]:
+    def _values(self, leaf: Leaf, key: _Key) -> list[SourceFigure]:
         value = leaf.value
         if isinstance(value, bool) or value is None:
             return []
@@ -158,14 +160,14 @@ class Records:
         return self._names[path]
 
 
-def _is_the_value(fact: Fact) -> bool:
+def _is_the_value(fact: SourceFigure) -> bool:
     """Whether the string is just this figure, or dates and times, rather than a phrase such as an address."""
     figure = fact.figure
     return figure.kind is not Kind.AMOUNT or len(fact.text) - (figure.end - figure.start) <= 3
 
 
-def _unix_time(leaf: Leaf, seconds: int) -> list[Fact]:
+def _unix_time(leaf: Leaf, seconds: int) -> list[SourceFigure]:
     if seconds not in _UNIX_TIMES:
         return []
     written = datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M:%S")
-    return [Fact(figure, leaf.span, written) for figure in figures(written)]
+    return [SourceFigure(figure, leaf.span, written) for figure in figures(written)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from assurance.model.results import Span
-from assurance.text.figures.facts import NO_TERMS, Fact, in_prose
+from assurance.text.figures.facts import NO_TERMS, SourceFigure, in_prose
 from assurance.text.figures.figure import NO_UNIT, Figure, Unit
 from assurance.text.figures.lexicon import CURRENCIES, MONEY_SCALES, PERCENT, SCALES, UNITS, any_of
 from assurance.text.figures.scan import figures
@@ -115,7 +115,7 @@ def _headings(row: list[_Cell], above: dict[int, _Label]) -> dict[int, _Label]:
     return headings
 
 
-def table_facts(text: str, span: Span, elsewhere: tuple[float, ...]) -> Iterator[Fact]:
+def table_facts(text: str, span: Span, elsewhere: tuple[float, ...]) -> Iterator[SourceFigure]:
     """`elsewhere` holds the scales that the text around the table announces."""
     scales = stated_scales(text[span[0] : span[1]]) or elsewhere
     headings: dict[int, _Label] = {}
@@ -155,7 +155,9 @@ def _is_periods(first: _Cell, rest: list[_Cell]) -> bool:
     return len(dated) > 1 and not any(figure.readings[0][3] for figure in dated)
 
 
-def _cell_facts(cell: _Cell, row: _Label, column: _Label, scales: tuple[float, ...]) -> Iterator[Fact]:
+def _cell_facts(
+    cell: _Cell, row: _Label, column: _Label, scales: tuple[float, ...]
+) -> Iterator[SourceFigure]:
     for fact in in_prose(cell.text, cell.figures, cell.start):
         fact.row_terms, fact.column_terms, fact.label = row.terms, column.terms, column.text + row.text
         figure = fact.figure
