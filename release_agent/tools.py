@@ -13,6 +13,7 @@ from google.adk.tools.tool_context import ToolContext
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
+from assurance._util.json import as_text
 from assurance.adk.plugin_manager import turn_of
 from assurance.adk.turn import InvocationState, off_loop
 from assurance.errors import InputError, describe
@@ -22,7 +23,6 @@ from assurance.review import agent_view
 from assurance.review.reviewer import Reviewer
 from assurance.review.state import AssessmentState
 from assurance.review.verdicts import ReviewService
-from assurance.runtime.redaction import as_text
 
 P = ParamSpec("P")
 Result = dict[str, Any]

@@ -8,10 +8,10 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
+from assurance._util.json import as_text, text_in, to_jsonable
 from assurance.adk import sources
 from assurance.adk.turn import Decision, InvocationState
 from assurance.model.routes import Tier, ruling
-from assurance.runtime.redaction import as_text, text_in, to_jsonable
 
 ANSWER_CALLS = ("set_model_response", "finish_task")
 """ADK's tools whose arguments are the answer."""

@@ -3,12 +3,12 @@
 It is read from the ledger under its lock, so parallel calls and other instances cannot each bring one part.
 """
 
+from assurance._util.json import as_text
 from assurance.adk.turn import Decision, InvocationState
 from assurance.ledger import View
 from assurance.model.routes import Tier, ruling
 from assurance.policy.calls import ALLOWED
 from assurance.policy.tools import ALL_THREE
-from assurance.runtime.redaction import as_text
 
 _STOOD_IN = "answered for "
 _ANSWERED = ruling(Tier.R0, ALLOWED, "a callback answered for the tool, which counts under the rule of two")

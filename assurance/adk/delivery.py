@@ -3,11 +3,11 @@
 from google.adk.events import Event
 from google.genai import types
 
+from assurance._util.json import try_parse_json
 from assurance.adk.answers import content_text
 from assurance.adk.turn import KEY, InvocationState, logger, off_loop
 from assurance.errors import AssuranceError
 from assurance.review.delivery import DeliveryResult, Requester, collect_all
-from assurance.runtime.redaction import try_parse_json
 
 
 def is_answer(event: Event) -> bool:

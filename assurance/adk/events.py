@@ -6,9 +6,9 @@ from typing import Any
 from google.adk.events import Event
 from google.genai import types
 
+from assurance._util.json import as_text, strings, to_jsonable
 from assurance.adk import answers, sources, tool_calls
 from assurance.adk.turn import KEY, Decision, InvocationState
-from assurance.runtime.redaction import as_text, strings, to_jsonable
 
 _TAIL_CHARS = 256
 _ADKS_CREDENTIAL_REQUEST = "adk_request_credential"

@@ -10,11 +10,11 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
+from assurance._util.json import as_text, to_jsonable
 from assurance.adk import answers, tool_calls
 from assurance.adk.app_validation import delegate_rule, hosted_rule
 from assurance.adk.turn import InvocationState
 from assurance.policy.calls import refuse_model_call
-from assurance.runtime.redaction import as_text, to_jsonable
 
 
 async def screen_request(

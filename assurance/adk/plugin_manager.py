@@ -19,13 +19,13 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
+from assurance._util.json import to_jsonable
 from assurance.adk import answers, app_validation, delivery, events, model_calls, tool_calls
 from assurance.adk.artifacts import GuardedArtifacts
 from assurance.adk.callbacks import short_circuits, wrap_callbacks
 from assurance.adk.turn import KEY, Decision, InvocationState, logger
 from assurance.errors import AssuranceError
 from assurance.model.routes import Tier, ruling
-from assurance.runtime.redaction import to_jsonable
 
 _FORGED = "the message answers a call that waits for no answer; send text, or answer a pending request"
 

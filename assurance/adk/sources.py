@@ -9,8 +9,9 @@ from typing import Any
 from google.genai import types
 from pydantic import TypeAdapter, ValidationError
 
+from assurance._util.json import as_text, try_parse_json
 from assurance.model.item import DATA_CLASSES, MAX_SOURCE_CHARS, OptionalDay, Source
-from assurance.runtime.redaction import Masker, as_text, try_parse_json
+from assurance.runtime.redaction import Masker
 
 MAX_DOCUMENTS = 200
 """A longer list is a table, and stays one source."""

@@ -15,6 +15,7 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 
+from assurance._util.json import as_text, to_jsonable
 from assurance.adk import capabilities, sources
 from assurance.adk.answers import ANSWER_CALLS
 from assurance.adk.app_validation import defect_of_tool, is_adks, rule_for
@@ -38,7 +39,6 @@ from assurance.policy.calls import (
     refuse_call,
 )
 from assurance.policy.tools import ToolRule
-from assurance.runtime.redaction import as_text, to_jsonable
 from assurance.runtime.tool_arguments import effective_args
 
 WITHHELD = "withheld_result"

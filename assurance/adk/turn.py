@@ -23,6 +23,7 @@ from google.adk.agents.invocation_context import InvocationContext
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
+from assurance._util.json import as_text, strings, to_jsonable, try_parse_json
 from assurance.adk import scope
 from assurance.adk.sources import not_superseded, strictest
 from assurance.checks.action_claims.prose import is_claimable
@@ -37,7 +38,7 @@ from assurance.pipeline.assessor import Assessor
 from assurance.pipeline.check_runner import CheckResults
 from assurance.pipeline.recorder import DecideInTransaction, PendingDecision
 from assurance.policy.router import route_item
-from assurance.runtime.redaction import APART, Masker, as_text, pieces, strings, to_jsonable, try_parse_json
+from assurance.runtime.redaction import APART, Masker, pieces
 from assurance.runtime.session_history import SessionHistory, tool_of
 from assurance.runtime.tool_log import ToolLog, listed_in, tools_claimed
 

@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from assurance.runtime.redaction import to_jsonable
+from assurance._util.json import to_jsonable
 
 
 @lru_cache(maxsize=1024)

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from assurance._util.json import to_jsonable, try_parse_json
 from assurance.checks.action_claims import Settings, claims_of
 from assurance.checks.action_claims.kinds import ToolCall
 from assurance.checks.observed import Calls
 from assurance.model.item import Item
-from assurance.runtime.redaction import to_jsonable, try_parse_json
 
 _ERROR_KEYS = ("error", "errors", "error_message", "isError", "is_error")
 _NOT_DONE = ("error", "fail", "denied", "declined", "reject", "refused", "blocked", "pending", "timeout")

@@ -14,6 +14,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
+from assurance._util.json import as_text, to_jsonable
 from assurance.adk.answers import ANSWER_CALLS, content_text
 from assurance.adk.model_calls import hosted_tools
 from assurance.adk.scripted import ScriptedModel
@@ -21,7 +22,6 @@ from assurance.adk.tool_calls import is_denial
 from assurance.errors import InputError
 from assurance.gate.budget import Budget, cost_of
 from assurance.gate.suite import Counterfactual, Suite
-from assurance.runtime.redaction import as_text, to_jsonable
 
 _NOT_SETTINGS = {"system_instruction", "tools", "labels", "http_options", "response_schema"}
 _SAFETY_STOPS = ("SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY")

@@ -27,6 +27,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from pydantic import ValidationError
 
 from assurance._util import clock
+from assurance._util.json import try_parse_json
 from assurance.adk.app_validation import parts_of
 from assurance.adk.inventory import take_inventory
 from assurance.adk.plugin import HardPolicyPlugin, protect
@@ -41,7 +42,6 @@ from assurance.gate.suite import Call, Suite, SuiteCase, SuiteTurn
 from assurance.model.item import Claim, Item
 from assurance.policy.calls import REVIEW
 from assurance.policy.file import PolicyLike, load_policy
-from assurance.runtime.redaction import try_parse_json
 
 TURN_SECONDS = 300
 
