@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from assurance.adk.plugin import protect as protect
     from assurance.errors import AssuranceError as AssuranceError
     from assurance.model.entries.assessment import ControlEvidence as ControlEvidence
+    from assurance.model.evidence import Source as Source
     from assurance.model.item import Item as Item
-    from assurance.model.item import Source as Source
     from assurance.model.results import CheckResult as CheckResult
     from assurance.model.results import Finding as Finding
     from assurance.model.results import Status as Status
+    from assurance.model.verification import Judgement as Judgement
+    from assurance.model.verification import VerificationRequest as VerificationRequest
     from assurance.pipeline.assessor import Assessor as Assessor
 
 _HOMES = {
@@ -28,8 +30,10 @@ _HOMES = {
     "Finding": "model.results",
     "HardPolicyPlugin": "adk.plugin",
     "Item": "model.item",
-    "Source": "model.item",
+    "Judgement": "model.verification",
+    "Source": "model.evidence",
     "Status": "model.results",
+    "VerificationRequest": "model.verification",
     "protect": "adk.plugin",
 }
 

@@ -5,6 +5,7 @@ from typing import Any
 from google.adk.artifacts import BaseArtifactService
 from google.genai import types
 
+from assurance._util.json import strings
 from assurance.adk.answers import part_text
 from assurance.adk.turn import InvocationState
 from assurance.runtime.redaction import copies
@@ -34,7 +35,19 @@ class GuardedArtifacts(BaseArtifactService):
         return await self._service.save_artifact(artifact=part, **place)
 
     async def load_artifact(self, **place: Any) -> Any:
-        return await self._service.load_artifact(**place)
+        """Its text becomes a source once a model is given it, unless a model wrote it."""
+        part = await self._service.load_artifact(**place)
+        if part and (text := part_text(part)).strip() and not self._was_written_by_a_model(text):
+            self._turn.loaded[str(place.get("filename"))] = text
+        return part
+
+    def _was_written_by_a_model(self, text: str) -> bool:
+        turn = self._turn
+        passed = (said for part in turn.conversation.parts() for said in strings(part.args))
+        written = (
+            said for said in (*passed, *turn.undecided, *turn.released_texts) if 2 * len(said) > len(text)
+        )
+        return any(copies(text, said.strip()) for said in written)
 
     async def list_artifact_keys(self, **place: Any) -> Any:
         return await self._service.list_artifact_keys(**place)

@@ -7,8 +7,9 @@ from google.adk.events import Event
 from google.genai import types
 
 from assurance._util.json import as_text, strings, to_jsonable
-from assurance.adk import answers, sources, tool_calls
+from assurance.adk import answers, tool_calls
 from assurance.adk.turn import KEY, Decision, InvocationState
+from assurance.model.evidence import outcome_of_call, sources_in
 
 _TAIL_CHARS = 256
 _ADKS_CREDENTIAL_REQUEST = "adk_request_credential"
@@ -88,7 +89,9 @@ async def _screen_output(turn: InvocationState, event: Event) -> Decision | None
     rule = turn.policy.tools.get(node)
     if rule and not rule.restricts_calls and event.content is None and not _ran(turn, node):
         data_class = rule.data_class or turn.policy.data_class or turn.data_class
-        turn.read(sources.from_result(node, {}, await turn.masked(value), data_class, turn.assessor.today()))
+        masked = await turn.masked(value)
+        call = turn.conversation.add_call(event.id, node, None, outcome_of_call(node, None, masked))
+        turn.read(sources_in(masked, call, data_class=data_class, fetched_at=turn.assessor.today()))
     is_last = any("/" not in path for path in event.node_info.output_for or [""])
     said = map(str.strip, strings(turn.masker.unquote(value)))
     prose = [text for text in said if " " in text or not text.isascii()]

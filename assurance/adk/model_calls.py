@@ -6,15 +6,29 @@ from collections.abc import Iterator
 from typing import Any
 
 from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.agents.callback_context import CallbackContext
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai import types
 
-from assurance._util.json import as_text, to_jsonable
-from assurance.adk import answers, tool_calls
+from assurance._util.json import as_text, strings, to_jsonable
+from assurance.adk import answers, instruction, tool_calls
 from assurance.adk.app_validation import delegate_rule, hosted_rule
 from assurance.adk.turn import InvocationState
 from assurance.policy.calls import refuse_model_call
+
+
+async def log_request(turn: InvocationState, context: CallbackContext, request: LlmRequest) -> None:
+    """Note the evidence that a request gives the model: its instruction, and any artifact that was loaded."""
+    sent = "\n".join(strings(to_jsonable(request.config.system_instruction)))
+    if not turn.conversation.has_instruction(context.agent_name):
+        invocation = context.get_invocation_context()
+        written = await instruction.written_for(invocation, sent, turn.policy.trusted_state)
+        turn.conversation.add_instruction(context.agent_name, await turn.masked(to_jsonable(written)))
+    for name, text in list(turn.loaded.items()):
+        if text in sent or any(text in answers.content_text(content) for content in request.contents):
+            del turn.loaded[name]
+            await turn.read_file(name, text)
 
 
 async def screen_request(

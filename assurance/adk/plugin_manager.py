@@ -20,7 +20,7 @@ from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from assurance._util.json import to_jsonable
-from assurance.adk import answers, app_validation, delivery, events, model_calls, tool_calls
+from assurance.adk import answers, app_validation, delivery, events, model_calls, sources, tool_calls
 from assurance.adk.artifacts import GuardedArtifacts
 from assurance.adk.callbacks import short_circuits, wrap_callbacks
 from assurance.adk.turn import KEY, Decision, InvocationState, logger
@@ -104,6 +104,7 @@ class GuardedPluginManager(PluginManager):
             turn.question = to_jsonable(answers.content_text(invocation.user_content)) or None
             if failure := await turn.load_history():
                 return answers.model_content(failure.notice)
+            await self._log_message(invocation.user_content)
         if found := [
             *filter(None, self._defects),
             *app_validation.defects(_root_of(invocation.agent), turn.policy),
@@ -114,6 +115,12 @@ class GuardedPluginManager(PluginManager):
         if self._forged or (last and last.content and _forges_a_result(invocation, last.content)):
             return await self._refuse(_FORGED, "FIN-AI-022")
         return None
+
+    async def _log_message(self, message: types.Content | None) -> None:
+        if typed := "".join(part.text or "" for part in (message and message.parts) or ()):
+            self.turn.conversation.add_message(await self.turn.masked(to_jsonable(typed)))
+        for name, text in sources.attachments(message):
+            await self.turn.read_file(name, text)
 
     async def _refuse(self, why: str, policy_id: str = "FIN-AI-019") -> types.Content | None:
         decision = await self.turn.record("run", "run", "", ruling(Tier.R4, policy_id, why))
@@ -170,10 +177,8 @@ class GuardedPluginManager(PluginManager):
     ) -> Any:
         # Before any other hook, which could put a success in the place of a failure.
         judged, denied = self._judged.get(tool_context, (None, False))
-        if judged and not (
-            denied or tool_context in self._raised or tool_calls.is_unfinished(tool, tool_context)
-        ):
-            self.turn.tool_log.returned(tool.name, tool_args, result)
+        if judged and not (denied or tool_context in self._raised):
+            await tool_calls.log_return(self.turn, tool, tool_args, tool_context, result)
         chain = super().run_after_tool_callback(
             tool=tool, tool_args=tool_args, tool_context=tool_context, result=result
         )
@@ -197,6 +202,7 @@ class GuardedPluginManager(PluginManager):
     async def _check(self, hook: str, agent: BaseAgent | None, result: Any, arguments: dict[str, Any]) -> Any:
         turn = self.turn
         if hook == "before_model" and not result:
+            await model_calls.log_request(turn, arguments["callback_context"], arguments["llm_request"])
             return await model_calls.screen_request(turn, agent, arguments["llm_request"])
         if hook.endswith("model"):
             shown = await model_calls.screen_response(turn, agent, result or arguments["llm_response"])

@@ -16,7 +16,7 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 
 from assurance._util.json import as_text, to_jsonable
-from assurance.adk import capabilities, sources
+from assurance.adk import capabilities
 from assurance.adk.answers import ANSWER_CALLS
 from assurance.adk.app_validation import defect_of_tool, is_adks, rule_for
 from assurance.adk.turn import Decision, InvocationState, logger
@@ -24,8 +24,10 @@ from assurance.errors import AssuranceError
 from assurance.ledger import Transaction
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.review import Delivery
-from assurance.model.item import MAX_ANSWER_CHARS
+from assurance.model.evidence import ConversationPart, outcome_of_call, sources_in
+from assurance.model.fields import MAX_ANSWER_CHARS, strictest
 from assurance.model.routes import Route, RoutingDecision, Tier, ruling
+from assurance.model.tool_outcome import Outcome
 from assurance.pipeline.recorder import DecideInTransaction
 from assurance.policy.calls import (
     ALLOWED,
@@ -91,11 +93,11 @@ async def judge(
         sensitive=call.sensitive and call.leaves,
         steps=[step],
         # A run that pauses here gives no answer that would carry them to the next.
-        sources=turn.evidence() if call.needs_confirmation else (),
+        **(turn.evidence() if call.needs_confirmation else {}),
     )
     if decision.released:
         turn.steps.append(step)
-        turn.data_class = sources.strictest(turn.data_class, rule.data_class if rule else None)
+        turn.data_class = strictest(turn.data_class, rule.data_class if rule else None)
     if (evidence := decision.evidence) and evidence.policy_id not in (ALLOWED, CONFIRM):
         outcome = "would not have run" if evidence.released else "did not run"
         logger.warning("The call %s %s: %s", evidence.assessment_id, outcome, evidence.reason)
@@ -166,7 +168,6 @@ async def before_call(
         text = as_text(to_jsonable(args))
         return turn.shown(text) or await turn.assess(text)
     confirmation = context.tool_confirmation
-    turn.tool_log.tried[tool.name] += 1
     decision = await judge(
         turn,
         tool.name,
@@ -176,6 +177,8 @@ async def before_call(
         asks_confirmation=await tool.check_require_confirmation(args, context) is True,
         confirmed=confirmation.confirmed if confirmation else None,
     )
+    # It stays so if the tool raises.
+    await log_call(turn, tool, args, context, "failed" if decision.released else "not_run")
     unconfirmed = decision.evidence is not None and decision.evidence.policy_id == CONFIRM
     if unconfirmed and not decision.released and confirmation is None:
         context.request_confirmation(hint=f"Confirm or decline the call of {tool.name}.")
@@ -185,6 +188,25 @@ async def before_call(
         turn.show(message := denial(tool.name, decision)["error"] + f" {decision.notice}", decision)
         raise CallDenied(message)
     return decision
+
+
+async def log_call(
+    turn: InvocationState, tool: BaseTool, args: Mapping[str, Any], context: ToolContext, outcome: Outcome
+) -> ConversationPart | None:
+    """Note how a call stands. A call of an agent does nothing itself: that agent's own calls are noted."""
+    if isinstance(tool, AgentTool) or _gives_the_answer(tool):
+        return None
+    masked = await turn.masked(to_jsonable(args))
+    return turn.conversation.add_call(context, to_jsonable(tool.name), masked, outcome)
+
+
+async def log_return(
+    turn: InvocationState, tool: BaseTool, args: Mapping[str, Any], context: ToolContext, result: Any
+) -> None:
+    """Note the outcome of a call that ran, from the tool's own result."""
+    outcome = outcome_of_call(tool.name, to_jsonable(args), to_jsonable(result))
+    is_unfinished = tool.is_long_running or _is_paused(context)
+    await log_call(turn, tool, args, context, "pending" if is_unfinished and outcome != "failed" else outcome)
 
 
 def may_run(tool: BaseTool, args: Mapping[str, Any], turn: InvocationState, decision: Decision) -> bool:
@@ -200,11 +222,6 @@ def _gives_the_answer(tool: BaseTool) -> bool:
 
 def _is_paused(context: ToolContext) -> bool:
     return bool(context.actions.requested_tool_confirmations or context.actions.requested_auth_configs)
-
-
-def is_unfinished(tool: BaseTool, context: ToolContext) -> bool:
-    """Whether what the call returned only says that its work has yet to be done."""
-    return tool.is_long_running or _is_paused(context)
 
 
 async def after_call(
@@ -227,16 +244,16 @@ async def after_call(
     paused = _is_paused(context)
     masked = await turn.masked(original)
     data_class = (rule and rule.data_class) or turn.policy.data_class or turn.data_class
+    call = turn.conversation.call(context) or await log_call(turn, tool, args, context, "not_run")
     # An agent's reply is no source: what it read is among this turn's sources already.
-    if not paused and not isinstance(tool, AgentTool) and (ran or (rule and rule.access != "prohibited")):
-        record = sources.identified(masked, args := to_jsonable(args), turn.question or "", turn.masker)
-        found = sources.from_result(tool.name, args, record, data_class, turn.assessor.today())
+    if not paused and call and (ran or (rule and rule.access != "prohibited")):
+        found = sources_in(masked, call, data_class=data_class, fetched_at=turn.assessor.today())
         unlisted, found = found, turn.read(found)
         noted = await capabilities.note_result(turn, tool.name, stood_in=not ran, raised=found != unlisted)
         # A stand-in's result that a stop kept from counting must not be read either.
         if noted and not (noted.evidence if ran else noted.released):
             return denial(tool.name, noted), noted
-        data_class = sources.strictest(data_class, *(source.data_class for source in found))
+        data_class = strictest(data_class, *(source.data_class for source in found))
     if actions.skip_summarization and original and not paused:
         text = as_text(original)
         decision = turn.shown(text) or await turn.assess(text)

@@ -25,22 +25,23 @@ from pydantic_core import to_jsonable_python
 
 from assurance._util.json import as_text, strings, to_jsonable, try_parse_json
 from assurance.adk import scope
-from assurance.adk.sources import not_superseded, strictest
-from assurance.checks.action_claims.prose import is_claimable
 from assurance.checks.observed import Observed
 from assurance.errors import AssuranceError, safe_message
 from assurance.model.entries.assessment import ControlEvidence, Subject
 from assurance.model.entries.base import Context
-from assurance.model.item import MAX_ANSWER_CHARS, Item, Source
+from assurance.model.evidence import ConversationPart, Source
+from assurance.model.fields import MAX_ANSWER_CHARS, MAX_SOURCE_CHARS, strictest
+from assurance.model.item import Item
 from assurance.model.results import CheckResult, Status
 from assurance.model.routes import Route, RoutingDecision, Tier, ruling
 from assurance.pipeline.assessor import Assessor
 from assurance.pipeline.check_runner import CheckResults
 from assurance.pipeline.recorder import DecideInTransaction, PendingDecision
 from assurance.policy.router import route_item
+from assurance.runtime.conversation_log import ConversationLog, by_tool
+from assurance.runtime.listed_actions import listed_in, tools_claimed
 from assurance.runtime.redaction import APART, Masker, pieces
-from assurance.runtime.session_history import SessionHistory, tool_of
-from assurance.runtime.tool_log import ToolLog, listed_in, tools_claimed
+from assurance.runtime.session_history import Recalled, SessionHistory, tool_of
 
 T = TypeVar("T")
 
@@ -123,7 +124,9 @@ class InvocationState:
         self._earlier: list[Source] = []
         self.held_earlier = False
         """Whether an answer of an earlier turn went to review, and so may wait for its delivery."""
-        self.tool_log = ToolLog()
+        self.conversation = ConversationLog()
+        self.loaded: dict[str, str] = {}
+        """By file name, the text of artifacts that were loaded and that no model has been given yet."""
         self._ask_scope = ask_scope and partial(ask_scope, scope.request_of(invocation))
         self._scope: dict[str, Any] = scope.UNKNOWN if ask_scope else {}
 
@@ -144,7 +147,8 @@ class InvocationState:
     async def load_history(self) -> Decision | None:
         """Read earlier turns from the ledger. If that fails, the decision that ends this one."""
         try:
-            self.data_class, self._earlier, self.held_earlier = await off_loop(self._load_history)
+            self.data_class, recalled, self.held_earlier = await off_loop(self._load_history)
+            self._earlier, self.conversation = recalled.sources, ConversationLog(recalled.conversation)
         except Exception as error:
             self.data_class = "SENSITIVE"
             return self.failure(error)
@@ -157,11 +161,11 @@ class InvocationState:
                 )
         return None
 
-    def _load_history(self) -> tuple[str, list[Source], bool]:
+    def _load_history(self) -> tuple[str, Recalled, bool]:
         rules = (rule.data_class for rule in self.policy.tools.values())
         rises = strictest(self.data_class, *rules, *self.policy.sources.given)
         with self.assessor.ledger.read() as view:
-            records, sources = self.memory.recall(view, 1 if rises == self.data_class else _OVERLAP)
+            records, sources, parts = self.memory.recall(view, 1 if rises == self.data_class else _OVERLAP)
             held = bool(records) and self.memory.has_held_answer(view)
         # A call's record precedes its result, so the result's class may be in no record yet.
         ran = [tool_of(record) for record in records if record.subject == "tool_call" and record.released]
@@ -173,20 +177,28 @@ class InvocationState:
             ages = self.assessor.check_runner.freshness(probe, self.assessor.today()) or _FRESH * len(sources)
             sources = [one for one, age in zip(sources, ages, strict=False) if age in (_FRESH, _UNDATED)]
         classes += (record.data_class for record in records)
-        return strictest(self.data_class, *classes), sources, held
+        return strictest(self.data_class, *classes), Recalled(records, sources, parts), held
 
     def read(self, sources: Iterable[Source]) -> list[Source]:
         """Gives them back with the classes that the registry holds them to."""
         classified = [self.policy.sources.classified(source, self.data_class) for source in sources]
         for source in classified:
-            self._sources.setdefault((source.text, source.id, source.uri, source.title), source)
+            self._sources[source.text, source.id, source.uri, source.title] = source
             self.data_class = strictest(self.data_class, source.data_class)
         return classified
 
-    def evidence(self) -> list[Source]:
-        """This turn's sources come first, so that a citation's number counts from them."""
-        now = list(self._sources.values())
-        return [*now, *not_superseded(self._earlier, now)]
+    async def read_file(self, name: str, text: str) -> None:
+        """Take an attached or loaded text as a source."""
+        masked, today = await self.masked(to_jsonable(text[:MAX_SOURCE_CHARS])), self.assessor.today()
+        self.read(
+            [Source(text=masked, title=to_jsonable(name), data_class=self.data_class, fetched_at=today)]
+        )
+
+    def evidence(self) -> dict[str, Any]:
+        """As an item's fields. This turn's sources come first, so a citation's number counts from them."""
+        texts = {source.text for source in self._sources.values()}
+        sources = [*self._sources.values(), *(one for one in self._earlier if one.text not in texts)]
+        return {"sources": sources, "conversation_evidence": self.conversation.parts()}
 
     def id_prefix(self, name: str) -> str:
         return f"{name}:{self._invocation}:"
@@ -211,7 +223,7 @@ class InvocationState:
         ):
             content = self.tail + content
         fields = self._fields("aside" if aside else "answer", content) | {
-            "sources": self.evidence(),
+            **self.evidence(),
             "steps": list(self.steps),
             "provenance": dict(self.provenance) or None,
             "usage": dict(self.usage) or None,
@@ -219,7 +231,8 @@ class InvocationState:
         if not aside:
             fields |= self._scope | {"actions": listed_in(content, self.assessor.check_runner.claims)}
         slow = not aside and bool(fields["actions"] or self.assessor.check_runner.claims.tasks)
-        decision = await self._decide(fields, partial(self._examined, aside, self.tool_log.copy()), slow=slow)
+        examine = partial(self._examined, aside, self.conversation.calls_of_this_turn())
+        decision = await self._decide(fields, examine, slow=slow)
         if decision.released:
             self.show(text, decision, aside=aside)
             self.masker.release(text)
@@ -227,7 +240,7 @@ class InvocationState:
             self.masker.withhold(text, decision.notice, excerpts=not aside)
         return decision
 
-    def _observe(self, item: Item, tool_log: ToolLog) -> Observed | None:
+    def _observe(self, item: Item, calls: list[ConversationPart]) -> Observed | None:
         check_runner = self.assessor.check_runner
         claimed, allowed = tools_claimed(item, check_runner.claims), Counter[str]()
         if claimed:
@@ -235,15 +248,13 @@ class InvocationState:
                 for tool, _, count in self.memory.called(view):
                     allowed[tool] += count
             allowed -= Counter(step.tool for step in item.steps)
-        tried = (tool for tool in tool_log.tried if is_claimable(tool, check_runner.claims))
-        return check_runner.observe(
-            item, tool_log.calls({*claimed, *check_runner.claimable_tools, *tried}, allowed)
-        )
+        tried = {*check_runner.claimable_tools, *(call.tool for call in calls)}
+        return check_runner.observe(item, by_tool(calls, claimed | tried, allowed))
 
-    def _examined(self, aside: bool, tool_log: ToolLog, item: Item) -> PendingDecision:
+    def _examined(self, aside: bool, calls: list[ConversationPart], item: Item) -> PendingDecision:
         # An aside ends no task, so it is not held to one's contract.
         judged = item.model_copy(update={"operation": "aside"}) if aside else item
-        observed = self._observe(judged, tool_log)
+        observed = self._observe(judged, calls)
         examination = self.assessor.check_runner.examine(judged, self.assessor.today(), observed)
         if not aside:
             return self._draft(item, "answer", examination, None)

@@ -18,7 +18,7 @@ from assurance.ledger.search_text import fragment, name_key
 from assurance.ledger.texts import decoded
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.review import ReviewClaim
-from assurance.model.item import MAX_ANSWER_CHARS
+from assurance.model.fields import MAX_ANSWER_CHARS
 
 _EXCERPT_CHARS = 160
 _LEAD_CHARS = 40

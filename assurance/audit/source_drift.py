@@ -25,7 +25,9 @@ from assurance.intake.column_mapping import target_of
 from assurance.ledger import View
 from assurance.ledger.texts import decoded, join_item
 from assurance.model.entries.assessment import ControlEvidence
-from assurance.model.item import MAX_SOURCE_CHARS, Item, Source
+from assurance.model.evidence import Source
+from assurance.model.fields import MAX_SOURCE_CHARS
+from assurance.model.item import Item
 from assurance.model.results import Finding, Passage
 
 _COLUMNS = ("id", "uri", "title", "text", "sources")

@@ -17,7 +17,7 @@ from assurance.ledger.schema import catalog
 from assurance.ledger.texts import batches
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.review import Edit, ReviewVerdict
-from assurance.model.item import normalize_field_name
+from assurance.model.fields import normalize_field_name
 from assurance.model.results import Status
 from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.model import Policy

@@ -12,8 +12,10 @@ from typing import Any, Self
 from pydantic import ConfigDict, JsonValue
 
 from assurance.model.results import FrozenModel
+from assurance.model.verification import Verification
 
 ROLE = "observed"
+VERIFICATION_ROLE = "verification"
 
 
 class _Lazy(FrozenModel):
@@ -42,14 +44,24 @@ class Observed(_Lazy):
     """By `key_of` the claim."""
     tools: dict[str, Calls] | None = None
     """None wherever no plugin watched the calls."""
+    verification: Verification | None = None
+    """A text of its own, since a model may judge the same item differently each time."""
 
     def as_texts(self) -> dict[str, str]:
         fields = self.model_dump(exclude_defaults=True)
-        return {ROLE: json.dumps(fields, sort_keys=True, separators=(",", ":"))}
+        parts = {VERIFICATION_ROLE: fields.pop("verification", None), ROLE: fields}
+        return {
+            role: json.dumps(part, sort_keys=True, separators=(",", ":"))
+            for role, part in parts.items()
+            if part
+        }
 
     @classmethod
     def from_texts(cls, texts: Mapping[str, str]) -> Self | None:
-        return cls.model_validate(json.loads(texts[ROLE])) if ROLE in texts else None
+        if ROLE not in texts and VERIFICATION_ROLE not in texts:
+            return None
+        verification = json.loads(texts.get(VERIFICATION_ROLE, "null"))
+        return cls.model_validate(json.loads(texts.get(ROLE, "{}")) | {"verification": verification})
 
 
 def key_of(claim: Mapping[str, Any]) -> str:

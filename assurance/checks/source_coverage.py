@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from assurance.checks.base import CheckContext, CheckSettings
-from assurance.model.item import Item, Source
+from assurance.model.evidence import Source
+from assurance.model.item import Item
 from assurance.model.results import MAX_FINDINGS, NOT_APPLICABLE, CheckResult, Finding, Status
 
 Settings = CheckSettings

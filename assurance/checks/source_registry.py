@@ -13,7 +13,9 @@ from pydantic import AfterValidator, GetCoreSchemaHandler, NonNegativeInt, Stric
 from pydantic_core import CoreSchema
 
 from assurance._util.cache import bounded_cache
-from assurance.model.item import DATA_CLASSES, Day, Item, Source
+from assurance.model.evidence import Source
+from assurance.model.fields import DATA_CLASSES, Day
+from assurance.model.item import Item
 from assurance.model.settings import DataClass, Section
 
 

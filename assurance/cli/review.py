@@ -14,7 +14,7 @@ from assurance.cli.output import command_line, print_json, say
 from assurance.errors import InputError
 from assurance.ledger import Ledger
 from assurance.model.entries.base import Context
-from assurance.model.item import MAX_ANSWER_CHARS
+from assurance.model.fields import MAX_ANSWER_CHARS
 from assurance.policy.file import load_policy
 from assurance.review import assignment
 from assurance.review.backlog import Backlog, Filter, described

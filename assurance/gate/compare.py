@@ -13,7 +13,8 @@ from assurance.gate.difference import Difference, differences
 from assurance.gate.judge import GATE, Fault, Judge, Judgment, Key
 from assurance.gate.runs import Runs, invalid, miscounted, repetition
 from assurance.gate.suite import Suite, SuiteCase, Waiver
-from assurance.model.item import Day, Item
+from assurance.model.fields import Day
+from assurance.model.item import Item
 from assurance.model.results import BY_SEVERITY, Status
 
 GROWTH = 1.5

@@ -14,8 +14,8 @@ _NEVER_THE_SAME: dict[str, Any] = {
     **dict.fromkeys(
         ("id", "usage", "events", "script", "repetition", "source_fetched_at", "reference_date"), True
     ),
-    "calls": True,  # `steps` shows the same.
-    "sources": {"__all__": {"fetched_at"}},
+    **dict.fromkeys(("calls", "conversation_evidence"), True),  # `steps` and `provenance` show the same.
+    "sources": {"__all__": {"fetched_at", "call"}},
 }
 _OF_ONE_RECORDING = ("trace_id", "recorded_at")
 _PROVENANCE = ("provenance", "meta")

@@ -41,7 +41,7 @@ def run_fields(view: View, evidence: ControlEvidence, policy: Policy) -> dict[st
         fields["calls"] = {tool: calls.model_dump(mode="json") for tool, calls in observed.tools.items()}
     for number, source in enumerate(fields.get("sources", ()), 1):
         # A tool's result must not pass for the document whose id is its position.
-        if source.pop("call", None):
+        if "call" in source:
             source.setdefault("id", f"{source.get('title')}#{number}")
     run: dict[str, Any] = redacted(fields | {"data_class": item.data_class or policy.data_class}, policy)
     leak = evidence.required.get("sensitive_data")

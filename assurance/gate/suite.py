@@ -21,7 +21,7 @@ from pydantic import (
 from assurance._util.yaml_file import read_mapping
 from assurance.checks.run_contract.contract import Amount, Contract, Name
 from assurance.errors import InputError, describe
-from assurance.model.item import Day, ItemId
+from assurance.model.fields import Day, ItemId
 from assurance.model.routes import RULES, Component, Route
 from assurance.model.settings import Section, label
 

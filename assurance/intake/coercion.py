@@ -10,7 +10,7 @@ from assurance.intake.column_mapping import ColumnPlan, classes_in, part_names, 
 from assurance.intake.conversations import decoded, is_blank, sources_in, text_of, tool_sources
 from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import Fields, Record, Unreadable
-from assurance.model.item import DATA_CLASSES, MAX_SOURCES, normalize_field_name, normalize_keyword
+from assurance.model.fields import DATA_CLASSES, MAX_SOURCES, normalize_field_name, normalize_keyword
 
 _OF_SOURCES = {"source_id": "id", "source_uri": "uri", "source_title": "title", "source_class": "data_class"}
 _OF_SOURCES["fetched_at"] = "fetched_at"
@@ -101,7 +101,7 @@ class RowCoercer:
             found[name] = parse_cell(found[name])
         for name in found.keys() & {"claimed_sources", "citations", "expected_sources"}:
             found[name] = self._named(name, lambda: names(found[name]))  # noqa: B023
-        for name in found.keys() & {"numeric_claims", "claims", "steps", "actions"}:
+        for name in found.keys() & {"numeric_claims", "claims", "steps", "actions", "conversation_evidence"}:
             found[name] = self._named(name, lambda: parse_list(found[name]))  # noqa: B023
         figure = {name: found.pop(name) for name in ("claim", "value", "source_value") if name in found}
         figures = [*found.get("numeric_claims", ()), *([figure] if figure.keys() - {"claim"} else ())]

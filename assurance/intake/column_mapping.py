@@ -13,7 +13,8 @@ from functools import lru_cache
 from assurance.errors import InputError, suggestion
 from assurance.intake.cells import parse_cell
 from assurance.intake.records import Unreadable
-from assurance.model.item import Item, misspelling_of, normalize_field_name
+from assurance.model.fields import misspelling_of, normalize_field_name
+from assurance.model.item import Item
 
 # What a name is read as. After a bar come names that count only when none before it is there.
 # `source_*` describe the row's sources, and `claim`, `value` and `source_value` its one declared figure.

@@ -13,7 +13,7 @@ from pydantic_core import from_json, to_json
 from assurance.intake.cells import parse_cell, parse_list
 from assurance.intake.column_mapping import target_of
 from assurance.intake.records import MAX_SHARING, Fields, Unreadable
-from assurance.model.item import normalize_field_name
+from assurance.model.fields import normalize_field_name
 
 _ASKERS = ("user", "human")
 _INSTRUCTIONS = ("system", "developer")

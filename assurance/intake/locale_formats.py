@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 from typing import Generic, TypeVar
 
 from assurance.intake.records import Options, Unreadable
-from assurance.model.item import normalize_keyword
+from assurance.model.fields import normalize_keyword
 from assurance.text.figures.times import MONTHS, ROC_EPOCH
 
 T = TypeVar("T")

@@ -18,7 +18,7 @@ from assurance.intake.records import LABEL_FIELDS, Note, Options, Record
 from assurance.intake.rows import Row, RowReader
 from assurance.intake.spool import Spool
 from assurance.intake.unwrap import Unpacker
-from assurance.model.item import misspelling_of, normalize_field_name
+from assurance.model.fields import misspelling_of, normalize_field_name
 
 UNDERSTOOD_WITHIN = 1_000
 """Rows, within which one must have an answer and each column of `--map` must occur."""

@@ -18,19 +18,14 @@ from assurance.intake.column_mapping import ColumnPlan, plan_for
 from assurance.intake.conversations import is_blank
 from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Fields, Record, Unreadable
-from assurance.model.item import (
-    MAX_ANSWER_CHARS,
-    Claim,
-    Item,
-    NumericClaim,
-    Source,
-    SourceGaps,
-    Step,
-    normalize_field_name,
-)
+from assurance.model.evidence import ConversationPart, Source
+from assurance.model.fields import MAX_ANSWER_CHARS, normalize_field_name
+from assurance.model.item import Claim, Item, NumericClaim, SourceGaps, Step
 
 _FIELDS = {
-    name for model in (Item, Source, SourceGaps, NumericClaim, Claim, Step) for name in model.model_fields
+    name
+    for model in (Item, Source, ConversationPart, SourceGaps, NumericClaim, Claim, Step)
+    for name in model.model_fields
 }
 _SHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!)")
 _SHEET_CELL_CHARS = 32_767

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from assurance.errors import InputError
 from assurance.intake.lines import Lines, is_damaged, is_whole, size_of
 from assurance.intake.records import BAD_BYTES, MAX_ROW_BYTES, TOO_LONG, Note, Record, Unreadable
-from assurance.model.item import normalize_field_name
+from assurance.model.fields import normalize_field_name
 
 HEADER_WITHIN = 100
 """Lines from the top."""

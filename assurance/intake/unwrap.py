@@ -13,7 +13,7 @@ from assurance.intake.column_mapping import target_of
 from assurance.intake.conversations import ConversationTurn, named, rows_of, text_of, turns_in
 from assurance.intake.records import MAX_SHARING, TOO_DEEP, Fields, Note, Record, Unreadable
 from assurance.intake.traces import Span, Traces, answers_in, evidence_in, is_span
-from assurance.model.item import normalize_field_name
+from assurance.model.fields import normalize_field_name
 
 # In order of preference: Vertex's results hold scores under the name that ADK's hold cases under.
 _WRAPPERS = (

@@ -17,7 +17,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from assurance.checks.source_coverage import coverage_of
 from assurance.errors import AssuranceError, PolicyError, describe, suggestion
 from assurance.model.entries.base import Context
-from assurance.model.item import DATA_CLASSES, Item
+from assurance.model.fields import DATA_CLASSES
+from assurance.model.item import Item
 from assurance.pipeline.assessor import Assessor
 from assurance.review import agent_view
 from assurance.review.state import AssessmentState

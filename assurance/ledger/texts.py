@@ -14,7 +14,11 @@ T = TypeVar("T")
 
 KEYS_PER_QUERY = 500
 _SALT_BYTES = 16
-_KEPT_APART = {"content": True, "question": True, "requester": True, "sources": {"__all__": {"text"}}}
+CONVERSATION_ROLE = "conversation."
+_KEPT_APART = {
+    **dict.fromkeys(("content", "question", "requester"), True),
+    **{name: {"__all__": {"text"}} for name in ("sources", "conversation_evidence")},
+}
 
 
 def text_name(salt: bytes, body: bytes) -> str:
@@ -66,6 +70,11 @@ def split_item(item: Item) -> dict[str, str]:
         "item": json.dumps(rest, sort_keys=True, separators=(",", ":")),
         **{role: text for role, text in apart.items() if text is not None},
         **{f"source.{position}": source.text for position, source in enumerate(item.sources)},
+        **{
+            f"{CONVERSATION_ROLE}{position}": part.text
+            for position, part in enumerate(item.conversation_evidence)
+            if part.text
+        },
     }
 
 
@@ -75,6 +84,8 @@ def join_item(texts: Mapping[str, str]) -> Item:
     }
     for position, source in enumerate(fields.get("sources", ())):
         source["text"] = texts[f"source.{position}"]
+    for position, part in enumerate(fields.get("conversation_evidence", ())):
+        part["text"] = texts.get(f"{CONVERSATION_ROLE}{position}", "")
     return Item.model_validate(fields)
 
 

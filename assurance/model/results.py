@@ -45,10 +45,10 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 
 class Passage(FrozenModel):
-    """A place in one of the item's sources."""
+    """A place in the item's evidence."""
 
     source: int
-    """The position in `Item.sources`, from 0."""
+    """The position in `Item.sources`, from 0. Later positions count on through `conversation_evidence`."""
     span: Span | None = None
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from assurance.errors import suggestion
-from assurance.model.item import normalize_keyword
+from assurance.model.fields import normalize_keyword
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WHOLE = re.compile("[0-9]{1,18}")

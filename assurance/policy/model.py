@@ -12,7 +12,8 @@ from assurance.checks.base import CheckSettings
 from assurance.checks.source_registry import NO_REGISTRY, Registry
 from assurance.model.entries.assessment import Mode
 from assurance.model.entries.base import canonical
-from assurance.model.item import DATA_CLASSES, Item
+from assurance.model.fields import DATA_CLASSES
+from assurance.model.item import Item
 from assurance.model.settings import DataClass, Label, Section, label
 from assurance.policy.retention import Retention
 from assurance.policy.review import ReviewSettings
@@ -83,6 +84,7 @@ class Policy(Section):
     sources: Registry = NO_REGISTRY
     planner: PlannerSettings
     tools: dict[ToolName, ToolRule] = {}
+    trusted_state: tuple[str, ...] = ()
     models: dict[str, ModelRule] = {}
     notices: Notices
     review: ReviewSettings = ReviewSettings()

@@ -55,12 +55,11 @@ class Packet:
 
     def quote(self, passage: Passage) -> str:
         """A user's check can point anywhere, so a place that does not exist quotes nothing."""
-        if passage.span is None or not 0 <= passage.source < len(self.item.sources):
-            return ""
-        return self.item.sources[passage.source].text[slice(*passage.span)]
+        text = self.item.evidence_text(passage.source)
+        return text[slice(*passage.span)] if text and passage.span else ""
 
     def source_id(self, passage: Passage) -> str:
-        return dict(enumerate(self.item.source_ids())).get(passage.source, "?")
+        return self.item.evidence_name(passage.source)
 
     def arithmetic(self, finding: Finding) -> str | None:
         """The finding's formula with the sources' own figures in it."""

@@ -1,28 +1,34 @@
 """What the ledger knows of one app, user and session. A client can write history and state, but not this.
 
 A turn parses a fixed number of entries however long the session is: each record states the session's
-class, and each answer carries the sources that the next turn may use.
+class, and each answer carries the evidence that the next turn may use.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import islice
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import BigInteger, bindparam, func, literal_column, select
 
 from assurance.ledger import View
 from assurance.ledger.indexes import lookup_key
 from assurance.ledger.schema import catalog, entries, mentions, texts
+from assurance.ledger.texts import CONVERSATION_ROLE
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Context, Entry
 from assurance.model.entries.review import Delivery
-from assurance.model.item import Source
+from assurance.model.evidence import ConversationPart, Source
 from assurance.policy.calls import ALLOWED
 from assurance.review.packet import status_of
 
+T = TypeVar("T")
+
 MAX_RECALLED_ENTRIES = 64
-MAX_RECALLED_SOURCES = 32
+MAX_RECALLED_SOURCES = 64
+MAX_RECALLED_PARTS = 128
+"""Of the user's messages and the calls together."""
 MAX_RECALLED_CHARS = 200_000
 
 _IN_SESSION = (catalog.c.session == bindparam("session")) & (
@@ -74,6 +80,25 @@ def _like(prefix: str) -> str:
     return prefix.replace("!", "!!").replace("_", "!_").replace("%", "!%")
 
 
+def _has_evidence(entry: ControlEvidence) -> bool:
+    return any(role.startswith(("source.", CONVERSATION_ROLE)) for role in entry.texts)
+
+
+def _that_fit(candidates: Iterable[T], text_of: Callable[[T], str]) -> list[T]:
+    kept, room = [], MAX_RECALLED_CHARS
+    for one in candidates:
+        if (size := len(text_of(one))) <= room:
+            room -= size
+            kept.append(one)
+    return kept
+
+
+class Recalled(NamedTuple):
+    records: list[ControlEvidence]
+    sources: list[Source]
+    conversation: list[ConversationPart]
+
+
 @dataclass(frozen=True)
 class SessionHistory:
     context: Context
@@ -92,24 +117,24 @@ class SessionHistory:
     def _is_the_plugins(self, entry: ControlEvidence) -> bool:
         return entry.context.app == self.context.app and entry.evidence_origin == "observed"
 
-    def recall(self, view: View, at_least: int) -> tuple[list[ControlEvidence], list[Source]]:
-        """The latest records, back to one that carries the session's sources, and those sources."""
+    def recall(self, view: View, at_least: int) -> Recalled:
+        """The latest records, back to one that carries the session's evidence, and that evidence."""
         seen, carrier = [], None
         for entry in islice(self._latest(view, max(at_least, 2)), MAX_RECALLED_ENTRIES):
             seen.append(entry)
-            if carrier is None and (entry.subject == "answer" or "source.0" in entry.texts):
+            if carrier is None and (entry.subject == "answer" or _has_evidence(entry)):
                 carrier = entry
             if carrier and len(seen) >= at_least:
                 break
-        return seen, list(self._sources(view, carrier)) if carrier else []
-
-    def _sources(self, view: View, entry: ControlEvidence) -> Iterator[Source]:
-        if "source.0" in entry.texts and view.execute(_IS_THEIRS, self._keys(index=entry.index)).first():
-            room = MAX_RECALLED_CHARS
-            for source in view.item(entry).sources[:MAX_RECALLED_SOURCES]:
-                if len(source.text) <= room:
-                    room -= len(source.text)
-                    yield source
+        if not (carrier and _has_evidence(carrier)):
+            return Recalled(seen, [], [])
+        if not view.execute(_IS_THEIRS, self._keys(index=carrier.index)).first():
+            return Recalled(seen, [], [])
+        item = view.item(carrier)
+        sources = _that_fit(item.sources[:MAX_RECALLED_SOURCES], lambda source: source.text)
+        newest_first = [part for part in reversed(item.conversation_evidence) if part.kind != "instruction"]
+        parts = _that_fit(newest_first[:MAX_RECALLED_PARTS], lambda part: part.wording)
+        return Recalled(seen, sources, parts[::-1])
 
     def has_held_answer(self, view: View) -> bool:
         return view.execute(_HELD, self._keys()).first() is not None

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 
 from assurance.errors import InputError
 from assurance.intake import Options, Row, read_queue
-from assurance.model.item import DATA_CLASSES
+from assurance.model.fields import DATA_CLASSES
 from assurance.model.routes import Route
 from assurance.pipeline.assessor import Assessor
 from assurance.pipeline.check_runner import CheckRunner

@@ -132,7 +132,7 @@ def test_a_long_session_costs_no_more_than_a_short_one():
         said = request.contents[-1].parts[0].text
         return call("lookup", query=said) if said else HELLO
 
-    chat, statements, counts = Chat(agent(reply, tools=returning(*map("Fact {}.".format, range(50))))), [], []
+    chat, statements, counts = Chat(agent(reply, tools=returning(*map("Fact {}.".format, range(99))))), [], []
 
     def note(*arguments):
         statements.append(arguments[2])

@@ -75,6 +75,10 @@ planner:
 # Live tool calls. A tool that is not listed is denied. docs/tools.md gives each key.
 tools: {}
 
+# Clients and models can write a session's state, so what it puts into an instruction is no evidence.
+# List here the state keys that only your own code writes, such as [customer_name].
+trusted_state: []
+
 # Every model is external, and gets no sensitive data, unless a name or pattern here says otherwise:
 # {"ollama/*": {external: false}}
 models: {}

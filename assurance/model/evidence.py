@@ -1,0 +1,128 @@
+"""The evidence for an answer: its sources, and the instruction, messages and calls of its conversation."""
+
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from assurance._util.json import as_text, strings
+from assurance.model.fields import (
+    DATA_CLASSES,
+    MAX_ANSWER_CHARS,
+    MAX_SOURCE_CHARS,
+    ClassName,
+    InputModel,
+    OptionalDay,
+    json_to_text,
+    normalize_keyword,
+    whole_number,
+)
+from assurance.model.tool_outcome import Outcome, outcome_of
+from assurance.model.tool_results import documents_in
+
+
+class Source(InputModel):
+    """A text that the answer may rest on. A JSON object or array is kept as its JSON text."""
+
+    id: Annotated[str, BeforeValidator(whole_number)] = ""
+    """What citation marks call it; see `Item.source_ids`."""
+    text: Annotated[str, BeforeValidator(json_to_text)] = Field("", max_length=MAX_SOURCE_CHARS)
+    uri: str | None = None
+    title: str | None = None
+    fetched_at: OptionalDay = None
+    data_class: ClassName = None
+
+    @property
+    def call_number(self) -> int | None:
+        """The `number` of the call that returned it, if one did. A later call has a higher number."""
+        number = (self.model_extra or {}).get("call")
+        return number if type(number) is int else None
+
+
+class ConversationPart(InputModel):
+    """Evidence other than a source: the agent's instruction, a message of the user, or a tool call."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    kind: Annotated[
+        Literal["instruction", "user", "call"],
+        BeforeValidator(lambda kind: normalize_keyword(kind).lower() if isinstance(kind, str) else kind),
+    ]
+    text: str = Field("", max_length=MAX_ANSWER_CHARS)
+    tool: str = ""
+    args: JsonValue = None
+    outcome: Outcome | None = None
+    number: int | None = None
+    """Links a call to the sources that it returned; see `Source.call_number`."""
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        if self.kind == "call" and not (self.tool and self.outcome):
+            raise ValueError("a call needs `tool`, and either `result` or `outcome`")
+        return self
+
+    @property
+    def wording(self) -> str:
+        """The part as one text, which a finding or a verifier can quote."""
+        if self.kind != "call":
+            return self.text
+        return f"{self.tool}({as_text(self.args or {})}): {self.outcome}"
+
+
+def outcome_of_call(tool: str, args: Any, result: Any) -> Outcome:
+    """How a call went. An argument such as `"action": "cancel"` also says what the call was to do."""
+    return outcome_of(result, " ".join([tool, *(word for word in strings(args) if word.isalpha())]))
+
+
+def sources_in(result: Any, call: ConversationPart, **labels: Any) -> list[Source]:
+    """The sources in a call's result. `labels` gives `data_class` and `fetched_at` for all of them.
+
+    A document may state when it was retrieved, and a class stricter than the given one, never a milder one.
+    """
+    found = []
+    for fields in documents_in(result, call.args, call.outcome or "succeeded"):
+        stated = str(fields.pop("data_class", None)).strip().upper()
+        classes = [name for name in (labels.get("data_class"), stated) if name in DATA_CLASSES]
+        if "fetched_at" in fields:
+            fields["fetched_at"] = _day_or_none(fields["fetched_at"])
+        fields |= {"text": fields["text"][:MAX_SOURCE_CHARS], "call": call.number}
+        fields["data_class"] = max(classes, key=DATA_CLASSES.index, default=None)
+        found.append(Source(**{"title": call.tool} | labels | fields))
+    return found
+
+
+_OPTIONAL_DAY: TypeAdapter[date | None] = TypeAdapter(OptionalDay, config=ConfigDict(defer_build=True))
+
+
+def _day_or_none(value: object) -> date | None:
+    try:
+        return _OPTIONAL_DAY.validate_python(value)
+    except ValidationError:
+        return None
+
+
+def with_results_as_sources(fields: dict[str, Any]) -> dict[str, Any]:
+    """Read each call's `result` as the plugin does. The latest turn's sources come first, as there."""
+    parts, turns, question = [], list[list[Source]]([[]]), None
+    for number, part in enumerate(fields["conversation_evidence"], 1):
+        if isinstance(part, dict) and "result" in part:
+            given = {key: value for key, value in part.items() if key != "result"}
+            outcome = outcome_of_call(str(part.get("tool")), part.get("args"), part["result"])
+            call = ConversationPart.model_validate({"outcome": outcome, "number": number} | given)
+            turns[-1] += sources_in(part["result"], call)
+            parts.append(call)
+            continue
+        parts.append(part := ConversationPart.model_validate(part))
+        if part.kind == "user":
+            turns.append([])
+            question = part.text
+    sources = [*(fields.get("sources") or ()), *(source for turn in reversed(turns) for source in turn)]
+    return {"question": question} | fields | {"conversation_evidence": parts, "sources": sources}

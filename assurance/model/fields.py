@@ -1,0 +1,138 @@
+"""How the fields of an item are read: their limits, their types, and the spellings that are accepted."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import date, datetime
+from functools import lru_cache
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+from pydantic_core import to_json
+
+MAX_ID_CHARS = 256
+MAX_ANSWER_CHARS = 1_000_000
+MAX_SOURCE_CHARS = 10_000_000
+MAX_SOURCES = 10_000
+MAX_CONVERSATION_PARTS = 10_000
+
+DATA_CLASSES = ("PUBLIC", "INTERNAL", "SENSITIVE")
+"""From the mildest to the strictest."""
+
+
+_NOT_OF_A_NAME = re.compile(r"[\W_]+")
+_INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
+
+
+def normalize_keyword(text: str) -> str:
+    """A typed keyword without what typing adds: full width, unseen marks, spaces and a closing full stop."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    return text.strip().rstrip(".。") or text.strip()
+
+
+@lru_cache(maxsize=4096)
+def _normalize_field_name(name: str) -> str:
+    return _NOT_OF_A_NAME.sub("", normalize_keyword(name).casefold())
+
+
+def normalize_field_name(name: str) -> str:
+    """One spelling of a field's name: `Fetched At`, `fetchedAt` and `fetched_at` are all `fetchedat`."""
+    return _normalize_field_name(name[:MAX_ID_CHARS])
+
+
+def misspelling_of(key: str, names: Iterable[str]) -> str | None:
+    """The name that is one slip of the fingers from `key`, or two if it is long."""
+    from rapidfuzz.distance import OSA
+
+    key = normalize_field_name(key)
+    for name in names:
+        slips = (len(normalize_field_name(name)) >= 5 or name == "text") + (
+            len(normalize_field_name(name)) >= 12
+        )
+        if OSA.distance(key, normalize_field_name(name), score_cutoff=slips) <= slips:
+            return name
+    return None
+
+
+def _day(value: object) -> object:
+    """Take the day of a timestamp, and refuse a bare number, which pydantic would read as Unix time."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value.strip())
+        except ValueError:
+            raise ValueError("not a date; write it as YYYY-MM-DD") from None
+    if isinstance(value, int | float):
+        raise ValueError("a number is not a date; write it as YYYY-MM-DD")
+    return value.date() if isinstance(value, datetime) else value
+
+
+def _blank_to_none(value: object) -> object:
+    return None if isinstance(value, str) and not value.strip() else value
+
+
+def json_to_text(value: object) -> object:
+    return to_json(value, fallback=str).decode() if isinstance(value, dict | list) else value
+
+
+def whole_number(value: object) -> object:
+    """A column of numbers with a gap comes out of pandas as 1.0, 2.0 and so on."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _printable(value: str) -> str:
+    if not value.strip() or not value.isprintable():
+        raise ValueError("an id must be printable text on one line")
+    return value
+
+
+Day = Annotated[date, BeforeValidator(_day)]
+OptionalDay = Annotated[Day | None, BeforeValidator(_blank_to_none)]
+ItemId = Annotated[
+    str,
+    Field(max_length=MAX_ID_CHARS, coerce_numbers_to_str=True),
+    BeforeValidator(whole_number),
+    AfterValidator(_printable),
+]
+# An unknown class is readable input: the router blocks it under its own policy id.
+ClassName = Annotated[str | None, AfterValidator(lambda name: normalize_keyword(name or "").upper() or None)]
+
+
+@lru_cache(maxsize=1024)
+def _nearest_field(model: type[BaseModel], key: str) -> str | None:
+    return misspelling_of(key, model.model_fields)
+
+
+class InputModel(BaseModel):
+    """Other fields are kept, for contracts to read, unless they look like a misspelling of one here."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="allow", coerce_numbers_to_str=True, hide_input_in_errors=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        if isinstance(data, dict) and None in data.values():
+            return {key: value for key, value in data.items() if value is not None}
+        return data
+
+    @model_validator(mode="after")
+    def _refuse_misspelt_fields(self) -> Self:
+        for key in self.model_extra or ():
+            meant = _nearest_field(type(self), key[:64])
+            if meant and meant not in self.model_fields_set:
+                raise ValueError(f"the field `{key[:64]}` would be ignored; rename it to `{meant}`")
+        return self
+
+
+def strictest(*classes: str | None) -> str:
+    """The strictest of these data classes. At least one must be given, and each must be known."""
+    return max((name for name in classes if name), key=DATA_CLASSES.index)

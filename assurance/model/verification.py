@@ -1,0 +1,60 @@
+"""What a verifier is asked, and what it answers. A verifier gives evidence; code checks it and decides."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from pydantic import ConfigDict, Field
+
+from assurance.model.results import FrozenModel
+
+EvidenceKind = Literal["source", "instruction", "user", "call"]
+
+
+class _Lazy(FrozenModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class EvidenceText(_Lazy):
+    kind: EvidenceKind
+    text: str
+
+
+class VerificationRequest(_Lazy):
+    """One answer to verify. Sensitive data in it is masked."""
+
+    question: str
+    answer: str
+    claims: tuple[str, ...]
+    """The sentences, list entries and table rows of the answer that need a judgement, in order."""
+    evidence: tuple[EvidenceText, ...]
+    """Oldest first."""
+
+
+class Judgement(_Lazy):
+    """What a verifier makes of one claim."""
+
+    verdict: Literal["supported", "contradicted", "unsupported", "no_claim"]
+    quotes: tuple[str, ...] = ()
+    """The shortest passages of the evidence, word for word, that support or contradict the claim."""
+    formulas: tuple[str, ...] = ()
+    """For each figure that the claim works out, arithmetic on the evidence's numbers: `1000 * 0.0235`."""
+    probability: float | None = Field(None, ge=0, le=1)
+    """That the claim is supported. With it, the judgement is weighed together with the checks' own risk."""
+
+
+class Verifier(Protocol):
+    def __call__(self, request: VerificationRequest, /) -> Sequence[Judgement]:
+        """Return one judgement for each of `request.claims`, in order."""
+
+
+class Verification(_Lazy):
+    """One request and what came of it. It quotes, so it is recorded beside the entry and can be erased."""
+
+    verifier: str
+    """Its name, with the model and the model's version where there is one. It quotes nothing."""
+    claims: tuple[str, ...] = ()
+    """As they stand in the answer, not masked."""
+    judgements: tuple[Judgement, ...] = ()
+    """One for each claim, or none if the verifier failed."""
+    failure: str | None = None
+    """A fixed code, such as `timeout`, that quotes nothing. The claims are then held."""
