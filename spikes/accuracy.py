@@ -27,8 +27,9 @@ from assurance import Assessor
 from assurance.checks import claim_support
 from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import model
+from assurance.checks.evidence import passages
 from assurance.checks.numeric_claim_check import figure_results
-from assurance.checks.segmentation import passages, statements
+from assurance.checks.segmentation import statements
 from assurance.model.results import Status
 from assurance.text.words import terms
 

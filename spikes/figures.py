@@ -21,8 +21,9 @@ from pathlib import Path
 from typing import Any
 
 from assurance.checks.base import CheckContext
+from assurance.checks.evidence import passages
 from assurance.checks.numeric_claim_check import FigureStatus, Settings, check, figure_results
-from assurance.checks.segmentation import passages, statements
+from assurance.checks.segmentation import statements
 from assurance.model.item import Item
 from assurance.model.results import CheckResult, Status
 

@@ -21,13 +21,14 @@ from scipy.optimize import minimize
 from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import model
 from assurance.checks.claim_support.features import StatementFeatures, measure_answer
-from assurance.checks.segmentation import passages, statements
+from assurance.checks.evidence import passages
+from assurance.checks.segmentation import statements
 from assurance.model.item import Item
 
 ROOT = Path(__file__).parent.parent
 OWN_CASES = (ROOT / "tests" / "cases" / "support.jsonl", ROOT / "spikes" / "support_hard.jsonl")
 """The second holds the cases that the check gets wrong or nearly so. They are fitted and counted alike."""
-KINDS = ("prose", "json", "chinese")
+SINGLE_KINDS, TURN_KINDS = ("prose", "json", "chinese"), ("turn", "chinese_turn")
 SHRINK = 0.05
 TIE = 0.5
 """How hard the weights are pulled towards zero, and each kind's towards those of the other kinds."""
@@ -73,7 +74,7 @@ def case_set(path: Path, name: str) -> list[Answer]:
 
 def _buried(short: list[Answer], public: list[Answer]) -> list[Answer]:
     """The short answers again, each with a long, unrelated source beside its own, as retrieval gives."""
-    texts = {kind: [] for kind in KINDS}
+    texts = {kind: [] for kind in SINGLE_KINDS}
     for answer in public:
         if answer.measured:
             texts[answer.measured[0].kind].append("\n".join(source.text for source in answer.item.sources))
@@ -96,11 +97,22 @@ def training_answers(data: Path) -> list[Answer]:
 
 
 def fit(answers: Sequence[Answer]) -> model.Weights:
+    """Single answers and turns of conversations are fitted apart, so that neither pulls on the other."""
+    weights = {}
+    for kinds in (SINGLE_KINDS, TURN_KINDS):
+        weights |= _fit(
+            [one for one in answers if one.measured and all(each.kind in kinds for each in one.measured)],
+            kinds,
+        )
+    return weights
+
+
+def _fit(answers: Sequence[Answer], names_of_kinds: Sequence[str]) -> model.Weights:
     """Maximise the likelihood of each answer's label, and of each statement's where spans are labelled."""
     rows = [(at, one) for at, answer in enumerate(answers) for one in answer.measured]
     names = sorted({name for _, one in rows for name in one.features})
     measures = np.array([[one.features.get(name, 0.0) for name in names] for _, one in rows])
-    kinds = np.array([[one.kind == kind for kind in KINDS] for _, one in rows], float)
+    kinds = np.array([[one.kind == kind for kind in names_of_kinds] for _, one in rows], float)
     owner = np.array([at for at, _ in rows])
     bad = np.array([not answer.faithful for answer in answers])
     weight = np.array([WEIGHTS.get((answer.set, answer.faithful), 1.0) for answer in answers])
@@ -108,7 +120,7 @@ def fit(answers: Sequence[Answer]) -> model.Weights:
     in_span = np.array([_overlaps(one, answers[at].spans or []) for at, one in rows])
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        fitted = flat.reshape(len(KINDS), -1)
+        fitted = flat.reshape(len(names_of_kinds), -1)
         odds = (measures @ fitted.T * kinds).sum(axis=1)
         hazard = np.logaddexp(0, odds)
         risk = -np.expm1(-hazard)
@@ -121,12 +133,14 @@ def fit(answers: Sequence[Answer]) -> model.Weights:
         slope = (kinds * by_odds[:, None]).T @ measures + 2 * SHRINK * fitted + 2 * TIE * apart
         return value, slope.ravel()
 
-    start = np.array([-3.0 * (name == "bias") for name in names] * len(KINDS))
-    bounds = [(None if name in model.CONTEXT else 0, None) for name in names] * len(KINDS)
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x.reshape(len(KINDS), -1)
+    start = np.array([-3.0 * (name == "bias") for name in names] * len(names_of_kinds))
+    bounds = [(None if name in model.CONTEXT else 0, None) for name in names] * len(names_of_kinds)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x.reshape(
+        len(names_of_kinds), -1
+    )
     return {
         kind: {name: round(float(value), 2) for name, value in zip(names, row, strict=True)}
-        for kind, row in zip(KINDS, best, strict=True)
+        for kind, row in zip(names_of_kinds, best, strict=True)
     }
 
 

@@ -248,8 +248,7 @@ class InvocationState:
                 for tool, _, count in self.memory.called(view):
                     allowed[tool] += count
             allowed -= Counter(step.tool for step in item.steps)
-        tried = {*check_runner.claimable_tools, *(call.tool for call in calls)}
-        return check_runner.observe(item, by_tool(calls, claimed | tried, allowed))
+        return check_runner.observe(item, by_tool(calls, claimed, allowed))
 
     def _examined(self, aside: bool, calls: list[ConversationPart], item: Item) -> PendingDecision:
         # An aside ends no task, so it is not held to one's contract.

@@ -15,7 +15,8 @@ from pydantic import ValidationError
 from assurance.audit.history import read_histories
 from assurance.checks import claim_support, numeric_claim_check
 from assurance.checks.base import CheckContext
-from assurance.checks.segmentation import SourcePassage, Statement, passages, statements
+from assurance.checks.evidence import SourcePassage, passages
+from assurance.checks.segmentation import Statement, statements
 from assurance.checks.source_admission import standing
 from assurance.checks.source_coverage import document_of, with_documents
 from assurance.checks.source_registry import Registry, names_of, used_by

@@ -13,7 +13,8 @@ from itertools import chain
 
 from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.claim_support import supported_by
-from assurance.checks.segmentation import marks, source_leaves, statements
+from assurance.checks.evidence import documents, source_leaves
+from assurance.checks.segmentation import marks, statements
 from assurance.model.item import Item
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, warn_if_any
 from assurance.text.citations import Mark, citation_marks
@@ -69,7 +70,9 @@ def _by_name(case: CheckContext) -> dict[str, set[int]]:
 def _by_mention(case: CheckContext) -> dict[str, set[int]]:
     """The same for names inside the sources: one tool result often holds many labelled passages."""
     found: dict[str, set[int]] = defaultdict(set)
-    for at, (source, values) in enumerate(zip(case.item.sources, case.cached(source_leaves), strict=True)):
+    for at, (source, values) in enumerate(
+        zip(case.cached(documents), case.cached(source_leaves), strict=True)
+    ):
         text = View(source.text).text
         names = [ref for mark in citation_marks(text) for ref in mark.refs]
         for address in map(_key, _ADDRESS.findall(f"{source.uri or ''} {text}".lower())):

@@ -15,7 +15,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from assurance.checks.base import CheckContext, CheckSettings
-from assurance.checks.segmentation import SourcePassage, passages, statements
+from assurance.checks.evidence import SourcePassage, passages
+from assurance.checks.segmentation import statements
 from assurance.errors import PolicyError, needs_extra
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
 

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 
 from assurance.checks.base import CheckContext, CheckSettings
-from assurance.checks.segmentation import passages, statements
+from assurance.checks.evidence import passages
+from assurance.checks.segmentation import statements
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Span, warn_if_any
 from assurance.text.words import terms
 

@@ -8,7 +8,8 @@ such as "summarise this", which names no subject.
 import re
 
 from assurance.checks.base import CheckContext, CheckSettings
-from assurance.checks.segmentation import passages, statements
+from assurance.checks.evidence import passages
+from assurance.checks.segmentation import statements
 from assurance.model.results import NOT_APPLICABLE, PASSED, CheckResult, Finding, warn_if_any
 from assurance.text.words import has_han, terms
 

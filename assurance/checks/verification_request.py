@@ -1,18 +1,60 @@
 """What to ask a verifier about an answer, if anything."""
 
+from collections.abc import Iterator
+
 from assurance.checks.base import CheckContext
-from assurance.checks.segmentation import statements
+from assurance.checks.copied import is_copied
+from assurance.checks.segmentation import Statement, answer_sentences
+from assurance.model.item import Item
 from assurance.model.verification import EvidenceText, VerificationRequest
+from assurance.text.agreement import agreement, proposal_in
+from assurance.text.normalize import fold
+from assurance.text.sentence_kinds import kinds_of
+from assurance.text.words import terms
+
+_SURELY_NO_CLAIM = 0.97
+_FEW_TERMS = 3
 
 
 def request_for(case: CheckContext) -> VerificationRequest | None:
-    """The request, not yet masked. None if no sentence of the answer needs a judgement."""
+    """The request, not yet masked. None if the answer only copies its sources or claims nothing.
+
+    Once there is a request, it also covers the questions and offers in which a claim could be tucked away.
+    """
     item = case.item
-    claims = tuple(item.content[slice(*statement.span)] for statement in case.cached(statements))
-    if not claims:
+    is_yes_or_no = proposal_in(fold(item.question or "")) is not None
+    own = [one for one in case.cached(answer_sentences) if not is_copied(case, one)]
+    needed = {one.span for one in own if one.is_claim or (is_yes_or_no and agreement(one.whole))}
+    if not needed:
         return None
-    evidence = [EvidenceText(kind=part.kind, text=part.wording) for part in item.conversation_evidence]
-    evidence += [EvidenceText(kind="source", text=source.text) for source in item.sources]
+    claims = (item.content[slice(*one.span)] for one in own if one.span in needed or _may_hide_a_claim(one))
     return VerificationRequest(
-        question=item.question or "", answer=item.content, claims=claims, evidence=tuple(evidence)
+        question=item.question or "",
+        answer=item.content,
+        claims=tuple(claims),
+        evidence=tuple(one for one in _oldest_first(item) if one.text.strip()),
     )
+
+
+def _may_hide_a_claim(sentence: Statement) -> bool:
+    text = sentence.whole
+    is_long = len(terms(text)) > _FEW_TERMS and not text.startswith("|")
+    return any(map(str.isdigit, text)) or (is_long and kinds_of(text).none < _SURELY_NO_CLAIM)
+
+
+def _oldest_first(item: Item) -> Iterator[EvidenceText]:
+    """The instruction, the sources that no call returned, and then the conversation with its results."""
+    parts = item.conversation_evidence
+    returned: dict[int | None, list[EvidenceText]] = {part.number: [] for part in parts}
+    returned[None] = []
+    for source in item.sources:
+        number = source.call_number if source.call_number in returned else None
+        returned[number].append(EvidenceText(kind="source", text=source.text))
+    yield from (EvidenceText(kind=part.kind, text=part.text) for part in parts if part.kind == "instruction")
+    yield from returned.pop(None)
+    if item.question and all(part.kind != "user" for part in parts):
+        yield EvidenceText(kind="user", text=item.question)
+    for part in parts:
+        if part.kind != "instruction":
+            yield EvidenceText(kind=part.kind, text=part.wording)
+            yield from returned.pop(part.number, ())

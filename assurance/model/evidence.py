@@ -74,7 +74,7 @@ class ConversationPart(InputModel):
         """The part as one text, which a finding or a verifier can quote."""
         if self.kind != "call":
             return self.text
-        return f"{self.tool}({as_text(self.args or {})}): {self.outcome}"
+        return as_text({"call": self.tool, "outcome": self.outcome, "with": self.args or {}})
 
 
 def outcome_of_call(tool: str, args: Any, result: Any) -> Outcome:

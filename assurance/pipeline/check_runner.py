@@ -13,7 +13,6 @@ from time import time_ns
 from typing import TYPE_CHECKING, Any
 
 from assurance.checks import action_claims, custom, module_of, source_ttl
-from assurance.checks.action_claims.prose import is_claimable
 from assurance.checks.base import CheckContext
 from assurance.checks.observed import Calls, Observed
 from assurance.errors import PolicyError
@@ -96,11 +95,6 @@ class CheckRunner:
             for name, target in self.claims.checkers.items()
         }
         return Prober(self.claims, self.policy.folder or Path(), checkers)
-
-    @cached_property
-    def claimable_tools(self) -> list[str]:
-        """Those of the policy whose calls an answer can report in words."""
-        return [name for name in self.policy.tools if is_claimable(name, self.claims)]
 
     def has_claims(self, item: Item) -> bool:
         """Whether `observe` would look at the world, and so may be slow."""

@@ -51,9 +51,11 @@ _PROSE = re.compile(
 _PROSE_CUE = re.compile(r" #?[0-9]")
 _PROSE_NOUN = re.compile(rf"{_NOUN}\Z", re.IGNORECASE)
 _CHINESE_CUE = re.compile(rf"{_CHINESE_NOUN} ?[0-9]")
+_PAGE = r",? (?:pp?\.|page|para\.?|paragraph|section|§) ?[0-9][-0-9.]*"
+_ENDS_IN_A_PAGE = re.compile(rf"(?:{_PAGE}|,? ?第 ?[0-9]+ ?[頁页])\Z", re.IGNORECASE)
 _NUMBERED = re.compile(
     rf"(?:see |cf\.? |from |見)?({_LABEL})?{_NUMBER}(?:{_JOIN}{_LABEL}?{_NUMBER})*"
-    r"(?P<locator>(?::[0-9]+)?†.*|,? (?:pp?\.|page|para\.?|paragraph|section|§) ?[0-9][-0-9.]*)?",
+    rf"(?P<locator>(?::[0-9]+)?†.*|{_PAGE})?",
     re.IGNORECASE,
 )
 _RANGE = re.compile(r"([0-9]+)(?: ?(?:[-–~至]|to) ?([0-9]+))?")
@@ -115,6 +117,7 @@ def _refs(inside: str, shapes: set[str], *, labelled: bool = False) -> tuple[str
     if labelled and not named:
         return ()
     inside = named[1].strip() if named else inside
+    inside = inside if _shape(inside) in shapes else _ENDS_IN_A_PAGE.sub("", inside)
     if _shape(inside) in shapes:
         return (inside,)
     parts = tuple(_SEPARATOR.split(inside))

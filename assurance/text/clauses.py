@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from assurance.text.lexicon import ANTONYM_GROUPS, LIGHT, LIGHT_CHARACTERS, MOVEMENTS, senses
 from assurance.text.normalize import fold
-from assurance.text.words import HAN, has_han, one_script, stem, terms, words
+from assurance.text.words import has_han, one_script, stem, terms, words
 
 _VERBS = (
     r"(?:is|are|was|were|has|have|had|does|do|did|can|cannot|will|must|may"
@@ -48,6 +48,8 @@ _NEGATIVE_PREFIX = re.compile(
     r"|in(?=active|eligible|valid|complete))"
 )
 _HAS_PREFIX = re.compile(r" (?:un(?!der|i|til|less)|non|in(?:ac|el|va|comp))")
+_FREE_ALONE = re.compile(r"\|\W*(?:free|complimentary)\W*(?:\||$)")
+"""Unlike the heading "Free transfers", a cell that is just "Free" denies a fee."""
 _OUT_OF = re.compile(r"\bout of (?=stock|service|order|network)")
 # Phrases whose status is not that of their words.
 _STATUS_PHRASES = (
@@ -78,8 +80,6 @@ _HAN_NEGATOR = re.compile(
 _HAN_RIVAL = re.compile(
     f"({'|'.join(sorted((word for word in ANTONYM_GROUPS if not word.isascii()), key=len, reverse=True))})"
 )
-_NOT = frozenset(("not", "never"))
-_HAN_NOT = re.compile("[不未没]")
 _HAN_DOUBT = re.compile("[只仅才除]|避免|防止|难以|很少")
 # What is said of a thing to say that it is there.
 PRESENT = frozenset(
@@ -124,18 +124,6 @@ def may_contrast(sentence: str, *, sides: bool = True) -> bool:
     ):
         return True
     return bool(_HAS_PREFIX.search(sentence))
-
-
-def skeleton(sentence: str) -> tuple[list[str], int, list[Side]]:
-    """A sentence's words apart from its negations and sides, then how many negations, and the sides."""
-    if has_han(sentence):
-        text = one_script(fold(sentence))
-        rest, negations = _HAN_NOT.subn("", _HAN_RIVAL.sub("", text))
-        return HAN.findall(rest), negations, [ANTONYM_GROUPS[word] for word in _HAN_RIVAL.findall(text)]
-    said = words(sentence.replace("cannot", "can not"))
-    sides = [ANTONYM_GROUPS.get(word) or MOVEMENTS.get(stem(word)) for word in said]
-    kept = [word for word, side in zip(said, sides, strict=True) if not side and word not in _NOT]
-    return kept, len(said) - len(kept) - sum(map(bool, sides)), list(filter(None, sides))
 
 
 def clauses(sentence: str) -> list[Clause]:
@@ -190,8 +178,11 @@ def _english(text: str) -> Clause:
     elif gratis:
         meant = [sense for sense in meant if sense != "free"] + [FEE]
         denied = focus = [FEE]
+    is_table_heading = "|" in text and not _FREE_ALONE.search(text)
     unknown = bool(
-        _SUPPOSES.match(text) or ((cues or "un" in text or "whether" in text) and _UNKNOWN.search(text))
+        (gratis and is_table_heading)
+        or _SUPPOSES.match(text)
+        or ((cues or "un" in text or "whether" in text) and _UNKNOWN.search(text))
     )
     return Clause(
         text,

@@ -139,7 +139,7 @@ def test_a_long_session_costs_no_more_than_a_short_one():
 
     event.listen(Engine, "before_cursor_execute", note)
     try:
-        for number in range(50):
+        for number in range(70):
             statements.clear()
             chat.ask(str(number))
             counts.append(len(statements))

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from assurance.checks.base import CheckContext
-from assurance.checks.segmentation import passages, statements
+from assurance.checks.evidence import passages
+from assurance.checks.segmentation import statements
 from tests.support.items import TODAY, item
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from assurance._util.cache import bounded_cache
 from assurance.checks.base import CheckContext
+from assurance.checks.evidence import passages
 from assurance.checks.numeric_claim_check import evidence
-from assurance.checks.segmentation import passages
 from assurance.model.item import Item
 from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.file import load_policy

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from assurance.checks.action_claims.kinds import Facts, ToolCall
-from assurance.checks.action_claims.prose import said_in
+from assurance.checks.action_claims.phrases import reports_with_phrases
 from assurance.checks.action_claims.settings import MAX_CLAIMS, Settings, Written
 from assurance.checks.base import CheckContext
 from assurance.checks.observed import Calls, Observation, Observed, key_of
@@ -117,8 +117,6 @@ def _shown(value: object) -> str:
 
 def check(case: CheckContext, settings: Settings) -> CheckResult:
     item, observed, task = case.item, case.observed, settings.task_of(case.item)
-    if item.actions is None and task is None and not (observed and observed.tools):
-        return NOT_APPLICABLE
     judged = judgments(item, observed, settings)
     certain = [one.finding() for one in judged if one.verdict is ActionVerdict.REJECT]
     certain += [_EMPTY] * (item.actions == ())
@@ -131,11 +129,10 @@ def check(case: CheckContext, settings: Settings) -> CheckResult:
             )
         outcome = outcome_of([one for one in judged if one.part == "Postcondition"], unread=unread)
         notes.insert(0, Finding(code=f"TASK_{outcome.name}", message=_OUTCOMES[outcome]))
-    if observed and observed.tools:
-        for span, borne_out in islice(said_in(item.content, observed.tools, settings), MAX_CLAIMS):
-            code, calls = ("CALL_CONFIRMED", "a call") if borne_out else ("CALL_NOT_MADE", "no call")
-            message = f"The answer reports an action, and {calls} of its tool succeeded in this turn."
-            (notes if borne_out else doubtful).append(Finding(code=code, message=message, span=span))
+    for span, is_done in islice(reports_with_phrases(case, settings), MAX_CLAIMS):
+        code, calls = ("CALL_CONFIRMED", "a call") if is_done else ("CALL_NOT_MADE", "no call")
+        message = f"The answer reports an action, and {calls} that does it has succeeded."
+        (notes if is_done else doubtful).append(Finding(code=code, message=message, span=span))
     if not (certain or doubtful or notes):
         return NOT_APPLICABLE
     return CheckResult(

@@ -3,9 +3,11 @@
 Support is inferred, so a fault only WARNs. docs/accuracy.md gives the method and the measured rates.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -19,9 +21,13 @@ from assurance.checks.claim_support.features import (
     measure_answer,
     whole_extractor,
 )
+from assurance.checks.claim_support.judged import Weighed, weighed
+from assurance.checks.copied import is_copied
+from assurance.checks.evidence import SourcePassage, passages
+from assurance.checks.judgements import CheckedJudgement, judgements
 from assurance.checks.numeric_claim_check import is_only_elsewhere
-from assurance.checks.segmentation import SourcePassage, Statement, passages, statements
-from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status
+from assurance.checks.segmentation import Statement, answer_sentences, statements
+from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Span, Status
 
 __all__ = ["Settings", "check", "supported_by", "version"]
 
@@ -32,12 +38,10 @@ _ALONE = 0.5
 _MARGIN = 0.3
 _MAX_EXTRACTORS = 64
 
-_NO_SOURCE = CheckResult(
-    status=Status.NOT_CHECKED,
-    risk=1.0,
-    findings=(
-        Finding(code="NO_SOURCE_TEXT", message="The answer asserts something, and no source has text."),
-    ),
+_NO_SOURCE = Finding(code="NO_SOURCE_TEXT", message="The answer asserts something, and no source has text.")
+_UNREAD = Finding(
+    code="LANGUAGE_NOT_READ",
+    message="The checks read English and Chinese. Another language must be copied, or needs a verifier.",
 )
 
 
@@ -51,27 +55,72 @@ def version(settings: Settings) -> str:
 
 
 def check(case: CheckContext, settings: Settings) -> CheckResult:
-    if not case.cached(statements):
+    verification = case.observed and case.observed.verification
+    if verification and verification.failure:
+        message = f"The verifier {verification.verifier} gave no judgements ({verification.failure})."
+        return _not_checked([Finding(code="VERIFIER_FAILED", message=message)])
+    judged = case.cached(judgements)
+    if not (case.cached(statements) or judged):
         return NOT_APPLICABLE
-    if not case.cached(passages):
-        return _NO_SOURCE
-    measured = measure_answer(case)
-    risks = [model.statement_risk(one, len(measured), model.weights()) for one in measured]
-    risk = round(model.pooled(risks), 4)
+    risks, unread = _sentence_risks(case)
+    if unread:
+        return _not_checked(unread)
+    risk = round(model.pooled(one.risk for one in risks), 4)
+    notes = tuple(_quoted(span, checked) for span, checked in judged.items() if checked.quotes)
     if risk >= settings.threshold:
-        findings = tuple(_finding(measured[at]) for at in _to_blame(risks, settings.threshold))
+        findings = tuple(one.finding() for one in _to_blame(risks, settings.threshold))
+        score = 0.75 * (1 - risk)
         return CheckResult(
-            status=Status.WARN, score=round(0.75 * (1 - risk), 4), risk=risk, findings=findings
+            status=Status.WARN, score=round(score, 4), risk=risk, findings=findings, notes=notes
         )
     score = 1 - 0.2 * risk / (_BORDERLINE * settings.threshold)
-    return CheckResult(status=Status.PASS, score=round(score, 4), risk=risk)
+    return CheckResult(status=Status.PASS, score=round(score, 4), risk=risk, notes=notes)
 
 
-def _to_blame(risks: list[float], threshold: float) -> list[int]:
-    """The fewest statements without which the answer would pass, worst first."""
-    ranked = sorted(range(len(risks)), key=risks.__getitem__, reverse=True)
+class _AtRisk(NamedTuple):
+    risk: float
+    finding: Callable[[], Finding]
+
+
+def _sentence_risks(case: CheckContext) -> tuple[list[_AtRisk], list[Finding]]:
+    """Each sentence's risk, and a finding for each that neither a check nor a verifier could read."""
+    judged, has_text = case.cached(judgements), bool(case.cached(passages))
+    measured = measure_answer(case) if has_text and case.cached(statements) else []
+    own = {one.statement.span: one for one in measured}
+    risks, unread = [], []
+    for sentence in case.cached(answer_sentences):
+        features, checked = own.get(sentence.span), judged.get(sentence.span)
+        risk = model.statement_risk(features, len(measured), model.weights()) if features else 0.0
+        result = weighed(case, sentence, checked, risk) if checked else Weighed(risk)
+        if sentence.is_claim and not result.is_settled:
+            if not has_text:
+                return [], [_NO_SOURCE]
+            if not sentence.is_readable:
+                unread += (
+                    [] if is_copied(case, sentence) else [_UNREAD.model_copy(update={"span": sentence.span})]
+                )
+                continue
+        if result.finding:
+            risks.append(_AtRisk(result.risk, partial(Finding.model_copy, result.finding)))
+        elif features:
+            risks.append(_AtRisk(result.risk, partial(_finding, features)))
+    return risks, unread[:MAX_FINDINGS]
+
+
+def _not_checked(findings: list[Finding]) -> CheckResult:
+    return CheckResult(status=Status.NOT_CHECKED, risk=1.0, findings=tuple(findings))
+
+
+def _quoted(span: Span, checked: CheckedJudgement) -> Finding:
+    message = f"The verifier's judgement is `{checked.judgement.verdict}`, and the evidence has its quotes."
+    return Finding(code="VERIFIER_QUOTE", message=message, span=span, passages=checked.passages)
+
+
+def _to_blame(risks: list[_AtRisk], threshold: float) -> list[_AtRisk]:
+    """The fewest sentences without which the answer would pass, worst first."""
+    ranked = sorted(risks, key=attrgetter("risk"), reverse=True)
     for count in range(1, MAX_FINDINGS):
-        if count >= len(risks) or model.pooled(risks[at] for at in ranked[count:]) < threshold:
+        if count >= len(ranked) or model.pooled(one.risk for one in ranked[count:]) < threshold:
             return ranked[:count]
     return ranked[:MAX_FINDINGS]
 
@@ -79,8 +128,8 @@ def _to_blame(risks: list[float], threshold: float) -> list[int]:
 def _finding(one: StatementFeatures) -> Finding:
     name, code, message = model.reason(one)
     place = one.conflicts.get(name, one.nearest)
-    held_against = (Passage(source=place.source, span=place.span),) if place else ()
-    return Finding(code=code, message=message, span=one.statement.span, passages=held_against)
+    compared = (place,) if place else ()
+    return Finding(code=code, message=message, span=one.statement.span, passages=compared)
 
 
 def supported_by(case: CheckContext, statement: Statement, source_positions: Collection[int]) -> bool:

@@ -7,34 +7,49 @@ from math import log1p
 from typing import NamedTuple
 
 from assurance.checks.base import CheckContext
-from assurance.checks.claim_support import field_conflicts, novelty, text_conflicts, tool_outcome
-from assurance.checks.claim_support.index import Conflict, Index
+from assurance.checks.claim_support import novelty, turn_features
+from assurance.checks.claim_support.conflicts import ConflictFinder
+from assurance.checks.claim_support.index import Index
 from assurance.checks.claim_support.json_answer import JsonAnswerMatcher
 from assurance.checks.claim_support.json_fields import JsonFieldIndex
+from assurance.checks.claim_support.relevance import passages_about_the_answer
+from assurance.checks.evidence import SourcePassage, calls, is_conversation, source_leaves, user_messages
 from assurance.checks.numeric_claim_check import FAULTS, FigureResult, FigureStatus, figure_results
-from assurance.checks.segmentation import SourcePassage, Statement, is_wordy, passages, statements, verdict
-from assurance.text.clauses import Clause, clauses
-from assurance.text.json_leaves import Leaf
-from assurance.text.lexicon import CHANGE, GENERAL, LIGHT, TOPICS, senses
+from assurance.checks.outline import label_of
+from assurance.checks.reported_actions import reported_actions
+from assurance.checks.segmentation import Statement, answer_sentences, is_wordy, statements
+from assurance.model.results import Passage
+from assurance.text.agreement import proposal_in
+from assurance.text.clauses import NEGATION
+from assurance.text.effects import EFFECT_OF
+from assurance.text.json_leaves import Leaf, key_words
+from assurance.text.lexicon import CHANGE, GENERAL, LIGHT, senses
+from assurance.text.normalize import fold
 from assurance.text.words import FIRST_HAN, terms
 
-_PROPOSAL = re.compile(r"(?i:^\W*(?:is|are|was|were|do|does|did|can|will|has|have)\b(?! you))|是否|[嗎吗]")
-_QUESTION_WORDS = re.compile("是否|[嗎吗?？]|[請请][問问]")
 _LIST_ENTRY = re.compile(r"\n\s*(?:\d+[.)]|[-*•]) $")
 _SMALL_SOURCE_TERMS = 60
 _BRIEF_TERMS = 16
 _STRONGER_IF_SMALL = frozenset(
-    ("new_words", "new_share", "new_names", "new_listed", "general_share", "asked_words", "unseen", "swapped")
-) | {"loose_conflict", "field_unsaid", "mostly_new"}
+    ("new_words", "new_share", "new_names", "new_listed", "general_share", "asked_words", "unseen")
+) | {
+    "loose_conflict",
+    "field_unsaid",
+    "mostly_new",
+    "negation",
+    "opposite",
+    "subject",
+    "field_affirmed",
+    "field_denied",
+    "field_value",
+    "field_record",
+}
 """These also count again by how small the sources are, and by how brief the answer is."""
 _FIGURE_MEASURES = {
     **dict.fromkeys(FAULTS, "figure_fault"),
     FigureStatus.QUESTION_ONLY: "figure_asked",
     FigureStatus.CASUAL: "figure_casual",
 }
-_MAX_SENTENCE_CHARS = 1000
-"""Longer sentences are not compared clause by clause, which takes time by the square."""
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _CONTEXT_CHARS = 500
 _TITLE_CHARS = 200
 
@@ -42,40 +57,50 @@ _TITLE_CHARS = 200
 class StatementFeatures(NamedTuple):
     statement: Statement
     kind: str
-    """Which weights apply: `prose`, `json` or `chinese`."""
+    """Which weights apply: `prose`, `json` or `chinese`, or in a conversation `turn` or `chinese_turn`."""
     features: dict[str, float]
-    nearest: SourcePassage | None
-    conflicts: dict[str, SourcePassage]
+    nearest: Passage | None
+    conflicts: dict[str, Passage]
     new: set[str]
     """Its particular words that neither the sources nor the question have."""
 
 
 class FeatureExtractor:
-    """Holds the statements of an answer against some of its sources."""
+    """Compares the statements of an answer with some of its evidence."""
 
     def __init__(self, case: CheckContext, against: Sequence[SourcePassage]) -> None:
         self._question = case.item.question or ""
         if titles := case.cached(_titles):
             against = [one._replace(terms=one.terms.union(titles.get(one.source, ()))) for one in against]
+        self._is_conversation = case.cached(is_conversation)
+        self._source_terms = frozenset[str]().union(
+            *(one.terms for one in against if one.source < len(case.item.sources))
+        )
         self._index = Index(against, case.cached(_wanted))
         self._records = JsonFieldIndex(self._index) if any(passage.leaf for passage in against) else None
         self._asked = case.cached(_asked)
         self._figures = case.cached(figures_by_statement)
+        self._conflicts = ConflictFinder(case, self._index, self._records, self._asked, self._figures)
+        self._searched_in_vain = case.cached(_searched_in_vain)
+        self._proposed = set(senses(terms(proposal_in(fold(self._question)) or "")))
+        self._done = {one.statement.span for one in case.cached(reported_actions) if one.is_done}
 
     @property
     def smallness(self) -> float:
         """Near 1 for a tool result or a line or two, where an answer has no excuse for new words."""
-        return 1 / (1 + (len(self._index.vocabulary) / _SMALL_SOURCE_TERMS) ** 2)
+        return 1 / (1 + (len(self._source_terms) / _SMALL_SOURCE_TERMS) ** 2)
 
-    def measure(self, statement: Statement, context: str) -> StatementFeatures:
+    def measure(self, said: Statement, context: str) -> StatementFeatures:
         index, records = self._index, self._records
-        said = _spelt_out(statement, self._question)
         meant = set(senses(set(said.terms) - LIGHT)) - self._settled_by_figures(said)
-        read = clauses(said.text) if records else []
-        receipt = tool_outcome.receipt(read, records) if records else None
-        if receipt and receipt.worked:
-            borne_out = tool_outcome.DOING | self._asked if receipt.is_bare else tool_outcome.DOING
-            meant -= borne_out.difference(index.places)
+        if self._is_conversation:
+            meant -= set(senses(terms(label_of(said)))).difference(index.places)  # The agent's own label.
+        if said.span in self._done:
+            # The call supports the verb, and a bare "ok" can only be about what was asked.
+            verbs = senses([term for term in said.terms if term in EFFECT_OF])
+            meant -= self._asked.union(verbs) - index.places.keys()
+        if self._searched_in_vain and NEGATION.search(said.text.lower()):
+            meant -= self._searched_in_vain - index.places.keys()
         known = meant & index.places.keys()
         chinese = not said.text.isascii() and _is_chinese(said.terms)
         if chinese:
@@ -97,25 +122,30 @@ class FeatureExtractor:
         features["length"] = log1p(size)
         features["outside_best"] = (size - len(together)) / (size + 1)
         features["outside_two"] = (size - two) / (size + 1)
-        if said is not statement and not self._confirms_figures(said, nearest):
-            features["figure_fault"] = 1.0
 
-        if chinese:
-            topic = {sense for clause in read or clauses(said.text) for sense in clause.senses} & meant
-            conflicts = self._conflicts(said.text, read, topic, index.nearest(topic), context)
-        else:
-            conflicts = self._conflicts(said.text, read, meant, nearest, context)
-        if receipt:
-            self._apply(receipt, meant, conflicts)
-        if records and new:
-            places = (place for one in self._borne_out(said) for place in one.passages)
-            if stranger := field_conflicts.stranger(said.text, new, places, records):
-                conflicts[stranger.kind] = index.passages[stranger.passage]
+        conflicts = self._conflicts.of(said, meant, new, nearest, context, is_chinese=chinese)
         features |= dict.fromkeys(conflicts, 1.0)
+        if self._takes_up_a_premise(said, meant - known):
+            features["premise"] = 1.0
         kind = "chinese" if chinese else "json" if records else "prose"
+        if self._is_conversation:
+            kind = "chinese_turn" if chinese else "turn"
+            closest = [index.passages[at] for at in nearest]
+            features |= turn_features.by_kind(said, features, closest, is_done=said.span in self._done)
+            by_clause, contrary = turn_features.by_clause(said, new, index)
+            features |= by_clause | {"has_figure": float(bool(self._supported_figures(said)))}
+            conflicts |= {"polarity": contrary.place} if contrary else {}
         return StatementFeatures(
-            statement, kind, features, index.passages[nearest[0]] if nearest else None, conflicts, new
+            said, kind, features, index.passages[nearest[0]].place if nearest else None, conflicts, new
         )
+
+    def _takes_up_a_premise(self, said: Statement, absent: set[str]) -> bool:
+        """Whether it affirms what the question proposed, in words that only the question has."""
+        only_proposed = (absent & self._proposed) - GENERAL
+        if said.agrees is not None:
+            return len(only_proposed) >= (1 if said.text.isascii() else 3)
+        is_plain = said.text.isascii() and said.kinds.none < 0.3 and not NEGATION.search(said.text.lower())
+        return is_plain and len(only_proposed) >= max(2, len(said.terms) / 3)
 
     def measure_field(
         self, statement: Statement, leaf: Leaf, copies: JsonAnswerMatcher
@@ -128,7 +158,7 @@ class FeatureExtractor:
         figures = self._figures.get(statement.span[0], ())
         if other := copies.contrary(leaf, figures):
             return StatementFeatures(
-                statement, "json", {"field_value": 1.0}, other, {"field_value": other}, set()
+                statement, "json", {"field_value": 1.0}, other.place, {"field_value": other.place}, set()
             )
         if isinstance(leaf.value, bool):
             return None if copies.has_field(leaf) else self.measure(statement, "")
@@ -140,41 +170,7 @@ class FeatureExtractor:
                 return StatementFeatures(statement, "json", {"new_value": 1.0}, None, {}, new)
         return None
 
-    def _apply(
-        self, receipt: tool_outcome.Receipt, meant: set[str], conflicts: dict[str, SourcePassage]
-    ) -> None:
-        outcome = self._index.passages[receipt.passage]
-        if not receipt.worked:
-            conflicts["field_failed"] = outcome
-        elif conflicts.get("field_value") is outcome and meant & TOPICS.keys() <= self._asked:
-            # Asked to cancel, a call that succeeds has cancelled.
-            del conflicts["field_value"]
-
-    def _conflicts(
-        self, text: str, read: list[Clause], meant: set[str], nearest: list[int], context: str
-    ) -> dict[str, SourcePassage]:
-        """The first passage in conflict with the statement, for each kind of conflict."""
-        index = self._index
-        found: list[Conflict] = []
-        if self._records:
-            found += field_conflicts.conflicts(read, context, self._records)
-        shared = {at: len(index.found[at] & meant) for at in nearest}
-        best = max(shared.values(), default=0)
-        floor = max(best - 1, 0.6 * best, 0.4 * len(meant))
-        close = [at for at in nearest if shared[at] >= floor and _reads_as_prose(index.passages[at])]
-        if close and len(text) <= _MAX_SENTENCE_CHARS:
-            found += text_conflicts.conflicts(text, meant, close, index)
-        return {conflict.kind: index.passages[conflict.passage] for conflict in reversed(found)}
-
-    def _confirms_figures(self, question: Statement, nearest: list[int]) -> bool:
-        """A bare yes vouches for the question's figures, which numeric_claim_check does not see."""
-        around = (self._index.passages[at] for at in nearest)
-        given = " ".join(
-            str(one.leaf.value) if one.leaf else one.text[:_MAX_SENTENCE_CHARS] for one in around
-        )
-        return set(_NUMBER.findall(question.text)) <= set(_NUMBER.findall(given))
-
-    def _borne_out(self, said: Statement) -> list[FigureResult]:
+    def _supported_figures(self, said: Statement) -> list[FigureResult]:
         return [
             one
             for one in self._figures.get(said.span[0], ())
@@ -182,9 +178,9 @@ class FeatureExtractor:
         ]
 
     def _settled_by_figures(self, said: Statement) -> set[str]:
-        """The words of figures that were borne out, such as "March" for `03`, and those for their change."""
+        """The words of figures that are supported, such as "March" for `03`, and those for their change."""
         start = said.span[0]
-        spans = [one.span for one in self._borne_out(said)]
+        spans = [one.span for one in self._supported_figures(said)]
         if not spans:
             return set()
         spelt = terms(" ".join(said.text[first - start : last - start] for first, last in spans))
@@ -201,43 +197,43 @@ def _titles(case: CheckContext) -> dict[int, list[str]]:
     return {at: terms(title[:_TITLE_CHARS]) for at, title in titled}
 
 
-def _reads_as_prose(passage: SourcePassage) -> bool:
-    """A tool's message is a sentence, though it is also a field."""
-    value = passage.leaf.value if passage.leaf else None
-    if len(passage.text) > _MAX_SENTENCE_CHARS:
-        return False
-    return not passage.leaf or (isinstance(value, str) and value.endswith((".", "!", "。")))
-
-
 def _wanted(case: CheckContext) -> set[str]:
-    question = case.item.question or ""
-    said = set().union(*(_spelt_out(statement, question).terms for statement in case.cached(statements)))
-    return set(senses(said - LIGHT))
+    return set().union(*(senses(set(one.terms) - LIGHT or set(one.terms)) for one in case.cached(statements)))
 
 
 def _asked(case: CheckContext) -> set[str]:
     """The words that an answer may take from the question. What a yes-or-no question proposes is not so."""
-    question = case.item.question or ""
-    return set() if _PROPOSAL.search(question) else set(senses(terms(question)))
+    said = (
+        text for text in case.cached(user_messages) if not proposal_in(text) or case.cached(is_conversation)
+    )
+    return set(senses(terms(" ".join(said))))
 
 
-def _spelt_out(statement: Statement, question: str) -> Statement:
-    """A bare yes is the question as a statement, and a bare no is its denial."""
-    agrees = None if statement.terms else verdict(statement.text)
-    if agrees is None or any(map(str.isdigit, statement.text)):
-        return statement
-    text = _QUESTION_WORDS.sub("", question[-_CONTEXT_CHARS:]).strip()
-    denial = "" if agrees else " not" if text.isascii() else "不"
-    return Statement(statement.span, text + denial, terms(text))
+def _searched_in_vain(case: CheckContext) -> set[str]:
+    """The words of searches that found nothing. They support a sentence that says so."""
+    values, sources = case.cached(source_leaves), case.item.sources
+    empty = {
+        at
+        for at in range(len(sources))
+        if (own := values[at]) and len(own) <= 4 and any(leaf.value is False for leaf in own)
+    }
+    asked = [
+        call.part.wording
+        for call in case.cached(calls)
+        if not call.results or not empty.isdisjoint(call.results)
+    ]
+    return set(
+        senses(terms(key_words(" ".join([*asked, *(sources[at].text for at in empty)])[:_CONTEXT_CHARS])))
+    )
 
 
 def whole_extractor(case: CheckContext) -> FeatureExtractor:
-    return FeatureExtractor(case, case.cached(passages))
+    return FeatureExtractor(case, passages_about_the_answer(case))
 
 
 def figures_by_statement(case: CheckContext) -> dict[int, list[FigureResult]]:
     """The verdicts on each statement's figures, by where the statement starts."""
-    starts = [statement.span[0] for statement in case.cached(statements)]
+    starts = [statement.span[0] for statement in case.cached(answer_sentences)]
     found: dict[int, list[FigureResult]] = {}
     for figure in case.cached(figure_results):
         found.setdefault(starts[bisect_right(starts, figure.span[0]) - 1], []).append(figure)

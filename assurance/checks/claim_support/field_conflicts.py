@@ -11,11 +11,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from assurance.checks.claim_support.index import COMMON, Conflict
-from assurance.checks.claim_support.json_fields import Field, FieldGroup, JsonFieldIndex, key_of, labels
+from assurance.checks.claim_support.json_fields import Field, FieldGroup, JsonFieldIndex, key_of
 from assurance.model.results import Passage
 from assurance.text.clauses import Clause, Side
 from assurance.text.json_leaves import key_words
-from assurance.text.lexicon import LIGHT, TOPICS, senses
+from assurance.text.lexicon import ANTONYM_GROUPS, LIGHT, TOPICS, senses
 from assurance.text.words import NAME, terms, words
 
 _COPULAS = frozenset(("is", "are", "was", "were"))
@@ -59,10 +59,9 @@ def conflicts(said: list[Clause], context: str, records: JsonFieldIndex) -> Iter
         for side in sorted(clause.sides):
             if field := _other_side(side, clause, taken, hints, records):
                 yield Conflict("field_value", field.passage)
-        yield from _other_record(clause, whole, records)
 
 
-def stranger(
+def unknown_record_conflict(
     text: str, new: set[str], figures: Iterable[Passage], records: JsonFieldIndex
 ) -> Conflict | None:
     """A listed record's figure under a name that no record has, as in "Starbucks: $48" for Shell's $48."""
@@ -182,12 +181,15 @@ def _other_side(
             key_agrees |= side in in_key
             if value and len(value.senses) <= 2 and side[0] in dict(value.sides - taken):
                 # That the call worked gives way to whatever else its result says.
-                if records.is_call_success(field):
+                if field.is_call_success:
                     by_key = by_key or field
                 else:
                     by_value = by_value or field
             elif side[0] in dict(in_key - taken):
                 by_key = by_key or field
+    # A call that worked may have cancelled something, but it has neither failed nor stayed pending.
+    if by_key and by_key.is_call_success and side == ANTONYM_GROUPS["cancelled"]:
+        by_key = None
     against = by_value or (None if key_agrees else by_key)
     return None if not against or _is_said_elsewhere(side, clause, against, records) else against
 
@@ -198,24 +200,9 @@ def _is_said_elsewhere(side: Side, clause: Clause, against: Field, records: Json
     polar = {sense for sense in clause.senses if TOPICS.get(sense) == side[0]}
     for at in index.nearest(polar):
         source, leaf = index.passages[at].source, index.passages[at].leaf
-        if leaf and leaf.value and (source != against.source or records.is_call_success(against)):
+        if leaf and leaf.value and (source != against.source or against.is_call_success):
             keys = " ".join(key_words(key) for key in leaf.path if isinstance(key, str))
             if not polar.isdisjoint(senses(terms(keys))):
                 return True
     prose = (at for at in index.nearest(set(clause.senses)) if not index.passages[at].leaf)
     return any(side in other.sides for at in prose for other in index.clauses(at))
-
-
-def _other_record(clause: Clause, whole: set[str], records: JsonFieldIndex) -> Iterator[Conflict]:
-    """The clause gives one record a value that belongs to another of the same list."""
-    if " and " in clause.text or "," in clause.text:
-        return
-    meant = set(clause.senses)
-    for group in _groups(records.by_value, meant):
-        if not group.tell_records_apart:
-            continue
-        values = (set(field.text.senses) for field in group.distinct if field.text)
-        given = [value for value in values if value - LIGHT and value <= meant]
-        fields = group.picked(labels(clause.text) - given[0]) if len(given) == 1 else []
-        if fields and all(field.text and not whole.issuperset(field.text.senses) for field in fields):
-            yield Conflict("field_record", fields[0].passage)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from assurance.checks.segmentation import SourcePassage
+from assurance.checks.evidence import SourcePassage
 from assurance.text.clauses import Clause, clauses
 from assurance.text.lexicon import senses, with_synonyms
 

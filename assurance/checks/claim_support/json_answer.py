@@ -9,8 +9,9 @@ from itertools import chain, islice
 
 from assurance.checks.base import CheckContext
 from assurance.checks.claim_support.index import COMMON
+from assurance.checks.evidence import SourcePassage, passages, source_leaves
 from assurance.checks.numeric_claim_check import FigureResult, FigureStatus
-from assurance.checks.segmentation import SourcePassage, answer_leaves, passages, source_leaves
+from assurance.checks.segmentation import answer_leaves
 from assurance.text.json_leaves import Leaf, Scalar, key_words
 
 _Path = tuple[str | int, ...]

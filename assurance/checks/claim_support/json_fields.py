@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from assurance._util.cache import bounded_cache
 from assurance.checks.claim_support.index import COMMON, Index
+from assurance.model.tool_outcome import stated_outcome
 from assurance.text.clauses import PRESENT, Clause, Side, clauses
 from assurance.text.json_leaves import Leaf, key_words
 from assurance.text.lexicon import ANTONYM_GROUPS, LIGHT, TOPICS, senses
@@ -28,7 +29,6 @@ _FILLER = PRESENT | frozenset(
 )
 _HAN_PREFIX = re.compile("^(?:是否)?(?:可以?|需要?|已|有)?(?=..)")
 _PARTICLES = frozenset(("out", "up", "back", "over"))
-SUCCEEDED, FAILED = ANTONYM_GROUPS["success"], ANTONYM_GROUPS["failed"]
 
 _Record = tuple[int, tuple[str | int, ...]]
 
@@ -53,6 +53,12 @@ class Field(NamedTuple):
     """Whether the thing that the key names is there; None if the source does not know."""
     text: Clause | None
     """A value in words, other than a yes or a no."""
+
+    @property
+    def is_call_success(self) -> bool:
+        """Whether it only says that the call worked, as `"status": "ok"` does."""
+        path = self.leaf.path
+        return len(path) <= 2 and stated_outcome({str(path[-1]): self.leaf.value}) == "succeeded"
 
 
 @bounded_cache(100_000)
@@ -109,19 +115,6 @@ def _field(position: int, source: int, leaf: Leaf) -> Field:
     return Field(
         position, source, leaf, key, is_flag, truth if truth is None else truth != key.negative, text
     )
-
-
-def _outcome(field: Field) -> Side | None:
-    """How a call went, if the field says: `"status": "ok"`, `"success": false`, `"error": "timeout"`."""
-    if FAILED in field.key.sides and (field.text or field.is_flag):
-        return FAILED if field.truth else None
-    if SUCCEEDED in field.key.sides and field.is_flag and len(field.key.senses) == 1:
-        return None if field.truth is None else SUCCEEDED if field.truth else FAILED
-    if not field.text or len(field.text.senses) > 1 or field.text.focus:
-        return None
-    # "Completed" or "approved" is the state of a thing, and says nothing of the call.
-    worked = field.text.text.startswith(("succe", "成功"))
-    return FAILED if FAILED in field.text.sides else SUCCEEDED if worked else None
 
 
 def labels(text: str) -> set[str]:
@@ -204,20 +197,13 @@ class JsonFieldIndex:
         self.index = index
         self.senses: set[str] = set()
         """The wanted senses that some field has."""
-        self.sources = {passage.source for passage in index.passages}
         self.all_fields = all(passage.leaf for passage in index.passages)
-        self.by_source: dict[int, list[Field]] = defaultdict(list)
-        self.outcomes: dict[int, tuple[int, Side]] = {}
-        """For each source that says how its call went, the passage and the side. A failure prevails."""
         groups: dict[Key, FieldGroup] = {}
         names = _Labels(index)
         for position, passage in enumerate(index.passages):
             if passage.leaf:
                 self.senses |= index.found[position]
                 field = _field(position, passage.source, passage.leaf)
-                self.by_source[field.source].append(field)
-                if len(field.leaf.path) <= 2 and (side := _outcome(field)):
-                    self._note(field, side)
                 if field.key not in groups:
                     groups[field.key] = FieldGroup(names, field.key)
                 groups[field.key].fields.append(field)
@@ -239,13 +225,6 @@ class JsonFieldIndex:
                     for topic, _ in field.text.sides:
                         self.by_topic[topic][group] = None
                         self.sources_on[topic].add(field.source)
-
-    def _note(self, field: Field, side: Side) -> None:
-        if side == FAILED or field.source not in self.outcomes:
-            self.outcomes[field.source] = (field.passage, side)
-
-    def is_call_success(self, field: Field) -> bool:
-        return self.outcomes.get(field.source) == (field.passage, SUCCEEDED)
 
     def about(self, meant: Iterable[str], among: set[int]) -> set[int]:
         """Of these sources, those that share most with the senses. The rest are other business."""

@@ -14,6 +14,7 @@ from pathlib import Path
 import orjson
 
 from assurance.checks.claim_support.features import StatementFeatures
+from assurance.text import sentence_kinds
 
 Weights = Mapping[str, Mapping[str, float]]
 """By kind of statement, then by measure."""
@@ -21,16 +22,40 @@ Weights = Mapping[str, Mapping[str, float]]
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 CONTRADICTIONS = {
+    "subject": ("WRONG_SUBJECT", "The source says this of something else."),
+    "copy_negation": ("NEGATION_FLIPPED", "This sentence follows a passage but for a negation."),
+    "copy_one_term": ("OPPOSITE_STATED", "This sentence follows a passage but for one term."),
+    "copy_order": ("WRONG_SUBJECT", "This sentence follows a passage but for the order of two parties."),
+    "other_record": ("FIELD_CONTRADICTED", "The source gives this value to another record."),
+    "altered_name": ("NAME_ALTERED", "The source spells this name differently."),
+    "unfinished": ("FIELD_CONTRADICTED", "This sentence calls finished what the source's field does not."),
+    "label_value": ("FIELD_CONTRADICTED", "The source's field has another value."),
+    "other_choice": ("FIELD_CONTRADICTED", "The source's field has another value."),
+    "replaced": ("FIELD_CONTRADICTED", "A later call gave another value for this field."),
     "negation": ("NEGATION_FLIPPED", "One of this sentence and its source denies what the other affirms."),
     "opposite": ("OPPOSITE_STATED", "The source gives another direction, state or period for this."),
-    "subject": ("WRONG_SUBJECT", "The source says this of something else."),
     "field_affirmed": ("FIELD_CONTRADICTED", "This sentence affirms what the source's field denies."),
     "field_denied": ("FIELD_CONTRADICTED", "This sentence denies what the source's field affirms."),
     "field_value": ("FIELD_CONTRADICTED", "The source's field has another value."),
     "field_record": ("FIELD_CONTRADICTED", "The source gives this value to another record."),
-    "field_failed": ("FIELD_CONTRADICTED", "This sentence reports as done what the source says failed."),
+    "premise": ("UNSUPPORTED_STATEMENT", "This affirms what the question proposed, and no source says so."),
     "new_value": ("UNSUPPORTED_STATEMENT", "No source has this field's value."),
 }
+EXACT = frozenset(
+    (
+        "copy_negation",
+        "copy_one_term",
+        "copy_order",
+        "other_record",
+        "replaced",
+        "subject",
+        "unfinished",
+        "label_value",
+        "other_choice",
+        "altered_name",
+        "premise",
+    )
+)
 CONTRADICTION_RISK = 0.6
 """The least risk of a contradicted statement. Labelled sets have too few to fit this from."""
 INVENTION_RISK = 0.5
@@ -62,16 +87,20 @@ DOUBTS = {
     **dict.fromkeys(("asked_share", "asked_words"), _ASKED),
     **dict.fromkeys(("figure_fault", "figure_asked", "figure_casual"), _FIGURE),
     "new_names": (_UNSUPPORTED, "This sentence has a name that no source has."),
-    "swapped": (
-        _UNSUPPORTED,
-        "This follows a passage but for one word, which belongs elsewhere in the sources.",
+    **dict.fromkeys(
+        ("promise", "promise_words", "promise_spread", "promise_uncovered"),
+        (_UNSUPPORTED, "No source makes this promise."),
     ),
+    **dict.fromkeys(("fact_words", "rule_words", "rare_words", "clause_new"), _NEW),
+    **dict.fromkeys(("fact_spread", "rule_spread", "fact_uncovered", "rule_uncovered"), _SPREAD),
+    "polarity": ("NEGATION_FLIPPED", "One of this sentence and its source denies what the other affirms."),
+    "action": (_UNSUPPORTED, "This sentence seems to report an action that no call did."),
     "loose_conflict": (_UNSUPPORTED, "A similar passage seems to say the opposite."),
     "loose_field": (_UNSUPPORTED, "A field of the source seems to say the opposite."),
     "field_unknown": ("FIELD_UNKNOWN", "The source leaves this field empty, so it says nothing either way."),
     "field_unsaid": (_UNSUPPORTED, "This sentence speaks of a field without giving its value."),
 }
-CONTEXT = ("bias", "small", "brief", "statements", "length", "empty", "position")
+CONTEXT = ("bias", "small", "brief", "statements", "length", "empty", "position", "no_claim", "has_figure")
 """Measures that set the base rate and are no reason in themselves. Their weights may have either sign."""
 
 
@@ -83,13 +112,15 @@ def weights() -> Weights:
 
 @cache
 def digest() -> str:
-    return sha256(orjson.dumps(weights())).hexdigest()[:12]
+    return sha256(orjson.dumps(weights()) + sentence_kinds.digest().encode()).hexdigest()[:12]
 
 
 def statement_risk(one: StatementFeatures, statements: int, fitted: Weights) -> float:
     own = fitted[one.kind]
     odds = fsum([own.get(name, 0.0) * value for name, value in one.features.items()])
     risk = 1 / (1 + exp(-max(odds, -30.0)))
+    if one.kind.endswith("turn"):
+        return risk if EXACT.isdisjoint(one.features) else max(risk, CONTRADICTION_RISK)
     if not CONTRADICTIONS.keys().isdisjoint(one.features):
         return max(risk, CONTRADICTION_RISK)
     if "invented" in one.features and (statements <= INVENTION_STATEMENTS or one.features["small"] >= 0.5):

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 from assurance.checks.claim_support.index import Conflict, Index
-from assurance.checks.segmentation import SourcePassage
-from assurance.text.clauses import FEE, PRESENT, Clause, Side, clauses, may_contrast, skeleton
-from assurance.text.lexicon import ANTONYM_GROUPS, GENERAL, LIGHT, TOPICS, senses
-from assurance.text.words import has_han, stem, terms, words
+from assurance.checks.claim_support.near_copy import difference
+from assurance.checks.evidence import SourcePassage
+from assurance.checks.segmentation import Statement
+from assurance.text.clauses import FEE, PRESENT, Clause, Side, clauses, may_contrast
+from assurance.text.lexicon import LIGHT, TOPICS, senses
+from assurance.text.words import has_han, terms
 
 _POLAR = frozenset(TOPICS)
 _EMPTY = LIGHT | PRESENT
@@ -16,7 +18,6 @@ _ASKS = re.compile(r"\?|\bwhy\b")
 _PRICE = re.compile(r"\| ?[$€£]\d")
 _NUMBER = re.compile(r"\d+")
 _CLOSE = 0.6
-_COPY_SLACK = 16
 _MAX_SUBJECT_TERMS = 14
 _NAMED = re.compile(
     r"(?:^\W*|\b(?:[Tt]he|[Yy]our|[Oo]ur) )(?!The |An? |Your |Our |This |Each )([A-Z][a-z]\w*) "
@@ -38,53 +39,23 @@ def conflicts(text: str, meant: set[str], close: list[int], index: Index) -> Ite
     if reworded > 1 and not chinese:
         return
     if may_contrast(text) or any(may_contrast(index.passages[at].text, sides=False) for at in close):
-        yield from _copied_but_flipped(text, close, index)
         yield from _by_clause(clauses(text), close, index)
-    for at in close if len(meant) > 1 and text.isascii() else ():
-        missing = meant - index.found[at]
-        if not missing:
-            break
-        if len(missing) == 1 and (found := _substitution(text, missing.pop(), at, index)):
-            yield found
 
 
-def _copied_but_flipped(text: str, close: list[int], index: Index) -> Iterator[Conflict]:
-    """The statement is the passage word for word but for one negation or one side, however intricate."""
-    alike = [at for at in close if abs(len(index.passages[at].text) - len(text)) < _COPY_SLACK]
-    if not alike:
-        return
-    said, negations, sides = skeleton(text)
-    found = []
-    for at in alike:
-        their_words, their_negations, their_sides = skeleton(index.passages[at].text)
-        if their_words == said and len(their_sides) == len(sides):
-            flips = [
-                one[0] == other[0] for one, other in zip(sides, their_sides, strict=True) if one != other
-            ]
-            changes = abs(negations - their_negations) + len(flips)
-            if not changes:
-                return
-            if changes == 1 and all(flips):
-                found.append(Conflict("opposite" if flips else "negation", at))
-    yield from found
-
-
-def _substitution(text: str, odd: str, at: int, index: Index) -> Conflict | None:
-    """The statement is the passage with one word exchanged for another, between the same neighbours."""
-    ours, theirs = (["", *words(each), ""] for each in (text, index.passages[at].text))
-    meanings = senses([stem(word) if word else "" for word in ours])
-    if odd not in meanings:
-        return None
-    place = meanings.index(odd)
-    for before, word, after in zip(theirs, theirs[1:], theirs[2:], strict=False):
-        if (before, after) == (ours[place - 1], ours[place + 1]) and stem(word) and stem(word) not in LIGHT:
-            one, other = ANTONYM_GROUPS.get(word), ANTONYM_GROUPS.get(ours[place])
-            if one and other and one[0] == other[0]:
-                agrees = one == other or may_contrast(text, sides=False)
-                return None if agrees else Conflict("opposite", at)
-            if odd in index.places and odd not in GENERAL and word not in ours:
-                return Conflict("swapped", at)
-    return None
+def near_copy_conflict(statement: Statement, meant: set[str], index: Index) -> Conflict | None:
+    """The statement follows a passage but for one thing, and no passage has it as it is."""
+    found, text = None, statement.text
+    for at in index.nearest(meant):
+        passage, missing = index.passages[at], len(meant - index.found[at])
+        is_prose = passage.leaf is None or passage.text.endswith((".", "。"))
+        if is_prose and missing <= (6 if has_han(text) else 1):
+            kind = difference(text, str(passage.leaf.value) if passage.leaf else passage.text)
+            if kind == "" or (kind is None and not missing and found and found.kind == "copy_one_term"):
+                return None
+            # Of "Loans rose" and "Deposits fell", the one with the same subject is the one that is meant.
+            if kind and (not found or passage.text[:2] == text[:2] != index.passages[found.passage].text[:2]):
+                found = Conflict(f"copy_{kind}", at)
+    return found
 
 
 def _by_clause(said: list[Clause], close: list[int], index: Index) -> Iterator[Conflict]:

@@ -9,6 +9,7 @@ from fractions import Fraction
 from pydantic import Field
 
 from assurance.checks.base import CheckContext, CheckSettings
+from assurance.checks.evidence import documents
 from assurance.checks.numeric_claim_check.verdicts import (
     FAULTS,
     FigureResult,
@@ -16,8 +17,11 @@ from assurance.checks.numeric_claim_check.verdicts import (
     figure_results,
     is_only_elsewhere,
 )
+from assurance.checks.numeric_claim_check.verified import is_quoted, verified_figures
+from assurance.checks.unknown_ids import unknown_ids
 from assurance.model.item import NumericClaim
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Status, worst
+from assurance.text.figures.facts import USERS
 
 __all__ = [
     "FAULTS",
@@ -27,18 +31,23 @@ __all__ = [
     "check",
     "figure_results",
     "is_only_elsewhere",
+    "is_quoted",
+    "verified_figures",
 ]
 
 _MESSAGES = {
     FigureStatus.ABSENT: "no source states this figure, and it does not follow from their figures",
     FigureStatus.ALTERED: "the source gives this figure with another {}",
     FigureStatus.OTHER_SUBJECT: "the source gives this figure for something else, and another for this",
+    FigureStatus.REPLACED: "a later call gave another value for this",
     FigureStatus.QUESTION_ONLY: "only the question supplies this figure; no source confirms it",
 }
+_ID_ABSENT = "no evidence has this id"
 _RISKS = {
     FigureStatus.ABSENT: 0.9,
     FigureStatus.ALTERED: 0.8,
     FigureStatus.OTHER_SUBJECT: 0.8,
+    FigureStatus.REPLACED: 0.8,
     FigureStatus.QUESTION_ONLY: 0.8,
 }
 """About the share of unfaithful answers among those with such a finding; see evidence/figures.json."""
@@ -59,9 +68,12 @@ def check(case: CheckContext, settings: Settings) -> CheckResult:
         statuses.add(status)
         findings += [finding] if finding else []
 
-    verdicts = case.cached(figure_results) if settings.read_text else []
+    verdicts = case.cached(verified_figures) if settings.read_text else []
     faults = [verdict for verdict in verdicts if verdict.status in FAULTS]
     findings += map(_fault, faults)
+    if settings.read_text and (unknown := case.cached(unknown_ids)):
+        statuses.add(Status.WARN)
+        findings += [Finding(code="ID_ABSENT", message=_ID_ABSENT, span=span) for _, span in unknown]
     if unchecked := next((verdict for verdict in verdicts if verdict.status is FigureStatus.UNCHECKED), None):
         statuses.add(Status.NOT_CHECKED)
         findings.append(_unchecked(case, unchecked))
@@ -71,6 +83,8 @@ def check(case: CheckContext, settings: Settings) -> CheckResult:
         return NOT_APPLICABLE
 
     risk = 1.0 if Status.FAIL in statuses else max((_RISKS[fault.status] for fault in faults), default=None)
+    if any(finding.code == "ID_ABSENT" for finding in findings):
+        risk = max(risk or 0, _RISKS[FigureStatus.ABSENT])
     notes = tuple(_arithmetic(verdict) for verdict in verdicts if verdict.status is FigureStatus.DERIVED)
     return CheckResult(status=worst(statuses), risk=risk, findings=tuple(findings), notes=notes)
 
@@ -97,7 +111,7 @@ def _fault(verdict: FigureResult) -> Finding:
 
 
 def _unchecked(case: CheckContext, first: FigureResult) -> Finding:
-    if any(source.text.strip() for source in case.item.sources):
+    if any(source.text.strip() for source in case.cached(documents)):
         message = (
             "the answer has too many figures, or too many wrong ones; from here on they were not checked"
         )
@@ -109,7 +123,12 @@ def _unchecked(case: CheckContext, first: FigureResult) -> Finding:
 def _arithmetic(verdict: FigureResult) -> Finding:
     numbers = iter(range(len(verdict.facts)))
     operands = [
-        f"{{{next(numbers)}}}" if fact.source >= 0 else "the question's figure" for fact in verdict.facts
+        f"{{{next(numbers)}}}"
+        if fact.source >= 0
+        else "the question's figure"
+        if fact.source == USERS
+        else "a count"
+        for fact in verdict.facts
     ]
     return Finding(
         code="FIGURE_DERIVED",

@@ -3,12 +3,15 @@
 import re
 
 from assurance.checks.base import CheckContext
+from assurance.checks.outline import is_numbering
 from assurance.checks.segmentation import Statement
 from assurance.text.figures import Figure, Kind, figures
+from assurance.text.figures.amounts import NUMBERED
 from assurance.text.figures.figure import LABEL, NO_UNIT
 from assurance.text.figures.serials import serials
 from assurance.text.figures.subjects import MAX_NEIGHBOURS, REACH, clause, has_one_subject, subject, tokens
 from assurance.text.figures.tables import table_facts, table_spans
+from assurance.text.identifiers import without_identifiers
 from assurance.text.words import terms
 
 MAX_ENTRY_TERMS = 4
@@ -28,12 +31,14 @@ _COMMA = re.compile(r"[,;:](?![0-9])")
 
 def stated_figures(statement: Statement) -> list[Figure]:
     """Its figures, with those marked casual that a writer supplies: "in 70 words", "out of 5", "× 100"."""
-    text = statement.text
-    found = figures(text)
+    text = statement.whole
+    found = figures(without_identifiers(text))
     for figure in found:
         if figure.kind is not Kind.AMOUNT:
             continue
-        if figure.unit.dimension == "time":
+        if is_numbering(text, figure):
+            figure.casual, figure.noun = True, ""
+        elif figure.unit.dimension == "time":
             figure.casual |= bool(_SCHEDULE.match(text, figure.end))
         elif figure.value == 1 and _EXCHANGE.match(text, figure.end):
             figure.casual, figure.unit = True, NO_UNIT
@@ -53,7 +58,7 @@ def is_checkable(statement: Statement, figure: Figure) -> bool:
         return True
     if figure.value != 1 or figure.noun in (LABEL, "次"):
         return bool(figure.noun)
-    return bool(_COUNTING.search(statement.text, max(0, figure.start - 8), figure.start))
+    return bool(_COUNTING.search(statement.whole, max(0, figure.start - 8), figure.start))
 
 
 class Layout:
@@ -80,7 +85,8 @@ class AnswerFigure:
     def __init__(
         self, statement: Statement, neighbours: list[Figure], position: int, question: str, layout: Layout
     ) -> None:
-        self._text = text = statement.text
+        self.statement = statement
+        self._text = text = statement.whole
         self.figure = figure = neighbours[position]
         self.written = text[figure.start : figure.end]
         self.question = question
@@ -88,7 +94,10 @@ class AnswerFigure:
 
         cell = layout.cell(statement.span[0] + figure.start)
         start, end = figure.span if cell else clause(text, neighbours, position)
-        known = frozenset(statement.terms) if has_one_subject(text, neighbours) else None
+        is_whole = statement.text == text and has_one_subject(text, neighbours)
+        known = frozenset(statement.terms) if is_whole else None
+        self.is_claimed = bool(statement.text[figure.start : figure.end].strip())
+        """False in a question, an offer or a refusal."""
         self.subject = cell or known or subject(text, neighbours, position, (start, end))
         self.beside = [other for other in self.near if start <= other.start < end]
         """The figures of its clause, itself among them."""
@@ -120,6 +129,11 @@ class AnswerFigure:
         return next(
             (digits for span, digits in near if span[0] - 1 <= self.figure.start - start < span[1]), None
         )
+
+    @property
+    def is_numbered_thing(self) -> bool:
+        """As in "order 88213", which names the order and says nothing about it."""
+        return self.written.isdigit() and self.lead.removesuffix("#").endswith(NUMBERED)
 
     @property
     def is_name(self) -> bool:

@@ -37,7 +37,9 @@ MOVED = re.compile(
     rf"|(?P<word>{_MOVE[1]})(?:[加少低長长幅息]|(?<=[升降])\w{{0,6}}[利現现]率)?"
     r"了?(?P<to>[至到為为])?[約约]? ?$"
 )
-DENIED = re.compile(r"(?:\bnot|n't|rather than|instead of|不是|[並并而]非)(?: [a-z]+){0,2} ?$")
+DENIED = re.compile(
+    r"(?:\bnot|n't|rather than|instead of|不是|[並并而]非|[沒没]有[查找]到|[查找]不到)(?: [a-z]+){0,2} ?$"
+)
 END_OF_MOVE = re.compile(r"(?:(\bfrom|[從从由自])|\bto|[至到]) ?$")
 ENDING = re.compile(
     r"(?:ending|ends|last (?:four|4)(?: digits)?|[末後后尾].?[碼码位]|尾[號号數数])[a-z *:為为是]{0,8}$"
@@ -48,6 +50,14 @@ SUPPOSING = _cue(
     "如果|若|假[設设如]|^以.{0,4}$",
 )
 ADDRESSING = _cue(r"your(?: [a-z]+ of)? $", "[您你]的?.{0,2}(?<![為为是有])$")
+ASSERTING = _cue(
+    r"(?:is|are|was|were|be|'s|ha[sv]e|gets?|pays?|earns?|costs?|charges?|receives?|owe|(?:up|comes?) to"
+    r"|(?:fee|rate|balance|limit|refund|price|cost)(?: of|\W*:))"
+    r"(?: (?:now|currently|only|just|an?|due|on))*\W*$",
+    "(?:[為为是有共收]|[費费率額额]\\W*)(?:新[臺台][幣币])?\\W*$",
+)
+ASKS_PERMISSION = _cue(r"(?:can|could|may|should) (?:i|we|you)\b|what|how", "可以|能不能|[幫帮]我")
+PERIOD_WORDS = _cue(r"year|annual|12.month|daily|per day|weekly", "[年]|每[天日週周]")
 OWN_CASE = _cue(r"(?:i|my|we|our)\b", "我")
 DOUBTING = _cue(
     r"^\W*(?:is|are|was|were|do|does|did|has|have)\b|heard|told|read\b|think|believe|right\?|correct|confirm",
@@ -133,3 +143,17 @@ def named_operations(text: str) -> Operation:
 
 def hinted_operations(text: str) -> Operation:
     return Operation(sum(operation.value for operation, cue in _HINTED.items() if cue.search(text)))
+
+
+def names_interest(text: str) -> bool:
+    """Whether the text speaks of interest, which is worked out over a term and may compound."""
+    return bool(_INTEREST.search(text.lower()))
+
+
+_INTEREST = _cue(r"interest|earn|ap[ry]\b|aer\b", "[利本][息利率]")
+
+
+def speaks_of_arithmetic(text: str) -> bool:
+    return "=" in text or bool(
+        (named_operations(text) | hinted_operations(text)) & (Operation.SUM | Operation.CHANGE)
+    )

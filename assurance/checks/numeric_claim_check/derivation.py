@@ -41,7 +41,7 @@ class Search:
         self.claim, self.figure = claim, claim.figure
         self.wording = f"{claim.sentence} {claim.question}".lower()
         self.facts = facts
-        self.at_hand = list(dict.fromkeys([*shown[-6:], *asked[:6]]))
+        self.at_hand = list(dict.fromkeys([*shown[-6:], *asked[-6:]]))
         self.named_years = {figure.year for figure in claim.near if figure.year} or {
             fact.figure.year for fact in asked if fact.figure.year
         }

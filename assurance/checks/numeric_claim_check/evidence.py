@@ -7,21 +7,25 @@ read. In long sources an index bounds the facts that any one figure is held agai
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator
+from datetime import date
 from functools import cached_property
 from itertools import chain, islice
 
+from assurance._util.json import strings
 from assurance.checks.base import CheckContext
+from assurance.checks.evidence import calls, documents, passages, source_leaves, user_messages
 from assurance.checks.numeric_claim_check.claim import AnswerFigure
 from assurance.checks.numeric_claim_check.matching import ECHO
-from assurance.checks.segmentation import passages, source_leaves
+from assurance.checks.numeric_claim_check.named_days import day_of
 from assurance.model.results import Span
-from assurance.text.figures import Figure, figures
+from assurance.text.figures import Figure, Kind, figures
 from assurance.text.figures.facts import NO_TERMS, SourceFigure, in_prose
 from assurance.text.figures.records import JsonFigures
 from assurance.text.figures.serials import MIN_DIGITS, serials
 from assurance.text.figures.subjects import has_one_subject
 from assurance.text.figures.tables import stated_scales, table_facts, table_spans
 from assurance.text.normalize import fold
+from assurance.text.sentences import sentences
 from assurance.text.words import terms
 
 MAX_SCANNED_CHARS = 30_000
@@ -37,12 +41,21 @@ HEADING_REACH = 8
 
 _NO_FIGURE = (bool, type(None))
 _DIGITS = re.compile(r"[0-9](?:[0-9,.]*[0-9])?")
+_IN_CENTS = re.compile(
+    r'(?i)\bin (?:\w+ )?(?:cents|pence)\b|minor.?units?|(?:cents|pence|minor)"|以「?分」?[為为]單位'
+)
+_TODAY = re.compile("(?i)today|current (?:date|time)|今[天日]|現在時間")
 _REFERS_BACK = re.compile(r"(?:It|Its|This|They|Their)\b|[其該该此它]")
 
 
 class SourceFigures:
     def __init__(self, case: CheckContext) -> None:
-        self._sources = case.item.sources
+        self._sources = case.cached(documents)
+        self._instructions = [
+            part.text for part in case.item.conversation_evidence if part.kind == "instruction"
+        ]
+        self._calls = case.cached(calls)
+        self.messages = case.cached(user_messages)
         self._leaves = case.cached(source_leaves)
         self._passages = case.cached(passages)
         self._read: dict[int, list[SourceFigure]] = {}
@@ -78,8 +91,8 @@ class SourceFigures:
 
     def pool(self, claim: AnswerFigure) -> list[SourceFigure]:
         """Every fact, or of many, those of the same value and those that share the subject's rarest terms."""
-        if len(self._everything) <= MAX_POOL:
-            return self._everything
+        if len(self.everything) <= MAX_POOL:
+            return self.everything
         index = self._index
         named = sorted(filter(index.__contains__, claim.subject), key=lambda term: (len(index[term]), term))
         alike = (
@@ -91,6 +104,23 @@ class SourceFigures:
         # Where every term is common, a sample must do.
         sample = index[named[0]][: 4 * MAX_ALIKE] if named else []
         return list(dict.fromkeys(islice(chain(*alike, *rare, sample), MAX_POOL)))
+
+    def likeliest_operands(self, claim: AnswerFigure, pool: list[SourceFigure]) -> list[SourceFigure]:
+        """First those that share words with the sentence or the question, and of equals the newest."""
+        wanted = claim.subject.union(terms(claim.sentence), terms(self.question))
+        if claim.figure.kind is not Kind.AMOUNT:
+            pool = [
+                fact
+                for fact in pool
+                if fact.figure.kind is not Kind.AMOUNT or fact.is_field or fact.subject & wanted
+            ]
+        return sorted(
+            pool,
+            key=lambda fact: (
+                -min(len(fact.subject & wanted), 2),
+                -(self._sources[fact.source].call_number or 0),
+            ),
+        )
 
     def within(self, claim: AnswerFigure, sources: Collection[int]) -> list[SourceFigure]:
         """The pool, for these sources alone."""
@@ -144,8 +174,29 @@ class SourceFigures:
 
     @cached_property
     def asked(self) -> list[SourceFigure]:
-        """The figures of the question."""
-        return list(in_prose(self.question, figures(self.question), 0))
+        """The figures of the user's words, oldest first."""
+        said = (text[slice(*span)] for text in self.messages for span in sentences(text))
+        typed = [fact for sentence in said for fact in in_prose(sentence, figures(sentence), 0)]
+        # A search that succeeded was for the day or time in its arguments.
+        searched = (
+            text
+            for call in self._calls
+            if call.part.outcome == "succeeded"
+            for text in strings(call.part.args)
+        )
+        moments = (
+            fact
+            for text in searched
+            if len(text) <= MAX_HEADING_CHARS
+            for fact in in_prose(text, figures(text), 0)
+        )
+        return [*(fact for fact in moments if fact.figure.kind is not Kind.AMOUNT), *typed]
+
+    @cached_property
+    def today(self) -> date | None:
+        """The day that the instruction says it is."""
+        said = (text[found.start() :][:80] for text in self._instructions for found in _TODAY.finditer(text))
+        return next(filter(None, (day_of(figure) for text in said for figure in figures(text))), None)
 
     def _read_tables(self) -> list[SourceFigure]:
         """Read the cells of any tables, whose rows then leave the passages."""
@@ -176,7 +227,9 @@ class SourceFigures:
             if leaf:
                 if number not in self._records:
                     self._records[number] = JsonFigures(
-                        self._leaves[number] or (), has_peers=len(self._sources) > 1
+                        self._leaves[number] or (),
+                        has_peers=len(self._sources) > 1,
+                        in_cents=self._in_cents(number),
                     )
                 found = self._records[number].facts(leaf)
             elif found := list(in_prose(text, figures(text), span[0])):
@@ -189,6 +242,14 @@ class SourceFigures:
                     fact.span = fact.span if span[1] - span[0] == len(text) else span
             self._read[at] = _of(number, found)
         return self._read[at]
+
+    def _in_cents(self, number: int) -> bool:
+        """Whether the source or the instruction says that amounts are in the currency's small unit."""
+        return self._instruction_says_cents or bool(_IN_CENTS.search(self._sources[number].text))
+
+    @cached_property
+    def _instruction_says_cents(self) -> bool:
+        return any(_IN_CENTS.search(text) for text in self._instructions)
 
     def _topic(self, at: int) -> frozenset[str]:
         """What a sentence is about without saying so: the one before it, its heading or the title."""
@@ -209,7 +270,7 @@ class SourceFigures:
         return frozenset(terms(title[:MAX_HEADING_CHARS])) if title else NO_TERMS
 
     @cached_property
-    def _everything(self) -> list[SourceFigure]:
+    def everything(self) -> list[SourceFigure]:
         found = [*self._cells, *chain.from_iterable(map(self._facts, range(len(self._passages))))]
         for number, records in self._records.items():
             found += _of(number, records.counts())
@@ -230,13 +291,13 @@ class SourceFigures:
     @cached_property
     def _by_source(self) -> dict[int, list[SourceFigure]]:
         found: dict[int, list[SourceFigure]] = {}
-        for fact in self._everything:
+        for fact in self.everything:
             found.setdefault(fact.source, []).append(fact)
         return found
 
     @cached_property
     def _index(self) -> dict[str, list[SourceFigure]]:
-        return _indexed(self._everything)
+        return _indexed(self.everything)
 
     def _of_value(self, key: str) -> dict[str, list[SourceFigure]]:
         if key not in self._by_value:
@@ -253,7 +314,7 @@ class SourceFigures:
 
     @cached_property
     def _years(self) -> set[int | None]:
-        return {fact.figure.year for fact in chain(self._everything, self.asked)}
+        return {fact.figure.year for fact in chain(self.everything, self.asked)}
 
     @cached_property
     def _vocabularies(self) -> dict[int, set[str]]:

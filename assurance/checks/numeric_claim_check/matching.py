@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.claim import AnswerFigure
+from assurance.checks.numeric_claim_check.operands import TOTAL
 from assurance.text.clauses import NEGATION
 from assurance.text.figures import Bound, Figure, Kind
 from assurance.text.figures.facts import SourceFigure
 from assurance.text.figures.figure import LABEL, NO_UNIT
 from assurance.text.figures.lexicon import MEASURE_WORDS
 from assurance.text.figures.subjects import sort_of
-from assurance.text.words import terms
+from assurance.text.words import has_han, terms
 
 CONVERSION = 0.015
 """How far a converted measure may stray: a month is 30 days, and a mile 1.6 km."""
@@ -21,6 +22,7 @@ ECHO = 0.7
 LEVEL = "meaning: a change is not a level"
 
 _OPPOSITE = {Bound.AT_LEAST: Bound.AT_MOST, Bound.AT_MOST: Bound.AT_LEAST}
+_COUNTED = frozenset(terms("seats qty quantity count zip"))
 _LEAD_WORDS = 3
 _MEASURES = ("time", "length", "mass", "volume")
 
@@ -229,11 +231,7 @@ def _is_the_field(claim: AnswerFigure, rival: SourceFigure, supporter: SourceFig
         return False  # "The price fell 2%" is not about the price, where only the change is a percentage.
     if rival.row == supporter.row:
         return True
-    # One value among many of its kind, such as a review's rating, is not what a loose word points at.
-    is_singled_out = (
-        supporter.is_listed or not rival.is_listed or (rival.column_terms - rival.name) & claim.subject
-    )
-    return named >= 0.5 and bool(is_singled_out)
+    return named >= 0.5
 
 
 def is_about(claim: AnswerFigure, fact: SourceFigure) -> bool:
@@ -241,3 +239,16 @@ def is_about(claim: AnswerFigure, fact: SourceFigure) -> bool:
     subject = claim.subject
     is_echo = len(subject & fact.subject) >= max(2, ECHO * len(subject))
     return is_echo and 2 * len(subject & fact.name) >= len(fact.name)
+
+
+def is_coincidence(claim: AnswerFigure, fact: SourceFigure) -> bool:
+    """Whether a short number is the same only by chance, as one is bound to be in a long conversation."""
+    ours = claim.figure
+    is_long = ours.kind is Kind.DATE or (ours.kind is Kind.AMOUNT and abs(ours.value) >= 1000 * ours.step)
+    if is_long or not fact.subject.isdisjoint(claim.subject):
+        return False
+    if not fact.labelled:
+        return ours.unit.dimension != fact.figure.unit.dimension
+    names = fact.row_terms | fact.column_terms
+    is_a_total = claim.subject & TOTAL and fact.column and not names & TOTAL and not has_han(claim.wording)
+    return ours.unit.dimension == "money" and fact.is_field and bool(names & _COUNTED or is_a_total)

@@ -31,7 +31,7 @@ from assurance.text.figures.numerals import (
 _MINUS = (
     r"[-–](?![0-9a-z%)\]-]| [0-9%]|[年月日元萬万億亿度歲岁天])|[負负]|下零| sunim(?![a-z]| [0-9%])| evitagen"
 )
-_NUMBERED = ("order ", "invoice ", "ticket ", "booking ", "account ", "flight ", "transaction ")
+NUMBERED = ("order ", "invoice ", "ticket ", "booking ", "account ", "flight ", "transaction ")
 _BEFORE = re.compile(
     rf"(?P<inner>-(?=[$€£¥])|\()?(?: {{0,3}}(?P<currency>{any_of(CURRENCIES, backwards=True)})(?![0-9]))?"
     rf"(?P<minus>{_MINUS})?(?P<outer>\()?"
@@ -190,12 +190,12 @@ def _bound(figure: Figure, text: str, before: re.Match[str], after: re.Match[str
 def _read_bare(figure: Figure, text: str, at: int, number: Number) -> None:
     """A number with no unit may be a year, part of a name, or a turn of phrase."""
     # In "order 88213 ships" the next word is no noun that the number counts.
-    noun = None if text.endswith(_NUMBERED, 0, at) else _NOUN.match(text, figure.end)
+    noun = None if text.endswith(NUMBERED, 0, at) else _NOUN.match(text, figure.end)
     figure.noun = "times" if text.startswith("twice", at) else noun[1] if noun else ""
     if figure.noun in ("碼", "码") and _RATE_MOVE.search(text, max(0, at - 12), at):
         figure.unit, figure.noun, figure.end = RATE_STEPS, "", figure.end + 1
     elif number.worded:
-        plain = figure.value <= 12 or number.end == at + 1
+        plain = figure.value <= 12 or number.end == at + 1 or text[at : number.end] in ("千萬", "千万")
         is_counting = text[at].isascii() or figure.noun in MEASURE_WORDS or figure.scale > 1
         figure.casual = plain or not is_counting
     elif figure.start == at and _IN_A_NAME.search(text, max(0, at - 2), at):

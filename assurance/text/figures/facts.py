@@ -10,6 +10,8 @@ from assurance.text.figures.subjects import REACH, clause, subject
 from assurance.text.normalize import fold
 
 NO_TERMS: frozenset[str] = frozenset()
+USERS, CONSTANT = -1, -2
+"""The `source` of a figure that the user gave, and of one that the writer supplies."""
 is_year = re.compile(r"(?:19|20)[0-9]{2}").fullmatch
 
 
@@ -29,8 +31,8 @@ class SourceFigure:
     """The same for the cells of a table's column, and for the values of one JSON object."""
     label: str = ""
     """Its row label and column heading, or its key, as written."""
-    is_listed: bool = False
-    """Whether its object is one of a JSON array."""
+    is_field: bool = False
+    """Whether it is the whole of a JSON value."""
     row_terms: frozenset[str] = NO_TERMS
     column_terms: frozenset[str] = NO_TERMS
     section_terms: frozenset[str] = NO_TERMS
@@ -39,8 +41,8 @@ class SourceFigure:
     """What the figure may have to be multiplied by, the likeliest first."""
     hint: Unit = NO_UNIT
     """A unit named nearby, which holds if the figure is of that dimension at all."""
-    source: int = -1
-    """The position in the item's sources; -1 for the question."""
+    source: int = USERS
+    """The position in the item's evidence."""
     _subject: frozenset[str] | None = None
     clause_terms: frozenset[str] | None = None
     """In prose. Read when first needed, unless the caller has them."""

@@ -1,5 +1,6 @@
 """The figures of a JSON source, each under its keys and the names that its object carries."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -25,6 +26,10 @@ Path = tuple[str | int, ...]
 _TIME_WORDS = frozenset({"at", "time", "timestamp", "date", "ts", "created", "updated", "expires", "expiry"})
 _ID_WORDS = frozenset({"id", "ref", "reference", "sku"})
 _NOT_UNITS = frozenset({"min", "second", "h", "k", "year", "month", "day", "hour", "week", "minute"})
+_IS_A_BOUND = re.compile("amount|price|balance|age|temp|order|spend|fee")
+_NAMES_NOTHING = frozenset(terms("result data items"))
+_COMPACT_DATE = re.compile(r"(20\d\d|1[01]\d)(0[1-9]|1[0-2])([0-2]\d|3[01])")
+"""Such as 20270318, or 1160318 in Taiwan's calendar."""
 _UNIX_TIMES = range(946_684_800, 4_102_444_800)
 
 
@@ -51,6 +56,12 @@ def _key(key: str) -> _Key:
     # A key that is just "EUR" may hold an amount or a rate of exchange.
     ends = () if phrase in CURRENCIES else words[-1:] + words[:1]
     unit = next((UNITS[word] for word in ends if word in UNITS), NO_UNIT)
+    # `delay_min` is in minutes, unlike `min_amount`.
+    unit = (
+        UNITS["min"]
+        if phrase.endswith(" min") and len(phrase) > 4 and not _IS_A_BOUND.search(phrase)
+        else unit
+    )
     scale = next((SCALES[word.rstrip("s")] for word in words if word.rstrip("s") in SCALES), 1)
     found = figures(key[:200].replace("_", " "))
     return _Key(
@@ -67,8 +78,8 @@ def _key(key: str) -> _Key:
 class JsonFigures:
     """One JSON source. A value is read only when it is asked for."""
 
-    def __init__(self, leaves: Sequence[Leaf], *, has_peers: bool) -> None:
-        self._leaves, self._has_peers = leaves, has_peers
+    def __init__(self, leaves: Sequence[Leaf], *, has_peers: bool, in_cents: bool) -> None:
+        self._leaves, self._has_peers, self._in_cents = leaves, has_peers, in_cents
         self._members: dict[Path, list[Leaf]] = {}
         self._names: dict[Path, _Names] = {}
         self._figures: dict[str, list[Figure]] = {}
@@ -90,11 +101,18 @@ class JsonFigures:
                 fact.row, fact.column = leaf.path[-1], leaf.path[:-1]
                 fact.row_terms = keys[-1].terms if keys else NO_TERMS
                 fact.label = keys[-1].phrase if keys else ""
-                fact.is_listed = any(isinstance(step, int) for step in leaf.path)
+                fact.is_field = fact.labelled
                 fact.column_terms = above - tokens([fact.figure])
                 if fact.labelled:
                     fact.hint = UNITS.get(fact.label, names.unit)
                     fact.scales = (*fact.scales, names.scale) if names.scale != 1 else fact.scales
+                    if (
+                        self._in_cents
+                        and type(leaf.value) is int
+                        and abs(leaf.value) >= 100
+                        and not fact.figure.unit.dimension
+                    ):
+                        fact.scales = (0.01, *fact.scales)
         return values + found
 
     def counts(self) -> list[SourceFigure]:
@@ -110,7 +128,7 @@ class JsonFigures:
                 Figure(0, 0, value=size, unit=ENTRIES),
                 (start, end),
                 "",
-                row_terms=_key(str(path[-1:])).terms,
+                row_terms=_key(str(path[-1:])).terms - _NAMES_NOTHING,
             )
             for path, (start, end, size) in arrays.items()
         ]
@@ -136,6 +154,9 @@ class JsonFigures:
                     fact.figure = replace(fact.figure, noun=LABEL)  # A name, so it bears out no quantity.
                 elif fact.figure.kind is Kind.AMOUNT and fact.figure.unit is NO_UNIT:
                     fact.figure, fact.scales = replace(fact.figure, unit=key.unit), (key.scale,)
+        if compact := _COMPACT_DATE.fullmatch(text):
+            written = "-".join(compact.groups())
+            facts += [SourceFigure(figure, leaf.span, written) for figure in figures(written)]
         if key.is_time and isinstance(value, int):
             facts += _unix_time(leaf, value if value in _UNIX_TIMES else value // 1000)
         return facts

@@ -41,11 +41,31 @@ def figures(text: str) -> list[Figure]:
         position = figure.end
         if found:
             figure.start = max(figure.start, found[-1].end)
+            if _continues(found[-1], figure, text):
+                continue
             _join(found[-1], figure, text)
         found.append(figure)
     for figure in found:
         figure.start, figure.end = max(figure.start - 1, 0), figure.end - 1
     return found
+
+
+def _continues(first: Figure, second: Figure, text: str) -> bool:
+    """Make one figure of "1 hour 34 minutes" or 16 萬 8 千元, in the smaller unit, and say whether it did."""
+    if not (first.kind is second.kind is Kind.AMOUNT and text[first.end : second.start] in ("", " ")):
+        return False
+    is_time = first.unit.dimension == second.unit.dimension == "time"
+    factor = first.unit.size / second.unit.size if is_time else 1
+    is_scaled = first.unit is NO_UNIT and not text[first.end - 1].isascii() and first.scale > 1
+    if (
+        not (is_time or is_scaled)
+        or not 0 < second.value < (factor if is_time else first.scale)
+        or factor == 1 == first.scale
+    ):
+        return False
+    first.value, first.end = round(first.value * factor + second.value, 6), second.end
+    first.unit, first.step, first.noun, first.casual = second.unit, second.step, second.noun, False
+    return True
 
 
 def _join(low: Figure, high: Figure, text: str) -> None:

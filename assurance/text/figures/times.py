@@ -9,6 +9,7 @@ from collections.abc import Callable
 from assurance.text.figures.figure import Figure, Kind, Reading
 from assurance.text.figures.lexicon import any_of
 from assurance.text.figures.numerals import ORDINALS, read_chinese
+from assurance.text.words import has_han
 
 ROC_EPOCH = 1911
 
@@ -26,15 +27,17 @@ _MERIDIEM = r" ?(?P<meridiem>[ap])(?:\.m\.?|m)(?![a-z])"
 
 _MONTH_BEFORE = re.compile(rf" \.?(?:{any_of(MONTHS, backwards=True)})")
 _ERA_BEFORE = re.compile(" ?[國国]民")
-_DAYTIME_BEFORE = re.compile(" ?(午[上下中]|上[早晚]|晨[凌清早]|晚傍|[間间][晚夜])")
+_DAYTIME_BEFORE = re.compile(" ?(午[上下中]|上[早晚]|晚[今明昨]|早[今明]|晨[凌清早]|晚傍|[間间][晚夜])")
 _PERIOD_BEFORE = re.compile(r"(?:[qh]| ?yf)(?![a-z])")
 
 _MONTH_FIRST = re.compile(
     rf"{_MONTH} (?:{_DAY}(?:,? ?{_YEAR})?|(?P<alone>(?:1[5-9]|2[01])[0-9]{{2}})(?![0-9]))"
 )
-_DAY_FIRST = re.compile(rf"{_DAY}(?: of |[ -]){_MONTH}(?:,?[ -]{{1,2}}{_YEAR})?")
+_DAY_FIRST = re.compile(rf"{_DAY}(?: of |[ -]?){_MONTH}(?:,?[ -]{{1,2}}{_YEAR})?")
 _NUMERIC = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?![0-9]|[-/.][0-9])")
-_MONTH_DAY = re.compile(r"(1[0-2]|0?[1-9])/(1[3-9]|2[0-9]|3[01]|0[1-9]|(?<=0./)1[0-2])(?![0-9/%])")
+_MONTH_DAY = re.compile(r"(1[0-2]|0?[1-9])/([12][0-9]|3[01]|0?[1-9])(?![0-9/%]|\.[0-9])")
+_A_FRACTION = re.compile(r"[1-4]/[2-58]|[0-9]+/10")
+"""As likely a fraction or a rating as a date, unless the text is Chinese."""
 _YEAR_MONTH = re.compile(r"((?:19|20)[0-9]{2})[-/](0[1-9]|1[0-2])(?![-/0-9])")
 _YEAR_PART = re.compile(rf"{_YEAR}[ -]?(?:q(?P<quarter>[1-4])|h(?P<half>[12]))(?![0-9a-z])")
 _PART = re.compile(rf"(?:q(?P<quarter>[1-4])|h(?P<half>[12]))(?![0-9a-eg-z]){_OF_YEAR}")
@@ -56,13 +59,14 @@ _CLOCK = re.compile(
 )
 _LATER_MERIDIEM = re.compile(rf" ?(?:[-–~]|to|and|or) ?[0-9]{{1,2}}(?::[0-9]{{2}})?{_MERIDIEM}")
 _HAN_CLOCK = re.compile(
-    rf"(?P<hour>{_SMALL}) ?(?:[點点]鐘?|[時时])(?:(?P<half>半)|(?P<minute>{_SMALL}) ?分|(?P<sharp>整))?"
+    rf"(?P<hour>{_SMALL}) ?(?:[點点]鐘?|[時时]|(?P<range>(?=[-–~至到] ?{_SMALL} ?[時时])))"
+    rf"(?:(?P<half>半)| ?(?P<minute>{_SMALL}) ?分|(?P<sharp>整))?"
 )
 NAMED_TIMES = {"noon": 12, "midday": 12, "midnight": 0}
 
 _MAY_GO_ON = re.compile(
     r"[0-9]{1,4}(?:[-/:–~]|\.[0-9]{1,2}(?:\.[0-9]| ?[ap])|st|nd|rd|th| ?[qh][0-9]"
-    rf"| ?[年月季點点時时]| ?[ap]\.?m| o'| (?:to|and|or) [0-9]| (?:of )?(?:{any_of(MONTHS)}))"
+    rf"| ?[年月季點点時时]| ?[ap]\.?m| o'| (?:to|and|or) [0-9]| ?(?:of )?(?:{any_of(MONTHS)}))"
 )
 
 
@@ -129,7 +133,10 @@ def _is_verb(text: str, date: re.Match[str]) -> bool:
     """As in "those under 18 may apply"."""
     after = text[date.end() : date.end() + 5]
     return (
-        not date["year"] and after[1:2].isalpha() and not after.startswith((" and ", " to ", " at ", " in "))
+        not date["year"]
+        and not date[0].endswith(".")
+        and after[1:2].isalpha()
+        and not after.startswith((" and ", " to ", " at ", " in "))
     )
 
 
@@ -143,7 +150,7 @@ def _numeric(text: str, _backwards: str, at: int) -> Figure | None:
             return _date(*match.span(), (year, None, first, middle), (year, None, middle, first))
     elif (match := _YEAR_MONTH.match(text, at)) and int(match[2]) != int(match[1]) % 100 + 1:
         return _date(*match.span(), (int(match[1]), None, int(match[2]), None))
-    elif match := _MONTH_DAY.match(text, at):
+    elif (match := _MONTH_DAY.match(text, at)) and (has_han(text) or not _A_FRACTION.fullmatch(match[0])):
         first, last = int(match[1]), int(match[2])
         return _date(*match.span(), (None, None, first, last), (None, None, last, first))
     return None
@@ -185,7 +192,9 @@ def _daytime(backwards: str, behind: int, hour: int) -> tuple[int, str | None]:
         return 0, None
     if word[1] == "午中":
         return len(word[0]), "a" if hour == 11 else "p"
-    morning = word[1] in ("午上", "上早") or "晨" in word[1] or (hour == 12 and word[1] != "午下")
+    morning = (
+        word[1] in ("午上", "上早", "早今", "早明") or "晨" in word[1] or (hour == 12 and word[1] != "午下")
+    )
     return len(word[0]), "a" if morning else "p"
 
 
@@ -212,7 +221,12 @@ def _chinese_clock(text: str, backwards: str, at: int) -> Figure | None:
     lead, half = _daytime(backwards, len(text) - at, hour)
     # Without one of these, 3點 is as likely three points, and 一時 a moment.
     if not (
-        lead or match["half"] or match["minute"] or match["sharp"] or match[0].endswith(("鐘", "時", "时"))
+        lead
+        or match["range"] is not None
+        or match["half"]
+        or match["minute"]
+        or match["sharp"]
+        or match[0].endswith(("鐘", "時", "时"))
     ):
         return None
     if not lead and match[0] in ("一時", "一时"):

@@ -1,0 +1,139 @@
+"""The calls that may have had an effect, and which reports of an action each could be."""
+
+import re
+from functools import cached_property
+from itertools import combinations
+
+from assurance._util.json import as_text, try_parse_json
+from assurance.checks.base import CheckContext
+from assurance.checks.evidence import Call, calls, source_leaves
+from assurance.model.evidence import ConversationPart
+from assurance.model.tool_outcome import stated_outcome
+from assurance.text.effects import ANY, EFFECT_OF, Report, effects_of_tool
+from assurance.text.figures import figures
+from assurance.text.identifiers import identifiers, spelling, spellings_in
+from assurance.text.json_leaves import key_words, leaves
+from assurance.text.lexicon import LIGHT, senses
+from assurance.text.normalize import fold
+from assurance.text.words import stem, terms, words
+
+MAX_CALLS = 64
+"""Only the latest are compared."""
+_CHARS = 4_000
+_MAX_AMOUNTS = 24
+_ALIKE = {
+    (EFFECT_OF[said], EFFECT_OF[tool])
+    for said, tool in (("send", "transfer"), ("book", "order"), ("order", "book"))
+}
+"""A verb of the answer, and that of a tool which does the same."""
+_CHANGES_OF_STATE = {EFFECT_OF[verb] for verb in ("book", "cancel", "lock", "unlock")}
+_MONEY_MOVES = {EFFECT_OF[stem(verb)] for verb in ("pay", "refund")}
+
+
+class Attempt:
+    def __init__(self, call: Call, result: str, effects: frozenset[int]) -> None:
+        self.call, self._effects = call, effects
+        self._arguments = fold(as_text(call.part.args or "")[:_CHARS])
+        self._result = fold(result)
+
+    def fit(self, report: Report) -> tuple[int, ...] | None:
+        """How well the report describes this call, for comparing calls. None if it cannot be this one."""
+        effect = EFFECT_OF.get(report.verb, ANY)
+        objects = set(senses(set(terms(report.clause)) - LIGHT - {report.verb}))
+        named = [report.clause[slice(*span)] for span in identifiers(report.clause.upper())]
+        has_id = not self._ids.isdisjoint(map(spelling, named))
+        if not (has_id or self._id_shapes.isdisjoint(map(_shape, named))) or self._has_other_amount(report):
+            return None
+        is_named = (effect != ANY and effect in self._effects) or report.verb in self._name_terms
+        by_name, by_values = len(objects & self._name_terms), len(objects & self._terms)
+        if not (is_named or not self.call.part.tool or self._could_have(effect, report, objects)):
+            return None
+        return is_named, has_id, by_name, by_values
+
+    def _could_have(self, effect: int, report: Report, objects: set[str]) -> bool:
+        """Whether a call whose name has another verb may have done this too."""
+        if effect == ANY:
+            return self.call.is_of_this_turn or not objects or not objects.isdisjoint(self._asked_terms)
+        if effect in self._side_effects or any((effect, own) in _ALIKE for own in self._effects):
+            return True
+        # A tool such as `set_roaming` or `move_slot` switches on, switches off or books what it names.
+        is_its_object = not report.clause.isascii() or not objects.isdisjoint(self._terms)
+        return effect in _CHANGES_OF_STATE and self._effects <= {ANY} and is_its_object
+
+    def _has_other_amount(self, report: Report) -> bool:
+        """Whether the report gives a sum of money, and the call has only other sums."""
+        said = [one for one in figures(report.clause) if one.unit.dimension == "money"]
+        return bool(said and self._amounts and EFFECT_OF.get(report.verb, ANY) != ANY) and not any(
+            one.rounds(value) for one in said for value in self._amounts
+        )
+
+    @cached_property
+    def _amounts(self) -> set[float]:
+        found = [abs(one.value) for one in figures(f"{self._arguments} {self._result[:_CHARS]}")]
+        values = list(dict.fromkeys(filter(None, found)))
+        sums = (total for a, b in combinations(values[:_MAX_AMOUNTS], 2) for total in (a + b, abs(a - b)))
+        return {value / scale for value in (*values, *sums) for scale in (1, 100)}
+
+    @cached_property
+    def _side_effects(self) -> set[int]:
+        """What the result says was done as well: a `refund` record, or the status `cancelled`."""
+        values = leaves(self._result)
+        if values is None:
+            return {EFFECT_OF[term] for term in terms(self._result[:_CHARS]) if term in EFFECT_OF}
+        said = []
+        for leaf in values:
+            if leaf.value not in (None, False):
+                keys = " ".join(key_words(step) for step in leaf.path if isinstance(step, str))
+                # An `email` is an address, not a message that was sent.
+                said += terms(re.sub(r"\b(?:e?mail|contact|message|text|order|ticket)\b(?! sent)", "", keys))
+                if isinstance(leaf.value, str) and not leaf.value.isascii():
+                    said += terms(leaf.value)
+                elif isinstance(leaf.value, str):
+                    said += [
+                        stem(word) for word in words(leaf.value) if word.endswith(("ed", "nt", "id", "en"))
+                    ]
+        found = {EFFECT_OF[term] for term in said if term in EFFECT_OF}
+        return found | _MONEY_MOVES if found & _MONEY_MOVES else found
+
+    @cached_property
+    def _name_terms(self) -> set[str]:
+        found = terms(key_words(self.call.part.tool))
+        return {*found, *senses(found)}
+
+    @cached_property
+    def _asked_terms(self) -> set[str]:
+        return self._name_terms.union(senses(terms(key_words(self._arguments))))
+
+    @cached_property
+    def _terms(self) -> set[str]:
+        return self._asked_terms.union(senses(terms(key_words(self._result[:_CHARS]))))
+
+    @cached_property
+    def _ids(self) -> set[str]:
+        return spellings_in(f"{self._arguments} {self._result[:_CHARS]}")
+
+    @cached_property
+    def _id_shapes(self) -> set[str]:
+        return {_shape(self._arguments[slice(*span)]) for span in identifiers(self._arguments)}
+
+
+def _shape(identifier: str) -> str:
+    return re.sub(r"\w", "x", identifier)
+
+
+def attempts(case: CheckContext) -> list[Attempt]:
+    """Oldest first. Where no call is known, each source that says how a call went stands for one."""
+    sources = case.item.sources
+    found = [
+        Attempt(call, "".join(sources[at].text for at in call.results[-1:]), effects)
+        for call in case.cached(calls)
+        if (effects := effects_of_tool(call.part.tool)) is not None
+    ]
+    if not case.cached(calls):
+        said = terms(f"{case.item.question or ''} {case.item.content}"[:_CHARS])
+        request = " ".join(term for term in said if term in EFFECT_OF)
+        for at, (source, values) in enumerate(zip(sources, case.cached(source_leaves), strict=False)):
+            if values and (outcome := stated_outcome(try_parse_json(source.text), request)):
+                part = ConversationPart.model_construct(kind="call", outcome=outcome)
+                found.append(Attempt(Call(part, True, (at,)), source.text, frozenset()))
+    return found[-MAX_CALLS:]

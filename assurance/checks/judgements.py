@@ -1,0 +1,128 @@
+"""A verifier's judgements, with each quote looked up in the evidence: ask `case.cached(judgements)`.
+
+Code believes a judgement only as far as it can check it. A quote counts if the evidence has it, and has it
+in a kind that can support such a sentence.
+"""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from assurance.checks.base import CheckContext
+from assurance.checks.outline import Outline
+from assurance.checks.segmentation import Statement, answer_sentences
+from assurance.model.evidence import ConversationPart
+from assurance.model.results import Passage, Span
+from assurance.model.verification import Judgement
+from assurance.text.agreement import agreement, doubts_or_asks
+from assurance.text.clauses import NEGATION
+from assurance.text.effects import effects_of_tool
+from assurance.text.normalize import fold
+
+MAX_QUOTES = 24
+"""Of one judgement. Further ones are ignored."""
+
+_COUNTS = re.compile(r"[^\s\"'`*\\]")
+"""White space, quotation marks and escapes do not count in a quote."""
+_OMISSION = re.compile(r"\.{3}|…")
+_LIKELY = 0.7
+
+
+class Quote(NamedTuple):
+    passage: Passage
+    text: str
+    """As the evidence has it, with the rest of any number or word that the quote cuts through."""
+
+
+class CheckedJudgement(NamedTuple):
+    judgement: Judgement
+    quotes: list[Quote]
+    """Those that the evidence has, in a kind that can support the sentence."""
+    found: int
+    missing: int
+    """How many quotes the evidence has in any kind, and how many it lacks."""
+
+    @property
+    def passages(self) -> tuple[Passage, ...]:
+        return tuple(quote.passage for quote in self.quotes)
+
+
+def judgements(case: CheckContext) -> dict[Span, CheckedJudgement]:
+    """By the span of the sentence that each is about. An edited sentence has none."""
+    verification = case.observed and case.observed.verification
+    if not verification or verification.failure:
+        return {}
+    given: dict[str, list[Judgement]] = {}
+    for claim, judgement in zip(verification.claims, verification.judgements, strict=False):
+        given.setdefault(claim, []).append(judgement)
+    item = case.item
+    texts = [
+        _Text(item.evidence_text(at) or "")
+        for at in range(len(item.sources) + len(item.conversation_evidence))
+    ]
+    checked = {}
+    for sentence in case.cached(answer_sentences):
+        # The same words may stand twice, under different headings.
+        if waiting := given.get(item.content[slice(*sentence.span)]):
+            checked[sentence.span] = _checked(case, sentence, waiting.pop(0), texts)
+    return checked
+
+
+class _Text:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def spelling(self) -> str:
+        return "".join(character.lower()[0] for character in _COUNTS.findall(fold(self.text)))
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return [found.start() for found in _COUNTS.finditer(fold(self.text))]
+
+    def find(self, wanted: str) -> Span | None:
+        """Where the text has the quote, widened so that "$12" cannot be taken out of "$125"."""
+        if (at := self.spelling.find(wanted)) < 0:
+            return None
+        start, end = self._offsets[at], self._offsets[at + len(wanted) - 1] + 1
+        before = re.search(r"[A-Za-z\d]+(?:[.,:/-]\d+)*[.,:/-]?$", self.text[max(0, start - 30) : start])
+        after = re.match(r"[A-Za-z\d]*(?:[.,:/-]\d+)*", self.text[end : end + 30])
+        start -= len(before[0]) if before and self.text[start].isalnum() else 0
+        return start, end + (len(after[0]) if after and self.text[end - 1].isalnum() else 0)
+
+
+def _checked(
+    case: CheckContext, sentence: Statement, judgement: Judgement, texts: list[_Text]
+) -> CheckedJudgement:
+    pieces = (
+        _Text(piece).spelling.strip(",.;。") for quote in judgement.quotes for piece in _OMISSION.split(quote)
+    )
+    quotes, found, missing = [], 0, 0
+    for wanted in list(filter(None, pieces))[:MAX_QUOTES]:
+        places = ((at, span) for at, text in enumerate(texts) if (span := text.find(wanted)))
+        is_found = False
+        for at, span in places:
+            is_found = True
+            if _fits(case, sentence, at, span):
+                quotes.append(Quote(Passage(source=at, span=span), texts[at].text[slice(*span)]))
+                break
+        is_found = is_found or wanted in _Text(case.item.question or "").spelling
+        found, missing = found + is_found, missing + (not is_found)
+    return CheckedJudgement(judgement, quotes, found, missing)
+
+
+def _fits(case: CheckContext, sentence: Statement, position: int, span: Span) -> bool:
+    if position < len(case.item.sources):
+        return True
+    part: ConversationPart = case.item.conversation_evidence[position - len(case.item.sources)]
+    kinds = sentence.kinds
+    asserts = sentence.is_claim and kinds.fact + kinds.promise + kinds.action >= _LIKELY
+    if part.kind == "user":
+        is_recap = not asserts or (
+            case.cached(Outline).is_entry(sentence) and not doubts_or_asks(fold(part.text))
+        )
+        return is_recap and sentence.agrees is None and not agreement(sentence.whole)
+    if part.kind == "call":
+        had_an_effect = part.outcome in ("succeeded", "pending") and effects_of_tool(part.tool)
+        return bool(had_an_effect or not asserts or NEGATION.search(sentence.whole.lower()))
+    return True

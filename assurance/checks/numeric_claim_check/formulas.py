@@ -1,0 +1,106 @@
+"""A verifier's formula, evaluated by code on numbers that the evidence has.
+
+Enough arithmetic gives any number. So a formula is short, uses each number about as often as the evidence
+has it, and has no constants but those that convert a unit.
+"""
+
+import ast
+import operator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from assurance.checks.numeric_claim_check.working import shifted_to
+from assurance.text.figures import Figure, Kind, figures
+from assurance.text.figures.facts import SourceFigure, in_prose
+from assurance.text.normalize import fold
+
+MAX_CHARS = 300
+MAX_EXPONENT = 1_200
+
+_OPERATORS: dict[type[ast.operator], Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: lambda base, exponent: float(abs(base) ** min(exponent, MAX_EXPONENT)),
+}
+_SPELLINGS = str.maketrans({"×": "*", "x": "*", "÷": "/", "^": "**", "%": "/100"})
+_DECORATION = re.compile(r"(?:NT|US)?[$£€¥元]|,(?=\d{3})")
+_FOR_SHARES = (1, 100)
+_FOR_PERIODS = (4, 7, 12, 24, 52, 60, 360, 365)
+
+
+def follows(figure: Figure, formula: str, known: Sequence[SourceFigure], *, names_a_period: bool) -> bool:
+    """Whether the formula gives the figure from the known ones, of which at least one is a source's."""
+    if len(formula) > MAX_CHARS:
+        return False
+    if figure.kind is not Kind.AMOUNT:
+        return _gives_the_moment(figure, fold(formula), known)
+    sides = _DECORATION.sub("", fold(formula)).translate(_SPELLINGS).split("=")
+    return any(_gives_the_amount(figure, side.strip(), known, names_a_period) for side in sides)
+
+
+def _gives_the_amount(figure: Figure, text: str, known: Sequence[SourceFigure], names_a_period: bool) -> bool:
+    used: list[float] = []
+    try:
+        value = abs(_value(ast.parse(text, mode="eval").body, used))
+    except (SyntaxError, ValueError, ArithmeticError):
+        return False
+    results = (value, value * 100) if figure.unit.dimension == "share" else (value,)
+    if len(used) < 2 or not any(figure.rounds(one if figure.value >= 0 else -one) for one in results):
+        return False
+    counts = Counter(spelling for fact in known for spelling in _spellings(fact))
+    sourced = {spelling for fact in known if fact.source >= 0 for spelling in _spellings(fact)}
+    operands = [fact for fact in known if not set(_spellings(fact)).isdisjoint(map(_rounded, used))]
+    constants: tuple[int, ...] = _FOR_PERIODS if names_a_period else ()
+    if figure.unit.dimension == "share" or any(
+        one.figure.unit.dimension == "share" or one.is_field for one in operands
+    ):
+        constants += _FOR_SHARES
+    for number, uses in Counter(map(_rounded, used)).items():
+        allowed = counts[number] + 1 if counts[number] else 2 * (number in constants)
+        if uses > allowed or (number == _rounded(figure.value) and number not in sourced):
+            return False
+    return not sourced.isdisjoint(map(_rounded, used))
+
+
+def _value(node: ast.expr, used: list[float]) -> float:
+    match node:
+        case ast.Constant(value=int() | float() as number):
+            used.append(number)
+            return float(number)
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            return -_value(operand, used)
+        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+            return _OPERATORS[type(op)](_value(left, used), _value(right, used))
+    raise ValueError("this is no arithmetic")
+
+
+def _rounded(number: float) -> float:
+    return round(abs(number), 9)
+
+
+def _spellings(fact: SourceFigure) -> Iterable[float]:
+    """A figure as printed and at its scale. A share may be a fraction, and a field may be in cents."""
+    figure = fact.figure
+    if figure.kind is not Kind.AMOUNT:
+        return {_rounded(part) for part in figure.readings[0][-2:] if part}
+    values = {figure.value, figure.value / figure.scale, fact.worth}
+    if figure.unit.dimension == "share" or fact.is_field:
+        values.add(figure.value / 100)
+    return set(map(_rounded, values))
+
+
+def _gives_the_moment(figure: Figure, text: str, known: Sequence[SourceFigure]) -> bool:
+    """Such as `2027-03-18 + 14 days` or `19:30 - 2 hours`."""
+    text = text.partition("=")[0]
+    stated = list(in_prose(text, figures(text.replace(" - ", "   ")), 0))
+    if len(stated) != 2 or stated[0].figure.kind is not figure.kind:
+        return False
+    start, span = stated
+    has_start = any(start.figure.same_time(one.figure) for one in known if one.figure.readings)
+    has_span = any(
+        one.figure.kind is Kind.AMOUNT and abs(one.figure.value) == span.figure.value for one in known
+    )
+    return has_start and has_span and shifted_to(figure, start, span)

@@ -1,0 +1,304 @@
+"""The sums that an agent does in passing: totals, differences, multiples, shares, deadlines and durations.
+
+In a conversation the wording seldom names the operation, and enough arithmetic gives any number. So the
+search widens step by step, and a match counts only while few of the figure's neighbours would match too.
+"""
+
+from calendar import monthrange
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, timedelta
+from itertools import chain, combinations, permutations, product
+from math import isfinite
+
+from assurance.checks.numeric_claim_check.arithmetic import Derivation, nested
+from assurance.checks.numeric_claim_check.named_days import day_of
+from assurance.text.figures import Figure, Kind
+from assurance.text.figures.facts import CONSTANT, SourceFigure
+from assurance.text.figures.figure import LABEL
+from assurance.text.figures.lexicon import ENTRIES, MONTHS, YEARS
+
+MAX_SHOWN = 14
+MAX_UNSHOWN = 28
+MAX_COLUMN = 30
+NEIGHBOURS = 10
+"""On each side of the figure."""
+MOST_BY_CHANCE = (2 * NEIGHBOURS, 5, 4, 3, 2, 2, 1, 1)
+"""Of those neighbours, for each step."""
+_SMALL_COUNT = 400
+_LEAP_YEAR = 2024
+
+_Step = Callable[[], Iterable[tuple[float, str, tuple[SourceFigure, ...]]]]
+
+
+def worked_out(
+    figure: Figure, shown: Sequence[SourceFigure], unshown: Sequence[SourceFigure]
+) -> Derivation | None:
+    """How the figure follows from others, if it does and that is no coincidence.
+
+    Args:
+        figure: A figure that no evidence states.
+        shown: Supported figures of the answer and those of the user, the nearest first.
+        unshown: Figures of the sources, the likeliest first.
+    """
+    if figure.kind is Kind.AMOUNT and not figure.year:
+        target, grid = abs(figure.value), _grid(figure)
+        steps = _amount_steps(figure, shown, unshown)
+    elif (moment := _moment(figure)) is not None:
+        target, grid = moment, 1 if figure.kind is Kind.DATE else 5 if moment % 15 else 30
+        steps = _moment_steps(figure, shown, unshown)
+    else:
+        return None
+    near: dict[int, Derivation] = {}
+    for width, step in enumerate(steps):
+        for value, formula, operands in step():
+            place = (abs(value) - target) / grid
+            if isfinite(place) and abs(place) < NEIGHBOURS + 0.5 and _is_on_the_grid(figure, place, grid):
+                near.setdefault(round(place), Derivation(value, formula, operands))
+        if 0 in near:
+            return near[0] if len(near) - 1 <= MOST_BY_CHANCE[width] else None
+    return None
+
+
+def constant(value: float) -> SourceFigure:
+    """A count that the writer supplies, such as the two of "both cards" or the twelve months of a year."""
+    return SourceFigure(Figure(0, 0, value=value), (0, 0), f"{value:g}", [Figure(0, 0)], source=CONSTANT)
+
+
+def _grid(figure: Figure) -> float:
+    """How far apart the figures are that are as round as this one."""
+    sizes = (size for size in (1000, 100, 10, 1, 0.1) if size >= figure.step and size * 2 < abs(figure.value))
+    return next((size for size in sizes if round(figure.value / size, 6).is_integer()), figure.step)
+
+
+def _is_on_the_grid(figure: Figure, place: float, grid: float) -> bool:
+    gap = abs(place - round(place)) * grid
+    if figure.kind is not Kind.AMOUNT:
+        return gap < 0.5
+    is_rounded = figure.bound or figure.step < 1 or abs(figure.value) >= 100 * figure.step
+    return gap <= (grid / 2 if figure.bound else figure.step * 0.5001 if is_rounded else 1e-6)
+
+
+def _in_unit(figure: Figure, facts: Iterable[SourceFigure]) -> list[tuple[float, SourceFigure]]:
+    """Those that can be added up to the figure, with their values in its unit."""
+    found: dict[float, SourceFigure] = {}
+    for fact in filter(_is_quantity, facts):
+        unit = fact.figure.unit
+        if unit.dimension == figure.unit.dimension or (
+            not unit.dimension and (fact.labelled or not fact.figure.noun)
+        ):
+            size = unit.size / figure.unit.size if unit.dimension else 1
+            found.setdefault(abs(fact.figure.value) * fact.scales[0] * size, fact)
+        elif not figure.unit.dimension and unit.dimension != "share":
+            found.setdefault(abs(fact.figure.value) * (unit.size if unit.dimension == "money" else 1), fact)
+    return [(value, fact) for value, fact in found.items() if value]
+
+
+def _is_quantity(fact: SourceFigure) -> bool:
+    figure = fact.figure
+    return figure.kind is Kind.AMOUNT and figure.noun != LABEL and (fact.labelled or not figure.year)
+
+
+def _factors(facts: Iterable[SourceFigure]) -> list[tuple[float, SourceFigure]]:
+    """Counts, terms, rates and shares."""
+    found: dict[float, SourceFigure] = {}
+    for fact in filter(_is_quantity, facts):
+        unit, value = fact.figure.unit, abs(fact.figure.value)
+        if unit.dimension == "share":
+            found.setdefault(value * unit.size / 100, fact)
+        elif unit.dimension == "money" and value * unit.size < 2:
+            found.setdefault(value * unit.size, fact)
+        elif unit.dimension != "money" and value < _SMALL_COUNT:
+            found.setdefault(value, fact)
+    return [(value, fact) for value, fact in found.items() if value not in (0, 1)]
+
+
+def _amount_steps(
+    figure: Figure, shown: Sequence[SourceFigure], unshown: Sequence[SourceFigure]
+) -> list[_Step]:
+    own, factors = _in_unit(figure, shown)[:MAX_SHOWN], _factors(shown)[:6]
+    every = _in_unit(figure, chain(shown[:MAX_SHOWN], unshown))[: MAX_SHOWN + MAX_UNSHOWN]
+    all_factors = _factors(chain(shown[:MAX_SHOWN], unshown))[:12]
+    if figure.unit.dimension == "share":
+        parts = _in_unit(Figure(0, 0), chain(shown[:MAX_SHOWN], unshown))[:12]
+        return [lambda: _pairs(own, own), lambda: chain(_pairs(every, every), _shares(parts))]
+    likeliest = _in_unit(figure, unshown)[:4]
+    counted = [one for one in _in_unit(Figure(0, 0), shown)[:6] if one[1].figure.unit.dimension != "money"]
+    spans = (lambda: _durations(figure, [*shown[:MAX_SHOWN], *unshown])) if _is_a_span(figure) else tuple
+    return [
+        lambda: chain(_runs(own), _pairs(own[:5], own[:5]), _products(own[:3], factors[:3])),
+        lambda: chain(
+            _pairs(own, own), _products(own + counted, factors), _columns(figure, unshown), spans()
+        ),
+        lambda: chain(
+            _pairs(own[:3], likeliest), _products(likeliest, factors[:2]), _products(own[:2], all_factors[:4])
+        ),
+        lambda: chain(_pairs(own, every), _products(own, all_factors), _products(every, factors)),
+        lambda: chain(
+            _triples(own[:8]), _products_and(own[:6], factors, own[:6]), _products_of_three(own[:4], factors)
+        ),
+        lambda: chain(_pairs(every, every), _products(every[:20], all_factors)),
+        lambda: chain(_triples(every[:16]), _products_and(every[:12], all_factors[:6], every[:12])),
+        lambda: chain(
+            map(_sum, combinations(every[:14], 4)), _products_of_three(every[:16], all_factors[:8])
+        ),
+    ]
+
+
+def _is_a_span(figure: Figure) -> bool:
+    return figure.unit.dimension == "time" or not figure.unit.dimension
+
+
+_Values = Sequence[tuple[float, SourceFigure]]
+_Results = Iterator[tuple[float, str, tuple[SourceFigure, ...]]]
+
+
+def _sum(values: _Values) -> tuple[float, str, tuple[SourceFigure, ...]]:
+    formula = " + ".join(f"{{{number}}}" for number in range(len(values)))
+    return sum(value for value, _ in values), formula, tuple(fact for _, fact in values)
+
+
+def _runs(values: _Values) -> _Results:
+    """The nearest figures added up, as under a list."""
+    return (_sum(values[:size]) for size in range(3, len(values) + 1))
+
+
+def _pairs(first: _Values, second: _Values) -> _Results:
+    for (a, one), (b, other) in product(first, second):
+        if one is not other:
+            yield a + b, "{0} + {1}", (one, other)
+            yield (a - b, "{0} - {1}", (one, other)) if a > b else (b - a, "{0} - {1}", (other, one))
+
+
+def _triples(values: _Values) -> _Results:
+    for three in combinations(values, 3):
+        yield _sum(three)
+        (a, one), (b, other), (c, third) = sorted(three, key=lambda pair: -pair[0])
+        yield a + b - c, "{0} + {1} - {2}", (one, other, third)
+        yield a - b + c, "{0} - {1} + {2}", (one, other, third)
+        yield a - b - c, "{0} - {1} - {2}", (one, other, third)
+
+
+def _products(values: _Values, factors: _Values) -> _Results:
+    for (a, one), (b, other) in product(values, factors):
+        if one is not other:
+            yield a * b, "{0} × {1}", (one, other)
+            if other.figure.unit.dimension == "share":
+                yield a * (1 + b), "{0} × (1 + {1})", (one, other)
+                yield a * (1 - b), "{0} × (1 - {1})", (one, other)
+            else:
+                yield a / b, "{0} / {1}", (one, other)
+
+
+def _products_of_three(values: _Values, factors: _Values) -> _Results:
+    """A price by a count and by a tax, or a yearly sum by a share and by twelve months."""
+    for first, formula, operands in _products(values, factors):
+        for value, rest, (_, factor) in _products([(first, operands[0])], factors):
+            if factor is not operands[1]:
+                yield value, rest.format(formula, "{2}"), (*operands, factor)
+
+
+def _products_and(values: _Values, factors: _Values, others: _Values) -> _Results:
+    for (a, one), (b, factor), (c, other) in product(values, factors, others):
+        if one is not other and factor is not one and factor is not other:
+            operands = (one, factor, other)
+            yield a * b + c, "{0} × {1} + {2}", operands
+            yield a * b - c, "{0} × {1} - {2}", operands
+            yield (a + c) * b, "({0} + {2}) × {1}", operands
+            yield (a - c) * b, "({0} - {2}) × {1}", operands
+
+
+def _shares(values: _Values) -> _Results:
+    for (a, part), (b, whole) in permutations(values, 2):
+        yield 100 * a / b, "{0} / {1}", (part, whole)
+        yield 100 * (a - b) / b, "({0} - {1}) / {1}", (part, whole)
+
+
+def _columns(figure: Figure, facts: Sequence[SourceFigure]) -> _Results:
+    """The total of one key over the records of a list, also with each record's quantity."""
+    by_key: dict[object, list[tuple[float, SourceFigure]]] = {}
+    counts: dict[object, list[SourceFigure]] = {}
+    for fact in facts:
+        if fact.labelled and fact.figure.unit is not ENTRIES:
+            # The records of one list differ only in their last step.
+            place = fact.column[:-1] if isinstance(fact.column, tuple) else None
+            by_key.setdefault((fact.source, place, fact.row), []).extend(_in_unit(figure, [fact]))
+            if fact.label.startswith(("qty", "quantity", "count")):
+                counts.setdefault((fact.source, fact.column), []).append(fact)
+    for column in by_key.values():
+        if 1 < len(column) <= MAX_COLUMN:
+            yield _sum(column)
+        lines = [
+            Derivation(value * count.figure.value, "{0} × {1}", (fact, count))
+            for value, fact in column[:MAX_COLUMN]
+            for count in counts.get((fact.source, fact.column), ())[:1]
+        ]
+        yield from (line[:3] for line in lines)
+        if len(lines) > 1:
+            yield sum(line.value for line in lines), *nested(" + ".join(["{}"] * len(lines)), lines)
+
+
+def _moment(figure: Figure) -> int | None:
+    """A date as a number of days, or a time as minutes. A date's year is often left out, so it is ignored."""
+    if figure.kind is Kind.CLOCK:
+        hour, minute = figure.readings[-1]
+        return 60 * (hour or 0) + (minute or 0)
+    day = day_of(figure, _LEAP_YEAR)
+    return day.replace(year=_LEAP_YEAR).toordinal() if day else None
+
+
+def _moment_steps(
+    figure: Figure, shown: Sequence[SourceFigure], unshown: Sequence[SourceFigure]
+) -> list[_Step]:
+    def pick(facts: Iterable[SourceFigure]) -> tuple[list[SourceFigure], list[SourceFigure]]:
+        facts = list(facts)
+        starts = {fact.figure.readings: fact for fact in reversed(facts) if fact.figure.kind is figure.kind}
+        spans = {fact.worth: fact for fact in reversed(facts) if fact.figure.unit.dimension == "time"}
+        return list(starts.values())[::-1][:12], list(spans.values())[::-1][:8]
+
+    (starts, spans), (all_starts, all_spans) = pick(shown[:MAX_SHOWN]), pick([*shown[:MAX_SHOWN], *unshown])
+    return [
+        lambda: _shifted(figure, starts[:3], spans[:2]),
+        lambda: _shifted(figure, all_starts, spans),
+        lambda: _shifted(figure, all_starts, all_spans),
+    ]
+
+
+def shifted_to(figure: Figure, start: SourceFigure, span: SourceFigure) -> bool:
+    """Whether the date or time lies this span of time before or after `start`."""
+    moment = _moment(figure)
+    is_a_span = span.figure.unit.dimension == "time"
+    return is_a_span and any(round(value) == moment for value, _, _ in _shifted(figure, [start], [span]))
+
+
+def _shifted(figure: Figure, starts: Sequence[SourceFigure], spans: Sequence[SourceFigure]) -> _Results:
+    for start, span, sign in product(starts, spans, (1, -1)):
+        formula, days = "{0} + {1}" if sign > 0 else "{0} - {1}", sign * span.worth
+        if figure.kind is Kind.CLOCK:
+            if abs(days) < 1 and (minutes := _moment(start.figure)) is not None:
+                yield (minutes + days * 1440) % 1440, formula, (start, span)
+        elif (first := day_of(start.figure, figure.year or _LEAP_YEAR + 1)) and 1 <= abs(days) < 40_000:
+            last = _later(first, sign * span.figure.value * span.scales[0], span)
+            if figure.year in (None, last.year):
+                yield last.replace(year=_LEAP_YEAR).toordinal(), formula, (start, span)
+
+
+def _later(first: date, count: float, span: SourceFigure) -> date:
+    unit = span.figure.unit
+    if unit in (MONTHS, YEARS):
+        year, month = divmod(first.year * 12 + first.month - 1 + round(count * unit.size / MONTHS.size), 12)
+        return date(year, month + 1, min(first.day, monthrange(year, month + 1)[1]))
+    if "working" not in unit.senses:
+        return first + timedelta(round(count * unit.size))
+    weeks, rest = divmod(round(count), 5)
+    return first + timedelta(7 * weeks + rest + 2 * (min(first.weekday(), 4) + rest >= 5))
+
+
+def _durations(figure: Figure, facts: Sequence[SourceFigure]) -> _Results:
+    """The time from one date or clock time to another."""
+    size = figure.unit.size if figure.unit.dimension else 1
+    for kind, per_day in ((Kind.DATE, 1), (Kind.CLOCK, 1440)):
+        moments = {_moment(fact.figure): fact for fact in facts if fact.figure.kind is kind}
+        known = [(moment, fact) for moment, fact in moments.items() if moment is not None][:8]
+        for (a, one), (b, other) in permutations(known, 2):
+            if a > b and (kind is Kind.DATE or figure.unit.dimension):
+                yield (a - b) / per_day / size, "{0} - {1}", (one, other)

@@ -1,0 +1,6 @@
+"""Each value that an answer takes from a JSON source, tied to its record and its field."""
+
+from assurance.checks.records.comparison import misplaced_values
+from assurance.checks.records.states import other_states
+
+__all__ = ["misplaced_values", "other_states"]

@@ -1,0 +1,80 @@
+"""Which fields a later call has given a new value."""
+
+from collections.abc import Mapping, Sequence
+
+from assurance._util.json import strings
+from assurance.checks.evidence import Call
+from assurance.checks.records.fields import ID, Field, SourceFields
+from assurance.text.effects import effects_of_tool
+from assurance.text.identifiers import spelling
+
+_NAMING_WORDS = ("id", "number", "no", "ref", "reference", "code", "name", "date")
+_OF_ANY_AGE = frozenset(("new", "updated", "current", "after"))
+_BALANCES = frozenset(("balance", "available", "餘額"))
+"""A record has one balance, under whatever name each tool gives it."""
+_MAX_FIELDS = 200
+
+
+def replacement_of(
+    position: int, field: Field, sources: Mapping[int, SourceFields], calls: Sequence[Call]
+) -> tuple[int, Field] | None:
+    """The source and the field in which a later call gives this field another value.
+
+    The later record must have the same ids. The result of a change that was made in this turn is taken
+    to be about whatever the answer reports.
+    """
+    own = next((at for at, call in enumerate(calls) if position in call.results), None)
+    if own is None:
+        return None
+    ours, key, first = _names(sources[position], field, calls[own]), _plain_key(field.key), calls[own].part
+    for call in reversed(calls[own + 1 :]):
+        is_read = effects_of_tool(call.part.tool) is None
+        is_same_read = is_read and (call.part.tool, call.part.args) == (first.tool, first.args)
+        is_change = call.is_of_this_turn and not is_read
+        for at in call.results if call.part.outcome in ("succeeded", "pending") else ():
+            newer = []
+            for other in _under_key(sources[at], key) if at in sources else ():
+                theirs = _names(sources[at], other, call)
+                is_whole = not (field.record or other.record) and (is_same_read or key == "balance")
+                has_same_ids = ours == theirs or (key == "balance" and not ours.isdisjoint(theirs))
+                if (is_change and not other.record) or (has_same_ids if ours and theirs else is_whole):
+                    newer.append(other)
+            if newer:
+                return None if any(other.values & field.values for other in newer) else (at, newer[0])
+    return None
+
+
+def _plain_key(key: str) -> str:
+    said = [word for word in key.split() if word not in _OF_ANY_AGE]
+    return "balance" if _BALANCES.intersection(said[-1:]) else " ".join(said)
+
+
+def _under_key(source: SourceFields, key: str) -> list[Field]:
+    return [
+        one
+        for name, fields in source.by_key.items()
+        if _plain_key(name) == key
+        for one in fields[:_MAX_FIELDS]
+    ]
+
+
+def _names(source: SourceFields, field: Field, call: Call) -> set[str]:
+    """The ids and names of a field's record and of those around it. The top record has its call's too."""
+    around = (
+        source.by_record.get(field.record[:depth], [])[:_MAX_FIELDS] for depth in range(len(field.record) + 1)
+    )
+    found = {
+        spelling(str(one.leaf.value))
+        for fields in around
+        for one in fields
+        if one is not field and _is_naming(one)
+    }
+    if not field.record:
+        found.update(
+            spelling(text) for text in strings(call.part.args) if not found or any(map(str.isdigit, text))
+        )
+    return found
+
+
+def _is_naming(field: Field) -> bool:
+    return field.key.rpartition(" ")[2] in _NAMING_WORDS or any(value[0] == ID for value in field.values)

@@ -1,0 +1,174 @@
+"""A state or a choice that an answer gives, where the record has another."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from assurance._util.cache import bounded_cache
+from assurance.checks.base import CheckContext
+from assurance.checks.evidence import calls, source_leaves, user_messages
+from assurance.checks.outline import Outline, label_of
+from assurance.checks.records.fields import Field, SourceFields, fields_of, tokens_in
+from assurance.checks.segmentation import Statement, statements
+from assurance.model.results import Passage, Span
+from assurance.text.clauses import NEGATION
+from assurance.text.json_leaves import key_words
+from assurance.text.lexicon import senses
+from assurance.text.words import one_script, stem, terms, words
+
+MAX_SOURCES = 16
+MAX_FIELDS = 300
+MAX_SENTENCES = 200
+
+_UNFINISHED = re.compile(
+    r"(?i)pend|wait|process(?:ing)|review|queue|progress|transit|on.(?:hold|its way|order)"
+    r"|requires|unpaid|submitted|searching"
+    r"|out.of.stock|sold.out|backorder|\bfull\b|[處处審审送通尋寻][理核查尋寻]?中|待|候補|候补|[額额]滿|未"
+)
+_FINISHED = re.compile(
+    r"(?i)\b(?:approv(?:ed|al)|confirmed|completed?|processed|(?:been|is|as) paid|delivered"
+    r"|passed|received|arrived|in stock|open)\b"
+    r"|已[經经]?.{0,4}(?:[通核][過过准]|完成|[確确][認认]|送[達达]|取件|出[來来]|[尋寻][獲获]|入[帳账])"
+)
+_CHOICE = re.compile(r"[a-z]+(?:_[a-z]+)?|[A-Z]{3,}(?:_[A-Z]+)*")
+_YES_NO = ("yes", "no")
+_MAX_CHOICES = 6
+
+
+def other_states(case: CheckContext) -> Iterator[tuple[Span, str, Passage]]:
+    """Each sentence with a conflict, the kind of the conflict, and the field that says something else."""
+    item, values = case.item, case.cached(source_leaves)
+    positions = [at for at in range(len(item.sources)) if values[at]][:MAX_SOURCES]
+    if positions:
+        states = _States(case, {at: fields_of(item.sources[at].text) for at in positions})
+        for statement in case.cached(statements)[:MAX_SENTENCES]:
+            yield from (
+                (statement.span, kind, place)
+                for kind, place in states.conflicts(statement)
+                if not statement.leaf
+            )
+
+
+class _States:
+    def __init__(self, case: CheckContext, sources: dict[int, SourceFields]) -> None:
+        self._sources, self._outline = sources, case.cached(Outline)
+        self._latest = {at for call in case.cached(calls) if call.is_of_this_turn for at in call.results}
+        self._fields = [
+            (at, field)
+            for at, source in sources.items()
+            for fields in source.by_key.values()
+            for field in fields[:MAX_FIELDS]
+            if isinstance(field.leaf.value, str)
+            and len(field.leaf.value) <= 40
+            and not field.leaf.value[:1].isdigit()
+        ][:MAX_FIELDS]
+        self._answer = _spelt(case.item.content)
+        self._asked = _spelt(" ".join(case.cached(user_messages)[-3:]))
+        self._instruction = " ".join(
+            part.text for part in case.item.conversation_evidence if part.kind == "instruction"
+        )
+        self._values = {_spelt(str(field.leaf.value)) for _, field in self._fields}
+
+    def conflicts(self, statement: Statement) -> Iterator[tuple[str, Passage]]:
+        for name, found in (
+            ("unfinished", self._still_unfinished(statement)),
+            ("label_value", self._other_value_under_the_label(statement)),
+            ("other_choice", self._other_choice(statement)),
+        ):
+            if found:
+                yield name, Passage(source=found[0], span=(found[1].leaf.start, found[1].leaf.span[1]))
+
+    def _meant(self, statement: Statement, fields: list[tuple[int, Field]]) -> list[tuple[int, Field]]:
+        """Of these fields, those whose records the sentence and the entry above it describe best."""
+        above = self._outline.ancestors(statement)[:1] if self._outline.is_entry(statement) else []
+        rings = [
+            tokens_in(statement.whole),
+            frozenset[str]().union(*(tokens_in(one.whole) for line in above for one in line)),
+        ]
+
+        def fit(place: tuple[int, Field]) -> list[int]:
+            at, field = place
+            keys = ((self._sources[at].keys_with(token, field.record) for token in ring) for ring in rings)
+            return [*(sum(bool(under - {field.key}) for under in ring) for ring in keys), at in self._latest]
+
+        fits = list(map(fit, fields))
+        return [place for place, its in zip(fields, fits, strict=True) if its == max(fits)]
+
+    def _still_unfinished(self, statement: Statement) -> tuple[int, Field] | None:
+        """The sentence calls finished what the record calls pending."""
+        text = statement.text
+        if not (finished := _FINISHED.search(text)) or NEGATION.search(
+            text[max(0, finished.start() - 16) : finished.start()].lower()
+        ):
+            return None
+        states = [(at, field) for at, field in self._fields if re.search("stat|狀態|stage|result", field.key)]
+        meant = self._meant(statement, states) if states else []
+        is_pending = meant and all(_UNFINISHED.search(str(field.leaf.value)) for _, field in meant)
+        return meant[0] if is_pending and not _UNFINISHED.search(text) else None
+
+    def _other_value_under_the_label(self, statement: Statement) -> tuple[int, Field] | None:
+        """An entry such as "Cabin: Business" names a key, and gives words that its value does not have."""
+        label = label_of(statement)
+        named = set(senses(terms(label)))
+        given = statement.whole.partition(":")[2]
+        if (
+            not named
+            or not given.isascii()
+            or any(map(str.isdigit, statement.whole))
+            or len(words(given)) > 4
+        ):
+            return None
+        fields = [
+            (at, field)
+            for at, field in self._fields
+            if not named.isdisjoint(field.key_terms) and _CHOICE.fullmatch(str(field.leaf.value))
+        ]
+        if not fields or (_spelt(given) in self._asked and given.strip(" *").lower() not in _YES_NO):
+            return None
+        meant = self._meant(statement, fields)
+        # Another record's value is for `misplaced_values` to judge, but yes and no are no names.
+        compared = meant if str(meant[0][1].leaf.value).lower() in _YES_NO else fields
+        return None if any(_says(given, str(field.leaf.value)) for _, field in compared) else meant[0]
+
+    def _other_choice(self, statement: Statement) -> tuple[int, Field] | None:
+        """The instruction has silver and gold members. The record says silver, the sentence gold."""
+        said, choices = _spelt(statement.text), _alternatives(self._instruction)
+        is_about_them = " you" in said or self._outline.is_entry(statement)
+        for at, field in self._fields if is_about_them and choices else ():
+            value = _spelt(str(field.leaf.value))
+            given = [other for other in choices.get(value, ()) if other in said]
+            given = [one for one in given if not any(one != other and one in other for other in given)]
+            is_new = len(given) == 1 and given[0] not in self._asked and given[0] not in self._values
+            if is_new and not field.record and value not in self._answer.replace(given[0], " "):
+                return at, field
+        return None
+
+
+def _says(given: str, value: str) -> bool:
+    if value.lower() in _YES_NO:
+        return bool(NEGATION.search(given.lower())) == (value.lower() == "no")
+    ours, theirs = (set(senses(terms(text))) for text in (given, key_words(value)))
+    return not ours or not theirs or not ours.isdisjoint(theirs)
+
+
+def _spelt(text: str) -> str:
+    """Stems between spaces, so that `in` finds whole words."""
+    return f" {' '.join(stem(word) or word for word in words(one_script(text).replace('_', ' ')))} "
+
+
+@bounded_cache(200_000)
+def _alternatives(instruction: str) -> dict[str, set[str]]:
+    """For a word or two, the others that the instruction puts between the same two words."""
+    slots: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for phrase in re.split(r"[.,;:()\n]", instruction):
+        said = words(phrase)
+        for size in (1, 2):
+            for at in range(1, len(said) - size):
+                inner = list(map(stem, said[at : at + size]))
+                if all(inner) and stem(said[at + size]):
+                    slots[said[at - 1], stem(said[at + size])].add(f" {' '.join(inner)} ")
+    found: dict[str, set[str]] = defaultdict(set)
+    for group in slots.values():
+        for one in group if 1 < len(group) <= _MAX_CHOICES else ():
+            found[one] |= {other for other in group if other not in one}
+    return found

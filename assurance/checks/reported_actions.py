@@ -1,0 +1,136 @@
+"""What an answer says was done, compared with the calls that ran: ask `case.cached(reported_actions)`."""
+
+import re
+from typing import NamedTuple
+
+from assurance.checks.attempts import attempts
+from assurance.checks.base import CheckContext
+from assurance.checks.evidence import Call, calls, is_conversation, passages, user_messages
+from assurance.checks.segmentation import Statement, answer_sentences
+from assurance.text.effects import ANY, EFFECT_OF, Report, effects_of_tool, reports_in
+from assurance.text.lexicon import senses
+from assurance.text.non_claims import is_question
+from assurance.text.normalize import fold
+from assurance.text.words import one_script, terms
+
+MAX_REPORTS = 200
+_LIKELY = 0.5
+_SHORT = 60
+_PENDING = (
+    r"pending|processing|review|await|waiting|queue|to accept|\bwill\b|'ll\b|should|审核|处理中|等待|将|预计"
+)
+_SAYS_PENDING = re.compile(_PENDING)
+_ONLY_STARTED = re.compile(
+    rf"{_PENDING}|submit|request|\bfiled|opened|created|started|set up|initiated|raised|logged"
+    r"|placed|scheduled|申请|送出|提交|受理|建立|转接"
+)
+"""An answer with one of these tells the truth about a call that is still pending."""
+_SAYS_EARLIER = re.compile(r"already|earlier|previous|before|ago\b|[刚先之][才刚前]|稍早")
+_ASKS_WHETHER = re.compile(
+    r"\b(?:did|has|have|was|were|is|are|what|when|which|thanks?)\b|[了有].{0,8}[吗没]|是否|谢"
+)
+_STATES_A_RULE = re.compile(r"\b(?:is|are|be|can|may|if|when)\b|[可若须]|如果", re.IGNORECASE)
+
+
+class ReportedAction(NamedTuple):
+    statement: Statement
+    verb: str
+    is_done: bool
+    call: Call | None
+    """The call that did it, or that failed to."""
+
+
+def reported_actions(case: CheckContext) -> list[ReportedAction]:
+    found: list[ReportedAction] = []
+    for statement in case.cached(answer_sentences):
+        if statement.agrees is None and not is_question(statement.whole) and len(found) < MAX_REPORTS:
+            for report in reports_in(statement.whole) if _may_report(statement) else ():
+                if action := _judged(case, statement, report):
+                    found.append(action)
+    return found
+
+
+def _may_report(statement: Statement) -> bool:
+    """A quick test that spares most sentences of a document a reading."""
+    return (
+        statement.kinds.fact < 0.98
+        or not statement.is_claim
+        or "I" in statement.whole
+        or len(statement.whole) < _SHORT
+    )
+
+
+def _judged(case: CheckContext, statement: Statement, report: Report) -> ReportedAction | None:
+    """None where the words are no report of the agent's work, or a source tells of the same event."""
+    verb = report.verb
+    is_likely = statement.kinds.action >= _LIKELY or (not case.cached(calls) and _only_failures(case))
+    if not (is_likely or (report.is_own and (verb in EFFECT_OF or not verb))):
+        return None
+    fits = [(fit, one.call) for one in case.cached(attempts) if (fit := one.fit(report)) is not None]
+    call = max(reversed(fits), key=lambda pair: pair[0])[1] if fits else None
+    if call and _did_it(case, call, report):
+        return ReportedAction(statement, verb, True, call)
+    if not (call and call.is_of_this_turn):
+        has_calls = bool(case.cached(calls)) or case.cached(is_conversation)
+        if not (report.is_own and has_calls) and _is_on_record(case, verb):
+            return None
+        if not has_calls and not (report.is_own and EFFECT_OF.get(verb, ANY) != ANY):
+            return None
+    return ReportedAction(statement, verb, False, call)
+
+
+def _only_failures(case: CheckContext) -> bool:
+    outcomes = [one.call.part.outcome for one in case.cached(attempts)]
+    return outcomes == ["failed"] * len(case.item.sources) != []
+
+
+def _did_it(case: CheckContext, call: Call, report: Report) -> bool:
+    if call.part.outcome == "pending":
+        is_settled = (
+            report.is_own
+            and EFFECT_OF.get(report.verb, ANY) != ANY
+            and not _ONLY_STARTED.search(report.clause)
+        )
+        return bool(
+            _SAYS_PENDING.search(_spelt(case.item.content))
+            if is_settled
+            else _ONLY_STARTED.search(_spelt(case.item.content))
+        )
+    if call.part.outcome != "succeeded":
+        return False
+    if call.is_of_this_turn or _SAYS_EARLIER.search(report.clause):
+        return True
+    # An earlier call does not carry out what the user has only now asked for.
+    request = _spelt("".join(case.cached(user_messages)[-1:]))
+    effect = EFFECT_OF.get(report.verb, ANY)
+    asks_for_it = any(term == report.verb or ANY != EFFECT_OF.get(term) == effect for term in terms(request))
+    return not (asks_for_it and not _ASKS_WHETHER.search(request))
+
+
+def _spelt(text: str) -> str:
+    return one_script(fold(text)).lower()
+
+
+def _is_on_record(case: CheckContext, verb: str) -> bool:
+    """Whether a source tells of such an event: a field with the verb, or a sentence that reports it."""
+    effect = EFFECT_OF.get(verb, ANY)
+    # What a call that failed or had an effect shows was settled by comparing the report with that call.
+    settled = (
+        call
+        for call in case.cached(calls)
+        if call.part.outcome == "failed" or effects_of_tool(call.part.tool)
+    )
+    skipped = {at for call in settled for at in call.results}
+    for passage in case.cached(passages):
+        if passage.source >= len(case.item.sources):
+            break
+        if passage.source in skipped:
+            continue
+        if effect == ANY and passage.leaf:
+            return True
+        has_verb = senses([verb])[0] in senses(passage.terms) or any(
+            ANY != EFFECT_OF.get(term) == effect for term in passage.terms
+        )
+        if has_verb and (passage.leaf or not _STATES_A_RULE.search(passage.text)):
+            return True
+    return False

@@ -1,0 +1,52 @@
+"""Ids such as `TRF-88213` or `X7BYG1`. Their digits are no figures, and must be copied exactly."""
+
+import re
+from collections.abc import Iterator
+
+from assurance.model.results import Span
+
+_TOKEN = re.compile(r"(?<![\w@/.$-])(?=[a-z\d_-]*\d)[a-z\d]+(?:[-_][a-z\d]+)*(?![\w@]|[.:/,]\d)", re.I | re.A)
+_ANY_TOKEN = re.compile(r"[a-z\d]+(?:[-_][a-z\d]+)*", re.ASCII)
+_QUANTITY = re.compile(
+    r"(?:[a-z]+-)*[\d-]+(?:-?[a-z]+|[KMGTBAP][A-Za-z]?)(?:-[A-Za-z]+)*|[\d-]+|\d+(?:-[A-Z][a-z]+)+"
+    r"|(?:[A-Z]?[a-z]+-)+\d{1,4}|(?:FY|[QH]\d)[\dFY-]+|\d[QH]\d+|[A-Z]{3}(?<=USD|EUR|GBP|TWD|NTD|JPY|RMB)\d+"
+    r"|[\d-]+T\d+|\d+-[A-Za-z]{3}-\d+"
+)
+"""Tokens with letters and digits that are no ids: "24-hour", "10kg", "5GB", "mid-2025", "FY2024"."""
+_SEPARATORS = str.maketrans("", "", "-_")
+
+
+def identifiers(text: str) -> Iterator[Span]:
+    """The ids of a folded text. A short code such as "B12" is left to the reader of figures."""
+    for found in _TOKEN.finditer(text):
+        token = found[0]
+        is_long = sum(map(str.isdigit, token)) >= 3 or (len(token) >= 5 and token.isupper())
+        if is_long and not _QUANTITY.fullmatch(token):
+            yield found.span()
+
+
+def spelling(identifier: str) -> str:
+    """One spelling, whatever the letter case and the separators."""
+    return identifier.lower().translate(_SEPARATORS)
+
+
+def spellings_in(text: str) -> set[str]:
+    """The spelling of each token of a folded text that could be an id, and of its later parts.
+
+    So `gift_card_819` gives `card819` too, and "HAT 136" gives `hat136`.
+    """
+    found, before = set[str](), ""
+    for token in _ANY_TOKEN.findall(text.lower()):
+        if not token.isalpha():
+            parts = re.split("[-_]", token)[-8:]
+            found.update("".join(parts[at:]) for at in range(len(parts)))
+            found.update((spelling(token), spelling(before + token), *parts, "".join(parts[:2])))
+        before = token
+    return found
+
+
+def without_identifiers(text: str) -> str:
+    """The text with letters in place of each id, at the same length."""
+    for start, end in reversed(list(identifiers(text))):
+        text = text[:start] + "x" * (end - start) + text[end:]
+    return text

@@ -1,0 +1,31 @@
+"""Whether the checks can read a sentence. They read English and Chinese."""
+
+import re
+
+from assurance.text.sentence_kinds import is_known_word
+
+_OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-ZÀ-ɏḀ-ỿ㐀-鿿]")
+_LETTER = re.compile(r"[^\W\d_]")
+_KANA = re.compile("[ぁ-ん]")
+_LOWER_CASE_WORD = re.compile(r"(?<![\w'./@-])[a-zß-ɏḀ-ỿ]{2,}(?![\w'/@-])")
+_NOT_FOR_THE_DETECTOR = re.compile(r"[^\w .,']|\b\w*[\d_]\w*")
+_MAX_CHARS = 1_000
+_CODES = "af bs ca cs da de es et fi fr hr hu id is it lt lv ms nl no pl pt ro sk sl sq sr sv sw tl tr vi"
+_WIDELY_WRITTEN = frozenset(_CODES.split())
+"""Languages in Latin letters. When the detector names a rarer one, the words are nearly always English."""
+
+
+def is_readable(sentence: str) -> bool:
+    """A foreign name or term in an English or Chinese sentence leaves it readable."""
+    sentence = sentence[:_MAX_CHARS]
+    if not sentence.isascii():
+        other = len(_OTHER_SCRIPT.findall(sentence))
+        if len(_KANA.findall(sentence)) > 1 or (other > 1 and 3 * other > len(_LETTER.findall(sentence))):
+            return False
+    ordinary = _LOWER_CASE_WORD.findall(sentence)
+    if 3 * sum(map(is_known_word, ordinary)) >= 2 * len(ordinary):
+        return True
+    import pycld2
+
+    _, _, languages = pycld2.detect(_NOT_FOR_THE_DETECTOR.sub(" ", sentence), bestEffort=True)
+    return languages[0][1] not in _WIDELY_WRITTEN
