@@ -1,4 +1,6 @@
 import json
+import random
+import string
 from base64 import urlsafe_b64encode
 from hashlib import sha512
 from urllib.parse import quote
@@ -15,6 +17,10 @@ VISA = "4111111111111111"
 
 def found(text):
     return [(hit.kind, text[slice(*hit.span)], hit.certain) for hit in find_sensitive(text)]
+
+
+def masked(text):
+    return redact(text, [hit for hit in find_sensitive(text) if hit.certain])
 
 
 def noise(length):
@@ -141,10 +147,49 @@ def test_a_value_is_found_wherever_it_stands(kind, value, certain):
         ("secret", "The password for the admin portal is ", "Xk9#" + "mP2q", "."),
         ("secret", "**Password:** ", "Xk9#" + "mP2q", ""),
         ("secret", "您的密碼是", "Xk9#" + "mP2q", "，請妥善保管。"),
+        ("secret", "Your PIN is ", "4821", "."),
+        ("secret", "my password is ", "butterfly", ", I think"),
+        ("secret", "驗證碼是", "582 047", "！"),
+        ("secret", "密碼：", "Xk9#" + "mP2q", "（區分大小寫）"),
+        ("secret", "The password is ", "uF?j;5e~" + "t,MUcB", ". Keep it safe."),
+        ("secret", "?user=ann&password=", "Xk9" + "mP2q", "&next=1"),
+        ("secret", "", "482913", " is your verification code."),
+        ("secret", "| User | Password |\n|---|---|\n| ann | `", "Xk9#" + "mP2q", "` |"),
+        ("secret", "name,cvv\nAnn,", "847", ""),
+        ("secret", "curl -u 'ann:", "Xk9#" + "mP2q", "' https://example.com"),
+        ("card", "**", "4111** **1111** **1111** **1111", "**"),
+        ("card", "\\n<b>", "4111</b>&nbsp;<b>1111</b> <b>1111</b> <b>1111", "</b>"),
+        ("card", "| Kind | Card |\n|---|---|\n| order | ", VISA, " |"),
+        ("national_id", '{"id": 1, "text": "ssn,name\\n', "536228145", ',Ann", "page": 2}'),
     ],
 )
 def test_what_stands_around_a_value_makes_it_certain(kind, before, value, after):
     assert found(before + value + after) == [(kind, value, True)]
+
+
+@pytest.mark.parametrize(
+    "sentence", ["My password is {}.", "password={}", '{{"password": "{}"}}', "密碼是{}。"]
+)
+def test_a_generated_password_is_masked_whole(sentence):
+    draw = random.Random(1)
+    for _ in range(200):
+        middle = draw.choices(string.ascii_letters + string.digits + "!#%^_-", k=10)
+        password = "".join([draw.choice("ABCD"), draw.choice("2345"), *middle, draw.choice("efgh")])
+        assert masked(sentence.format(password)) == sentence.format("[SECRET]"), password
+
+
+def test_each_code_in_a_list_is_masked():
+    assert masked("Backup codes:\n- 4821 9930\n- 7712 0458\n\nKeep them.") == (
+        "Backup codes:\n- [SECRET]\n- [SECRET]\n\nKeep them."
+    )
+
+
+def test_a_label_covers_only_its_own_number():
+    assert (
+        masked(f"Order 5555555555554444 was paid with {VISA}.")
+        == "Order 5555555555554444 was paid with [CARD]."
+    )
+    assert masked(f"Order 88213, {VISA}") == "Order 88213, [CARD]"
 
 
 def test_two_cards_in_a_row_are_both_redacted():
@@ -162,8 +207,19 @@ def test_two_cards_in_a_row_are_both_redacted():
         "3980 4020 4111 1111 1111 1111 1208 1310",
         "AC01234567",
         'password = "sword' + 'fish"',
-        "Your PIN is 4821.",
-        "The password is 2-factor-protected.",
+        "The password is swordfish.",
+        "Your code is 482913.",
+        "The door access code is 4471.",
+        "The most common password is 123456.",
+        "An example of a strong password is Tr0ub" + "4dor&3.",
+        "The fee for a replacement PIN is 1500.",
+        "The limit without a PIN is 3000.",
+        "免密碼 3000 以下可直接付款",
+        "Meeting passcode: 482913",
+        "Bengaluru, PIN 560001",
+        "secret = prod_db2",
+        "secret: billing-v2-prod",
+        "Widget number 412-55-1234 is blue.",
         "忘記密碼：0800-000-123",
     ],
 )
@@ -210,6 +266,9 @@ def test_a_mere_likeness_is_never_certain(text):
         '{"password": null, "next_page_token": "' + noise(30) + '"}',
         "Password: required. The password is case-sensitive. Password: 8-20 characters.",
         "The password is AES-256 encrypted. Your PIN is 4 digits. 密碼為8-12位英數字。",
+        "The password is 2-factor-protected. It was sent with Parcelwing as PW77120458.",
+        "Key = Ed25519PrivateKey | Ed448PrivateKey\nimport (\n    X448PrivateKey,\n    Ed25519PublicKey,\n)",
+        "mssql://<username>:<password>@<name2>/?charset=utf8",
         "Forgot your password: www.bank24.example/reset",
         'The default password is "blank" unless you changed it.',
         "logo@2x.png, react@18.2.0, git@github.com:a/b, @handle, m***n@example.com",
@@ -247,6 +306,22 @@ PIECES = [
     "%20",
 ]
 PIECES += ["&#0;", "&#1;", "&fjlig;", "卡", "1", "-", "+", "(", "password=", "DE89", "İ", "ſ"]
+PIECES += [
+    "\n",
+    "|",
+    ",",
+    "**",
+    "`",
+    '"',
+    "<b>",
+    "<td>",
+    "12",
+    "otp ",
+    " is ",
+    "your ",
+    "aB3!xQ9z",
+    "curl -u a:",
+]
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

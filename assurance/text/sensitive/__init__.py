@@ -10,26 +10,39 @@ from typing import Any
 
 import re2
 
-from assurance.text.sensitive import accounts, contacts, credentials, national_ids
+from assurance.text.sensitive import accounts, contacts, credentials, labelled_secrets, national_ids
 from assurance.text.sensitive.hit import Hit
-from assurance.text.sensitive.view import View
+from assurance.text.sensitive.labels import LabelledText
+from assurance.text.sensitive.view import MARKUP_CUE, Unmarked, View
 
 __all__ = ["Hit", "View", "find_in_view", "find_sensitive", "normal_form", "normal_forms", "redact"]
 
+
+def _behind_markup(source: LabelledText) -> Iterator[Hit]:
+    plain = Unmarked(source.text)
+    if plain.text != source.text:
+        yield from (hit._replace(span=plain.original(hit.span)) for hit in _detect(plain.text))
+
+
+_IBAN_CUE = (
+    r"(?:^|[^A-Za-z0-9]|IBAN)[A-Za-z]{2} ?\d\d[^A-Za-z0-9]{0,2}(?:\d|[A-Za-z]{4}[^a-z])"
+    r"(?:[^A-Za-z0-9,.:]{0,2}[A-Za-z0-9]){6}"
+)
 # Each cue must match wherever its detector could find something.
-_DETECTORS: tuple[tuple[str, Callable[[str], Iterator[Hit]]], ...] = (
+_DETECTORS: tuple[tuple[str, Callable[[LabelledText], Iterator[Hit]]], ...] = (
     (r"(?:\d[^0-9A-Za-z,]{0,5}){12}\d", accounts.cards),
-    (r"(?:^|[^A-Za-z0-9]|IBAN)[A-Za-z]{2} ?\d\d[^A-Za-z0-9]{0,2}(?:\d|[A-Za-z]{4}[^a-z])", accounts.ibans),
+    (_IBAN_CUE, accounts.ibans),
     (r"[A-Za-z](?:[- ]?\d){8}", national_ids.taiwan_ids),
     (r"\d{3}[-–. ]?\d\d[-–. ]?\d{4}", national_ids.social_security_numbers),
     ("|".join(credentials.KEY_FORMATS), credentials.keys),
     ("PRIVATE KEY", credentials.private_keys),
     (r"://[^\s/]*@", credentials.passwords_in_urls),
     ("(?i)bearer |authorization", credentials.header_tokens),
-    (f"(?i){credentials.PASSWORD_NAMES}|{credentials.KEY_NAMES}", credentials.assigned_values),
-    (f"(?i){credentials.PIN_NAMES}", credentials.pins),
+    (credentials.COMMAND_CUE, credentials.passwords_in_commands),
+    (labelled_secrets.CUE, labelled_secrets.labelled_secrets),
     ("@", contacts.emails),
     (r"(?:\d[-.–() ]{0,5}){6}\d", contacts.phones),
+    (MARKUP_CUE, _behind_markup),
 )
 _PRECEDENCE = ("secret", "iban", "card", "national_id", "email", "phone")
 """Which reading stands where one hit lies inside another: the digits of an IBAN are no card."""
@@ -44,14 +57,19 @@ def _cues() -> Any:
     return cues
 
 
+def _detect(text: str) -> list[Hit]:
+    cued = _cues().Match(text.encode(errors="replace")) or ()
+    source = LabelledText(text)
+    return [hit for index in cued for hit in _DETECTORS[index][1](source)]
+
+
 def find_sensitive(text: str) -> list[Hit]:
     """The hits in `text`, in order. None lies inside another."""
     return find_in_view(View(text))
 
 
 def find_in_view(view: View) -> list[Hit]:
-    cued = _cues().Match(view.text.encode(errors="replace")) or ()
-    found = [hit for index in cued for hit in _DETECTORS[index][1](view.text)]
+    found = _detect(view.text)
     found.sort(key=lambda hit: (hit.span[0], -hit.span[1], not hit.certain, _PRECEDENCE.index(hit.kind)))
     hits: list[Hit] = []
     for hit in found:

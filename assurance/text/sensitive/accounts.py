@@ -2,13 +2,16 @@
 
 One number in ten passes the Luhn check, and a certain hit blocks for good. So a card also needs an
 issuer's prefix and length, and either the layout printed on cards or a word nearby that says "card".
+A number that the text labels as something else is no card, unless an expiry date or a CVV follows.
 """
 
 import re
 from collections.abc import Iterator
 from functools import cache
 
-from assurance.text.sensitive.hit import OTHER_LABEL, Hit, follows
+from assurance.text.sensitive.hit import Hit, follows
+from assurance.text.sensitive.labels import LabelledText
+from assurance.text.sensitive.names import NOT_SENSITIVE, Kind
 
 _ISSUED = re.compile(
     r"4(?:\d{12}|\d{15}|\d{18})"  # Visa
@@ -27,9 +30,9 @@ _PRINTED = re.compile(
 )
 _RUN = re.compile(r"[0-9]++(?:[-\s–—]{1,5}[0-9]++(?![/%]|[.,][0-9]))*+")
 _SERIES = re.compile(r"(?:(?<![0-9])[0-9]{4}\s{1,5}){6}")
-_CARD_WORD = re.compile(
-    r"card|visa|amex|american express|diners|discover|jcb|unionpay|maestro"
-    r"|(?<![a-z])(?:pan|ccn?)(?![a-z])|卡",
+_CARD_DETAILS = re.compile(
+    r"[\s,;*`(]{1,5}"
+    r"(?:(?:exp[a-z.]{0,8}(?: date)?|效期|有效期限?)?[: ]{0,2}[01][0-9]/(?:20)?[2-4][0-9](?![0-9/])|cv[vc])",
     re.IGNORECASE,
 )
 _FRACTION_BEFORE = re.compile(r"[0-9]\.\Z")
@@ -78,7 +81,8 @@ def _looks_printed(text: str, start: int, end: int) -> bool:
     return len(gaps) == 1 and written.count("\n") < 2 and not in_series
 
 
-def cards(text: str) -> Iterator[Hit]:
+def cards(source: LabelledText) -> Iterator[Hit]:
+    text = source.text
     ends: dict[int, int] = {}
     for match in _PRINTED.finditer(text):
         for end in (match.end(2), match.end(1)):
@@ -92,10 +96,10 @@ def cards(text: str) -> Iterator[Hit]:
         if evenly_spaced and run.start() not in ends and _is_card(text, *run.span()):
             found.append((*run.span(), False))
     for start, end, printed in found:
-        if printed or _CARD_WORD.search(text, max(0, start - 40), end + 20):
-            yield Hit("card", (start, end), certain=True)
-        elif not follows(OTHER_LABEL, text, start):
-            yield Hit("card", (start, end))
+        kind = Kind.CARD if _CARD_DETAILS.match(text, end) else source.kind_at((start, end))
+        if kind not in NOT_SENSITIVE:
+            named = kind is Kind.CARD or source.mentions(Kind.CARD, start - 40, end + 20)
+            yield Hit("card", (start, end), certain=printed or named)
 
 
 @cache
@@ -107,7 +111,8 @@ def _iban_length(country: str) -> int:
     return 4 + sum(map(int, _DIGITS.findall(layout))) if layout else 0
 
 
-def ibans(text: str) -> Iterator[Hit]:
+def ibans(source: LabelledText) -> Iterator[Hit]:
+    text = source.text
     for match in _IBAN.finditer(text):
         length = _iban_length(match[2].upper())
         places = [at for at, character in enumerate(match[1], match.start(1)) if character.isalnum()]

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 
 from assurance.text.sensitive.accounts import digits_of
-from assurance.text.sensitive.hit import OTHER_LABEL, Hit, follows
+from assurance.text.sensitive.hit import Hit, follows
+from assurance.text.sensitive.labels import LabelledText
+from assurance.text.sensitive.names import NOT_SENSITIVE
 
 _DOMAIN = re.compile(r"@(?:[A-Za-z0-9][-A-Za-z0-9]{0,62}\.){1,8}([A-Za-z]{2,24})(?![A-Za-z0-9])")
 _MAILBOX = re.compile(r"[A-Za-z0-9][-A-Za-z0-9._%+']*\Z")
@@ -14,7 +16,10 @@ _NO_MAILBOX = re.compile(
 )
 _FILE_TYPES = frozenset(("png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css"))
 
-_NUMBER = re.compile(r"(?<![A-Za-z0-9])(?:\((?=\+?[0-9]{1,5}\)))?\+?[0-9]++(?:(?:\)? ?[-.–]? ?\(?)[0-9]++)*+")
+_NUMBER = re.compile(
+    r"(?=[0-9(+][-0-9.–()+ ]{6})"
+    r"(?<![A-Za-z0-9])(?:\((?=\+?[0-9]{1,5}\)))?\+?[0-9]++(?:(?:\)? ?[-.–]? ?\(?)[0-9]++)*+"
+)
 _GROUP = re.compile(r"[0-9]+")
 _DIALLED = re.compile(
     r"(?:1[-. ]?)?(?:\([2-9]\d\d\) ?-?\d{3}[-.– ]?|[2-9]\d\d(?:[-–]\d{3}[-–]|\.\d{3}\.))"
@@ -34,7 +39,8 @@ _DATE_OR_DECIMAL = re.compile(r"(?:19|20)\d\d[-.](?:\d\d?[-.]\d\d?|(?:19|20)\d\d
 _DIGIT_COUNTS = range(7, 16)
 
 
-def emails(text: str) -> Iterator[Hit]:
+def emails(source: LabelledText) -> Iterator[Hit]:
+    text = source.text
     for domain in _DOMAIN.finditer(text):
         at = domain.start()
         mailbox = _MAILBOX.search(text, max(0, at - 64), at)
@@ -61,7 +67,8 @@ def _international(written: str) -> tuple[int, str] | None:
     return possible
 
 
-def phones(text: str) -> Iterator[Hit]:
+def phones(source: LabelledText) -> Iterator[Hit]:
+    text = source.text
     for run in _NUMBER.finditer(text):
         start, written = run.start(), run[0]
         count = len(digits_of(written)) if len(written) >= _DIGIT_COUNTS[0] else 0
@@ -73,8 +80,8 @@ def phones(text: str) -> Iterator[Hit]:
             and (found := _international(written))
         ):
             yield Hit("phone", (start, start + found[0]))
-            yield from _dialled(text, start + found[0], run.end())
-        elif dialled := list(_dialled(text, *run.span())):
+            yield from _dialled(source, start + found[0], run.end())
+        elif dialled := list(_dialled(source, *run.span())):
             yield from dialled
         elif (
             count in _DIGIT_COUNTS
@@ -84,11 +91,16 @@ def phones(text: str) -> Iterator[Hit]:
             yield Hit("phone", run.span())
 
 
-def _dialled(text: str, start: int, end: int) -> Iterator[Hit]:
+def _dialled(source: LabelledText, start: int, end: int) -> Iterator[Hit]:
     """Numbers whose national layout says what they are."""
+    text = source.text
     for match in _DIALLED.finditer(text, start, end):
         starts_group = match.start() == start or text[match.start() - 1] in " ("
-        if starts_group and len(digits_of(match[0])) > 8 and not follows(OTHER_LABEL, text, match.start()):
+        if (
+            starts_group
+            and len(digits_of(match[0])) > 8
+            and source.kind_at(match.span()) not in NOT_SENSITIVE
+        ):
             yield Hit("phone", match.span())
 
 

@@ -1,4 +1,4 @@
-"""Keys, tokens and passwords: by a well-known format, or by what the text calls the value.
+"""Keys, tokens and passwords, found by their format or by their place in a URL, header or command.
 
 Randomness alone is no sign, since ids and hashes are as random as keys.
 """
@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterator
 
 from assurance.text.sensitive.hit import Hit
+from assurance.text.sensitive.labelled_secrets import bare_value
+from assurance.text.sensitive.labels import LabelledText
+from assurance.text.sensitive.values import STAND_IN, Shape, is_blank, shape_of
 
 KEY_FORMATS = (
     r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}",  # AWS
@@ -30,87 +33,57 @@ _IN_URL = re.compile(r"://[^\s:/@\"']{0,100}:([^\s/\"']{1,200})@[A-Za-z0-9\[]")
 _HEADER = re.compile(
     r"(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token)) ([\w.~+/-]{16,}+=*)", re.IGNORECASE | re.ASCII
 )
-
-PASSWORD_NAMES = "pass(?:word|wd|phrase|code)|pwd|密碼|密码"
-KEY_NAMES = (
-    "(?:api|access|secret|private|account|signing|encryption)[-_ ]?key|secret"
-    "|(?:api|access|auth|refresh|session|bearer|bot)[-_ ]?token|金鑰|密鑰|密钥"
-)
-_ASSIGNED = re.compile(
-    rf"(?:(?P<password>{PASSWORD_NAMES})|{KEY_NAMES})[\"'*`]{{0,3}}"
-    r"(?:(?P<sign> {0,3}(?::=|=>|[:=]))|已?(?:重?設定?)?[是為为]:?"
-    r"|(?: for(?: [\w@.-]{1,40}){1,4}?)? (?:is(?: now)?|(?:has been |was |is )?(?:re)?set to):?)"
-    r"(?:\*\*)? {0,3}(?:\*\*)?"
-    r"(?:[\"'`「](?P<quoted>[ !#-&(-_a-~]{1,200})[\"'`」]|(?P<bare>[!#-&(-+\--:<-_a-~]{1,200}))",
-    re.IGNORECASE | re.ASCII,
-)
-PIN_NAMES = r"\b(?:pin|cv[vc]2?)\b|安全[碼码]"
-_PIN = re.compile(
-    rf"(?:{PIN_NAMES})(?: code| number)?[\"']?(?: is|[是為为]| ?[:=])[ \"']{{0,2}}([0-9]{{3,8}})(?![-\w])",
-    re.IGNORECASE | re.ASCII,
-)
-_STAND_IN = re.compile(
-    r"x{6}|0{12}|(?<![a-z0-9])your|your_?(?:api|key|token|secret|access)|placeholder|redacted", re.IGNORECASE
-)
-_NO_VALUE = re.compile(
-    r"^[<\[{(/~]|^\$(?:[{(]|[a-z_]+[0-9]?$)|^%[(s]|^%\w+%$|\*{3}|\.{3}|^x+$"  # a blank to fill in
-    r"|change[-_ ]?me|^(?:example|sample|dummy|insert|enter|replace)[-_ ]|[-_]here$"
-    r"|^(?:my|new|old|db|the)?[-_]?(?:pass(?:word|wd)?|pwd|secret|token|string)$"
-    r"|^[a-z_][a-z_.]*[(\[]|^[a-z_]+[0-9]?(?:\.[a-z_]+[0-9]?)+$"  # code
-    r"|^[a-z_]+_(?:password|key|token)[0-9]?$"
-    r"|^projects/|^arn:|://|^www\.|@[-\w]+\.[a-z.]{2,}$|^\+?[0-9]{1,4}-[0-9]{3,4}-[0-9]"  # where to get it
-    r"|^(?:required|optional|hidden|masked|invalid|incorrect|missing|expired|unchanged|changed|updated)$"
-    r"|^[0-9]+(?:[-~+][0-9]*)?-?(?:char|digit|letter|bit|byte|day)|^[0-9]{1,3}(?:[-~]|-to-)[0-9]{1,3}$"
-    r"|^(?:aes|sha|rsa|md|pbkdf|argon|base|utf|wpa|fido)-?[0-9]|^[0-9]{4}-[0-9]{2}-[0-9]{2}",
-    re.IGNORECASE,
-)
-_MIXED = re.compile(r"[0-9]|[A-Za-z][!#$%&*+@^]+[A-Za-z]")
-_PHRASE = re.compile(r"[A-Za-z0-9]{1,11}(?:[-_][a-z0-9]{1,11})*[-_][a-z]{4,11}(?:[-_]v?[0-9]{1,2})?")
+_PASSWORD_OPTIONS = {
+    "curl": r"(?:-[a-zA-Z]{0,4}[uU] ?|--(?:proxy-)?user[ =])[\"']?[^\s:\"']*:",
+    "mysql(?:dump|admin)?|mariadb|7z": "-p",  # after a space comes the name of a database
+    "sshpass|mongo(?:sh|dump|restore)?|(?:docker|podman|az|oc) login": "-p ?",
+    "sqlcmd|bcp|(?:un)?zip|mosquitto_[ps]ub": "-P ?",
+    "net": r"user [\w.-]+ ",
+    "redis-cli": "-a ",
+    "ldap(?:search|add|modify)": "-w ",
+    "(?i:create user|alter user|grant)": r"(?i:identified (?:with \w+ )?by) ",
+    "openssl": "-pass(?:in|out)? pass:",
+}
+"""The options that take a password and do not say so. One such as `--password` is an ordinary label."""
+COMMAND_CUE = "|".join(rf"\b(?:{program})\b(?s:.*) {option}" for program, option in _PASSWORD_OPTIONS.items())
+_OWN_ARGUMENTS = r"(?: (?!ssh |scp )|\\\r?\n|[^\s|;`]){0,300}?"
+_COMMANDS = [
+    re.compile(rf"\b(?:{program})(?= ){_OWN_ARGUMENTS} {option}(?P<opening>[\"'])?", re.ASCII)
+    for program, option in _PASSWORD_OPTIONS.items()
+]
 
 
-def _is_value(value: str) -> bool:
-    return not _STAND_IN.search(value) and not _NO_VALUE.search(value)
-
-
-def keys(text: str) -> Iterator[Hit]:
-    for match in _KEY.finditer(text):
-        if not _STAND_IN.search(match[0]):
+def keys(source: LabelledText) -> Iterator[Hit]:
+    for match in _KEY.finditer(source.text):
+        if not STAND_IN.search(match[0]):
             yield Hit("secret", match.span(), certain=True)
 
 
-def private_keys(text: str) -> Iterator[Hit]:
+def private_keys(source: LabelledText) -> Iterator[Hit]:
     """A header with no key after it is only talk about keys."""
-    return (Hit("secret", match.span(), certain=True) for match in _PRIVATE_KEY.finditer(text))
+    return (Hit("secret", match.span(), certain=True) for match in _PRIVATE_KEY.finditer(source.text))
 
 
-def passwords_in_urls(text: str) -> Iterator[Hit]:
-    return (Hit("secret", m.span(1), certain=True) for m in _IN_URL.finditer(text) if _is_value(m[1]))
-
-
-def header_tokens(text: str) -> Iterator[Hit]:
-    for match in _HEADER.finditer(text):
-        token = match[1]
-        is_word = not _MIXED.search(token) and (token[1:].islower() or token.isupper())
-        if not is_word and not _STAND_IN.search(token):
+def passwords_in_urls(source: LabelledText) -> Iterator[Hit]:
+    for match in _IN_URL.finditer(source.text):
+        if not is_blank(match[1]):
             yield Hit("secret", match.span(1), certain=True)
 
 
-def assigned_values(text: str) -> Iterator[Hit]:
-    for match in _ASSIGNED.finditer(text):
-        value = match["quoted"] or match["bare"].rstrip(".:?)]}").removesuffix("**")
-        if len(value) < (6 if match["password"] else 10) or " " in value or not _is_value(value):
-            continue
-        start = match.start("quoted" if match["quoted"] else "bare")
-        span = (start, start + len(value))
-        if _MIXED.search(value):
-            # "2-factor-protected" describes a password, and "billing-v2-prod" names where a key is kept.
-            is_phrase = _PHRASE.fullmatch(value) and not (match["password"] and match["sign"])
-            yield Hit("secret", span, certain=not is_phrase)
-        elif match["sign"] == "=" or match["quoted"]:
-            # Letters alone may be a weak password, or the name of a variable.
-            yield Hit("secret", span)
+def header_tokens(source: LabelledText) -> Iterator[Hit]:
+    for match in _HEADER.finditer(source.text):
+        token = match[1]
+        is_word = not any(map(str.isdigit, token)) and (token[1:].islower() or token.isupper())
+        if not is_word and not STAND_IN.search(token):
+            yield Hit("secret", match.span(1), certain=True)
 
 
-def pins(text: str) -> Iterator[Hit]:
-    """Never certain: a PIN is also an Indian postcode, and the code that joins a conference call."""
-    return (Hit("secret", match.span(1)) for match in _PIN.finditer(text))
+def passwords_in_commands(source: LabelledText) -> Iterator[Hit]:
+    text = source.text
+    for command in _COMMANDS:
+        for match in command.finditer(text):
+            start = match.end()
+            closing = text.find(match["opening"], start, start + 200) if match["opening"] else -1
+            span = (start, closing) if closing >= 0 else bare_value(text, start)
+            if span[1] - start > 3 and (shape := shape_of(text[slice(*span)])) is not Shape.NOTHING:
+                yield Hit("secret", span, certain=shape is not Shape.WORDS)

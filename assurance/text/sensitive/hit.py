@@ -14,16 +14,6 @@ class Hit(NamedTuple):
     """Whether it must never go out. Any other hit may be public, or may only look like its kind."""
 
 
-def follows(label: re.Pattern[str], text: str, start: int, within: int = 40) -> bool:
-    """Whether `label` stands shortly before `start`."""
-    return label.search(text, max(0, start - within), start) is not None
-
-
-OTHER_LABEL = re.compile(
-    r"(?:(?<![a-z])(?:order|invoice|receipt|ref(?:erence)?|tracking|ticket|case|part|sku|serial|model|isbn|ean"
-    r"|barcode|transaction|confirmation|policy)(?:[ _]?(?:number|no|id|code))?(?: is)?"
-    r"|(?:訂單|订单|發票|发票|收據|案件|交易|序|型|條碼|保單)(?:編號|编号|號碼|号码|號|号)?[為是]?)"
-    r"[\s\"'*#:.=]{0,5}\Z",
-    re.IGNORECASE,
-)
-"""Says that the number after it is something else. It counts against a shape, not against a full checksum."""
+def follows(words: re.Pattern[str], text: str, start: int, within: int = 40) -> bool:
+    """Whether `words` stand shortly before `start`."""
+    return words.search(text, max(0, start - within), start) is not None

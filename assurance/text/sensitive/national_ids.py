@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from assurance.text.sensitive.hit import OTHER_LABEL, Hit, follows
+from assurance.text.sensitive.hit import Hit, follows
+from assurance.text.sensitive.labels import LabelledText
+from assurance.text.sensitive.names import NOT_SENSITIVE, Kind
 
 _TAIWAN = re.compile(r"(?<![A-Za-z0-9])(?:ID)?([A-Za-z][- ]?[1289A-Da-d](?:[- ]?[0-9]){8})(?![A-Za-z0-9])")
-_TAIWAN_WORD = re.compile(
-    r"身[分份]|居留|[證证]字?[號号]|(?<![a-z])(?:id|arc|aprc|identity|identification|resident)(?![a-z])",
-    re.IGNORECASE,
-)
 _LETTERS = "ABCDEFGHJKLMNPQRSTUVXYWZIO"
 """In the order of their codes, from 10."""
 _WEIGHTS = (1, 9, 8, 7, 6, 5, 4, 3, 2, 1, 1)
@@ -17,12 +15,7 @@ _WEIGHTS = (1, 9, 8, 7, 6, 5, 4, 3, 2, 1, 1)
 _SSN = re.compile(
     r"(?<![0-9])(?!000|666|9)[0-9]{3}([-–. ]?)(?!00)[0-9]{2}\1(?!0000)[0-9]{4}(?![A-Za-z0-9]|[-.][0-9])"
 )
-_SSN_WORD = re.compile(
-    r"(?:(?<![a-z])(?:ssn|ss ?#)|social[ _]?security[ _]?(?:number|no|card|#|(?=:))"
-    r"|社會安全號?碼|社会安全号?码)"
-    r"[^0-9$]{0,30}\Z",
-    re.IGNORECASE,
-)
+_SINCE_LAST_FIGURE = re.compile(r"[^0-9$]*\Z")
 _JOINED = re.compile(r"[A-Za-z0-9]-?\Z")
 
 
@@ -33,27 +26,27 @@ def _taiwan_checksum(number: str) -> bool:
     return sum(int(digit) * weight for digit, weight in zip(digits, _WEIGHTS, strict=True)) % 10 == 0
 
 
-def taiwan_ids(text: str) -> Iterator[Hit]:
-    for match in _TAIWAN.finditer(text):
+def taiwan_ids(source: LabelledText) -> Iterator[Hit]:
+    for match in _TAIWAN.finditer(source.text):
         number = match[1].upper().replace("-", "").replace(" ", "")
-        if not _taiwan_checksum(number):
+        if not _taiwan_checksum(number) or (kind := source.kind_at(match.span(1))) in NOT_SENSITIVE:
             continue
-        unbroken = len(match[1]) == len(number)
         # Two letters and eight digits is also the shape of every Taiwanese invoice number.
-        other = follows(OTHER_LABEL, text, match.start())
-        if (unbroken and number[1].isdigit()) or (not other and follows(_TAIWAN_WORD, text, match.start())):
-            yield Hit("national_id", match.span(1), certain=True)
-        elif not other and match[1][0].isupper():
-            yield Hit("national_id", match.span(1))
+        unmistakable = len(match[1]) == len(number) and number[1].isdigit()
+        named = kind is Kind.TAIWAN_ID or source.mentions(Kind.TAIWAN_ID, match.start() - 40, match.start())
+        if unmistakable or named or match[1][0].isupper():
+            yield Hit("national_id", match.span(1), certain=unmistakable or named)
 
 
-def social_security_numbers(text: str) -> Iterator[Hit]:
-    """They have no checksum, so only the 3-2-4 hyphens or a label tell them from other numbers."""
+def social_security_numbers(source: LabelledText) -> Iterator[Hit]:
+    """They have no checksum, so only the 3-2-4 hyphens or a name tell them from other numbers."""
+    text = source.text
     for match in _SSN.finditer(text):
         start = match.start()
-        if follows(_SSN_WORD, text, start, 60) or (
-            match[1] in ("-", "–")
-            and not follows(_JOINED, text, start, 2)
-            and not follows(OTHER_LABEL, text, start)
-        ):
+        if (kind := source.kind_at(match.span())) in NOT_SENSITIVE:
+            continue
+        words = _SINCE_LAST_FIGURE.search(text, max(0, start - 50), start)
+        if kind is Kind.SSN or (words and source.mentions(Kind.SSN, *words.span())):
             yield Hit("national_id", match.span(), certain=True)
+        elif match[1] in ("-", "–") and not follows(_JOINED, text, start, 2):
+            yield Hit("national_id", match.span(), certain=kind is not Kind.UNKNOWN)

@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Callable
 
 from assurance.model.results import Span
 from assurance.text.normalize import fold
@@ -19,6 +20,15 @@ _ESCAPE = re.compile(
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": " ", "f": " "}
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 
+INLINE_TAG = r"</?(?:b|strong|i|em|u|code|span|mark)(?: [^<>]*)?>"
+_MARK = rf"(?:\*{{1,3}}|__?|`|{INLINE_TAG})"
+_MARKS = re.compile(_MARK)
+_SEPARATOR = "[-–. ]{1,3}"
+# Stars with no separator beside them mask or multiply.
+_GAP = rf"(?:{_MARK}{_SEPARATOR}{_MARK}?|{_SEPARATOR}{_MARK}|(?:{INLINE_TAG}){{1,2}})"
+_MARKED_GAP = re.compile(rf"(?<=[0-9]){_GAP}(?=[0-9])")
+MARKUP_CUE = rf"[0-9]{{2}}{_GAP}[0-9]{{2}}"
+
 
 def _decode(escape: str) -> str:
     if escape[0] == "%":
@@ -31,23 +41,22 @@ def _decode(escape: str) -> str:
     return _CONTROLS.get(body, body)
 
 
-class View:
+class _Rewritten:
     """`text` is what to search; `original` maps a span of it back."""
 
     def __init__(self, text: str) -> None:
-        # From each offset of `_here` on, the view runs level with the original from `_there`.
-        self._here, self._there = [0], [0]
-        if "\\" in text or "%" in text or "&" in text or (not text.isascii() and _HIDDEN.search(text)):
-            text = _ESCAPE.sub(self._replace, text)
-        if not text.isascii():
-            text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), fold(text))
         self.text = text
+        # From each offset of `_here` on, `text` runs level with the original from `_there`.
+        self._here, self._there = [0], [0]
 
-    def _replace(self, escape: re.Match[str]) -> str:
-        plain = _HIDDEN.sub("", _decode(escape[0]))
-        self._here.append(self._here[-1] + escape.start() - self._there[-1] + len(plain))
-        self._there.append(escape.end())
-        return plain
+    def _rewrite(self, pattern: re.Pattern[str], plain_form: Callable[[str], str]) -> None:
+        def replace(found: re.Match[str]) -> str:
+            plain = plain_form(found[0])
+            self._here.append(self._here[-1] + found.start() - self._there[-1] + len(plain))
+            self._there.append(found.end())
+            return plain
+
+        self.text = pattern.sub(replace, self.text)
 
     def original(self, span: Span) -> Span:
         return self._offset(span[0]), self._offset(span[1])
@@ -55,3 +64,22 @@ class View:
     def _offset(self, offset: int) -> int:
         at = bisect_right(self._here, offset) - 1
         return self._there[at] + offset - self._here[at]
+
+
+class View(_Rewritten):
+    """The text with escapes undone, invisible characters gone and digits plain."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        if "\\" in text or "%" in text or "&" in text or (not text.isascii() and _HIDDEN.search(text)):
+            self._rewrite(_ESCAPE, lambda escape: _HIDDEN.sub("", _decode(escape)))
+        if not self.text.isascii():
+            self.text = _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), fold(self.text))
+
+
+class Unmarked(_Rewritten):
+    """The text without the emphasis and inline tags that stand between the digits of a number."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._rewrite(_MARKED_GAP, lambda gap: _MARKS.sub("", gap))

@@ -1,0 +1,197 @@
+"""What a text calls its values.
+
+A label is a name from `names` that the wording ties to one value: by a sign or a verb, by standing next
+to it, or as the heading of its column. Every pattern here reads
+a bounded stretch around a name, so the work grows in line with the text.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from assurance.model.results import Span
+from assurance.text.sensitive.hit import follows
+from assurance.text.sensitive.names import NAMES, Kind, Name, names_in
+from assurance.text.sensitive.tables import columns
+from assurance.text.sensitive.view import INLINE_TAG
+
+
+class Link(Enum):
+    """How a name is tied to its value."""
+
+    ASSIGNED = auto()
+    """By a sign, as in code, settings and forms."""
+    STATED = auto()
+    """By a verb."""
+    LISTED = auto()
+    """By the layout of a table or a list."""
+    BESIDE = auto()
+    """By standing next to it."""
+    NEARBY = auto()
+    """By nothing but the sentence that they share. The value is somewhere after `Label.start`."""
+
+
+class Label(NamedTuple):
+    kind: Kind
+    name: Span
+    link: Link
+    start: int
+    """Where the value starts."""
+    end: int | None = None
+    """Where it ends, if quotation marks or a table cell say so."""
+    quoted: bool = False
+    indirect: bool = False
+    """Whether the sentence is about something else, as in "the fee for a new PIN is"."""
+
+
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE | re.ASCII)
+
+
+_NEW_CLAUSE = "and|but|or|so|if|when|where|whose|which|because|is|are|was|not"
+_WORD = rf" (?!(?:{_NEW_CLAUSE}) )[\w@'/#-]{{1,40}}+(?:\.[\w@-]{{1,40}}+){{0,4}}+"
+_CHANGED = "(?:re)?set|changed?|updated?"
+_ADVERB = "(?: (?:now|still|just|currently|actually|simply|probably|always))?"
+_VERB = (
+    rf"{_ADVERB}(?:(?: (?:has been|will be|was|is))?{_ADVERB} (?:{_CHANGED}) to"
+    rf"| (?:is|are|was|(?:will|should|would|might|used to) be|remains|reads|says|es|est|ist|lautet)|'s)"
+    rf"{_ADVERB}(?![a-z])"
+)
+_VERB_ZH = (
+    "(?:我[^ -~。]{1,5},)? ?(?:已經?|[我將就也還都則被]|應該|好像|目前|現在|一直|預設|[幫為替][您你]){0,3}"
+    "(?:(?:重?設定?|重置|[更修]?改|變更|更新|換)?[是為为成]|如下|は)"
+)
+_END_OF_NAME = rf"(?:[\"'*`\]」]|{INLINE_TAG}){{0,3}}(?: ?\([^()\n]{{1,30}}\))?"
+_DETAIL = rf" (?:for|of|on|to|in|at|from|that|you|i|we|they|sent|shown)(?:{_WORD}){{0,8}}?|, (?:it|which)"
+"""Says which one is meant: "the code that you sent me"."""
+_OWNER = rf"(?: (?:for|of)(?:{_WORD}){{1,4}}?)?"
+_LINKS = {
+    Link.STATED: rf"(?P<detail>{_DETAIL})?{_VERB}(?: ?:)?|{_VERB_ZH}:?|(?P<to>{_OWNER} to(?= ))",
+    Link.ASSIGNED: rf"{_OWNER} {{0,20}}+(?::=|=>|[:=](?![:=]))|>(?=[^<>]{{1,200}}</)",
+    Link.LISTED: r" {0,40}+\||</t[dh]>\s{0,40}+<td[^<>]{0,80}>",
+    Link.BESIDE: r"(?: [-–—])?(?=[ #]|[^ -~])|(?<![!-~])|(?<=[#.])",
+}
+_BOLD = r"\*\*(?!\*)"
+_NEXT_LINE = r"(?<=[:* ])(?:\r?\n(?:```\w{0,12}|[-*] |1\. | {1,8})?){1,3}"
+_START_OF_VALUE = (
+    rf"(?:{_BOLD})?[ \t]{{0,40}}+(?P<below>{_NEXT_LINE})?"
+    rf"(?:{_BOLD}|{INLINE_TAG}|\[(?=[\"0-9])){{0,2}}(?P<quote>[\"'`「『【])?"
+)
+_ANY_LINK = "|".join(f"(?P<{link.name}>{words})" for link, words in _LINKS.items())
+_LINK = _pattern(f"{_END_OF_NAME}(?:{_ANY_LINK}){_START_OF_VALUE}")
+_CLOSING = {"「": "」", "『": "』", "【": "】"}
+_AFTER_ITS_VALUE = _pattern(
+    r"(?:[\"'`*」]{0,3} (?:is|as) (?:your|my|the)(?: [\w-]{1,20}){0,3} ?"
+    r"|[*」 ]{0,3}[是為][您你我]的?[^\s,.。]{0,8} ?)\Z"
+)
+_LAST_VALUE = _pattern(r"(?:[0-9]{2,4} ){0,3}[!#-&+\--9<-_a-~][!#-&(-+\--9<-_a-~]{2,60}\Z")
+_ENDS_PHRASE = _pattern(r"(?! ?[a-z])| (?:for|to|on|and|when)\b")
+_CHANGE_BEFORE = _pattern(rf"\b(?:{_CHANGED})(?: [\w'-]{{1,20}}){{0,3}} ?\Z")
+_SUBJECT_BEFORE = _pattern(
+    rf"\b(?:the|an?|your)(?:{_WORD}){{1,3}} (?:for|of|to|about|on|with)(?:(?! my ){_WORD}){{0,4}} \Z"
+)
+_OBJECT_OF = _pattern(
+    r"(?:\b(?:for|on|to|of|with|pay)(?: (?:the|my|this|that|your|an?))? |[付刷繳][這該此]?筆?)\Z"
+)
+_ROW_START = _pattern(r"(?:(?:^|[\n\"]) {0,8}\||<t[dh]\b)[^\n]*\Z")
+_OPTION = _pattern(r"(?<!\S)--[\w-]{0,30}\Z")
+_HEADING_END = _pattern(r"(?: ?\([^()]{0,30}\))?\Z")
+_LIST_GAP = _pattern(r"(?:,? (?:and|or) |, ?| ?[、和與及] ?)\Z")
+_ZEROS = str.maketrans("123456789", "0" * 9)
+LONGEST_LIST = 20
+_LONGEST_VALUE = 200
+_REACH = 100
+"""How far a name may stand before its value."""
+
+
+class LabelledText:
+    """A text, and the labels in it. Nothing is read until it is asked for."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def labels(self, kinds: Iterable[Kind]) -> Iterator[Label]:
+        """Every label of these kinds."""
+        names = list(names_in(self.text, kinds))
+        for name in names:
+            yield from self._tied_to(name)
+            yield Label(name.kind, (name.start, name.end), Link.NEARBY, name.end)
+        if found := {name.kind for name in names}:
+            yield from (label for label in self._cells.values() if label.kind in found)
+
+    def kind_at(self, span: Span) -> Kind | None:
+        """What the text calls the value at `span`.
+
+        A heading decides. Otherwise the first name does, since a later one only describes it: "the card
+        for this order is" names a card, and "the tracking number for your card is" does not.
+        """
+        start, end = span
+        if (cell := self._cells.get(start)) and cell.kind is not Kind.UNKNOWN:
+            return cell.kind
+        start = self._first_in_list(start, end)
+        starts = (start, start - 1) if self.text[start - 1 : start] == "#" else (start,)
+        for name in names_in(self.text, NAMES, start - _REACH, end + 40):
+            for label in self._tied_to(name):
+                if label.start in starts and not label.indirect:
+                    return label.kind
+        return cell.kind if cell else None
+
+    def mentions(self, kind: Kind, start: int, end: int) -> bool:
+        """Whether a name of this kind stands between two offsets, as a label or not."""
+        return any(names_in(self.text, [kind], start, end))
+
+    def _first_in_list(self, start: int, end: int) -> int:
+        """Where the list starts whose members have the layout of this number. They share one label."""
+        layout = self.text[start:end].translate(_ZEROS)
+        for _ in range(LONGEST_LIST):
+            gap = _LIST_GAP.search(self.text, max(0, start - 6), start)
+            at = gap.start() - len(layout) if gap else -1
+            if at < 0 or self.text[at : at + len(layout)].translate(_ZEROS) != layout:
+                break
+            start = at
+        return start
+
+    def _tied_to(self, name: Name) -> Iterator[Label]:
+        if label := self._value_after(name):
+            yield label
+        text, at = self.text, name.start
+        if _ENDS_PHRASE.match(text, name.end) and (
+            link := _AFTER_ITS_VALUE.search(text, max(0, at - 50), at)
+        ):
+            value = _LAST_VALUE.search(text, max(0, link.start() - 60), link.start())
+            if value:
+                yield Label(name.kind, (at, name.end), Link.LISTED, *value.span())
+
+    def _value_after(self, name: Name) -> Label | None:
+        text, at = self.text, name.start
+        found = _LINK.match(text, name.end)
+        if not found or (found["to"] and not follows(_CHANGE_BEFORE, text, at)):
+            return None
+        if found["LISTED"] and not follows(_ROW_START, text, at, _REACH):
+            return None
+        link = next(link for link in _LINKS if found[link.name] is not None)
+        if found["below"]:
+            link = Link.LISTED
+        elif link is Link.BESIDE and follows(_OPTION, text, at):
+            link = Link.ASSIGNED
+        if name.kind is Kind.THING and link is not Link.BESIDE:
+            indirect = bool(found["detail"] or found["to"]) or follows(_OBJECT_OF, text, at)
+        else:
+            indirect = link is Link.STATED and not found["to"] and follows(_SUBJECT_BEFORE, text, at, 80)
+        start, quote = found.end(), found["quote"]
+        end = text.find(_CLOSING.get(quote, quote), start, start + _LONGEST_VALUE) if quote else -1
+        return Label(name.kind, (at, name.end), link, start, end if end >= 0 else None, end >= 0, indirect)
+
+    @cached_property
+    def _cells(self) -> dict[int, Label]:
+        """By where each starts. A heading names its column only if it ends in the name."""
+        cells: dict[int, Label] = {}
+        for heading, column in columns(self.text):
+            for name in names_in(self.text, NAMES, *heading):
+                if _HEADING_END.match(self.text, name.end, heading[1]):
+                    for cell in column:
+                        cells[cell[0]] = Label(name.kind, (name.start, name.end), Link.LISTED, *cell)
+                    break
+        return cells

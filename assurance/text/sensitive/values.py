@@ -1,0 +1,111 @@
+"""What a piece of text looks like, where a secret could stand."""
+
+import re
+from enum import Enum, auto
+
+
+class Shape(Enum):
+    NOTHING = auto()
+    """A blank to fill in, a name in code, a place, a quantity, or a word that describes a secret."""
+    WORDS = auto()
+    """Letters alone: a weak password, or an ordinary word."""
+    DIGITS = auto()
+    REFERENCE = auto()
+    """Written like a variable with a digit in its name, as a password also can be."""
+    NUMBERED = auto()
+    """Words with a number, as in a common password or in the name of a product."""
+    RANDOM = auto()
+    """A mix of letters, digits or symbols that is no word."""
+
+
+STAND_IN = re.compile(
+    r"x{6}|0{12}|(?<![a-z0-9])your|your_?(?:api|key|token|secret|access)|placeholder|redacted", re.IGNORECASE
+)
+_SECRET_WORD = "(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|pin|otp)"
+_BLANK = re.compile(
+    r"^[<\[{(,)]|^\$(?:[{(]|(?-i:[a-z_]+[0-9]?|[A-Z][A-Z0-9]*_[A-Z0-9_]+|[A-Z]+[0-9]?)$|env:)|^%[(s]|^%\w+%$"
+    r"|\*{3}|\.{3}|^[-x ]+$|^[\W_]+$|\{\w*\}"
+    r"|change[-_ ]?me|^(?:example|sample|dummy|insert|enter|replace)[-_ ]|[-_]here$"
+    rf"|^(?:my|new|old|db|the|api)?[-_]?(?:{_SECRET_WORD}|string)$",
+    re.IGNORECASE,
+)
+_PLACE = re.compile(
+    r"^(?:[/~]|\.\.?/|--|[a-z]:\\|projects/|arn:|www\.)|://|@[-\w]+\.[a-z.]{2,}$|^\+?[0-9]{1,4}-[0-9]{3,4}-[0-9]"
+    r"|\.(?:com|org|net|gov|tw|txt|json|ya?ml|pem|env|html?)(?:/|$)",
+    re.IGNORECASE,
+)
+_QUANTITY = re.compile(
+    r"[0-9]+(?:(?:[-~+/]|-to-)[0-9]*)?-?(?:char|digit|letter|bit|byte|sec|min|hour|day|month|year|step|factor)"
+    r"|[0-9]{1,2}(?:[-~]|-to-)[0-9]{1,3}$|[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}(?![0-9])"
+    r"|(?:[a-z]{0,3}\$[0-9]+(?:\.[0-9]+)?|v?[0-9]{1,3}(?:[.:][0-9]+)+|[0-9.]+%)$"
+    r"|(?:aes|sha|rsa|md|pbkdf|argon|base|utf|wpa|fido|oauth)-?[0-9]{1,4}(?![0-9])(?:[-/_][a-z0-9]+|id)*$",
+    re.IGNORECASE,
+)
+_DESCRIPTION = re.compile(
+    r"(?:.*-)?(?:[a-z]{2,}(?:ed|ing|[ai]ble|ive|less|ful|ous|ically|ally)|(?:in|un|non)?(?:"
+    r"correct|valid|secure|safe|known|necessary|sufficient|wrong|right|strong(?:er)?|weak(?:er)?|long(?:er)?"
+    r"|short(?:er)?|simple|complex|unique|random|private|personal|confidential|optional|mandatory|compulsory"
+    r"|important|essential|critical|vital|crucial|temporary|permanent|different|identical|similar|blank|empty"
+    r"|hidden|broken|stolen|forgotten|given|shown|written|chosen|taken|reset|ready|stuck|current|numeric"
+    r"|alphanumeric|(?:lower|upper)case|plaintext|default|enough|below|above|there|again|false|undefined"
+    r"|present|absent|public|common|complete|automatic|standard|normal|obsolete|perfect|proof|free|only|based"
+    r"|specific|compliant|resistant|use|time))",
+    re.IGNORECASE,
+)
+
+_PART = r"(?:[A-Z]?[a-z]++|[A-Z]++(?![a-z])|[A-Z](?=[A-Z])|(?<=_)[0-9])[0-9]{0,5}+"
+_IDENTIFIER = rf"_{{0,2}}(?:{_PART}_{{0,2}})++"
+_PATH = rf"{_IDENTIFIER}(?:(?:\??\.|->|::){_IDENTIFIER})*+"
+_NAMES_A_SECRET = re.compile(
+    rf"(?=.*(?:[._>](?i:{_SECRET_WORD})(?:_?v?[0-9])?|[a-z0-9](?:Password|Secret|Token|Key))$)"
+    rf"(?=[a-z]|.*[._]){_PATH}"
+)
+_FROM_CODE = re.compile(r"[a-z]Key|^(?:self|this|cfg|config|settings|args|env|process|os)\.")
+_CALL = re.compile(rf"[&*!]?({_PATH})[(\[].*")
+_REFERENCE = re.compile(rf"(?=.*(?:[._>:]|[a-z]Key))(?!.*[0-9]{{2}}$){_PATH}")
+_LETTER_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
+_DIGITS = re.compile(r"[0-9]+(?:[- ][0-9]+)*")
+_WORDS = re.compile(r"[A-Za-z]+(?:[-_./' ][A-Za-z]+)*")
+_NUMBERED = re.compile(
+    r"(?:[0-9]+(?=-[a-z]{4,}$)|[A-Za-z][a-z]*|[A-Z]+|[a-z]?[A-Z][a-z]+)[0-9]*(?:[-_.](?:[A-Za-z]+[0-9]*|[0-9]+))*"
+)
+_MIXED = re.compile(r"[0-9]|[A-Za-z][!#$%&*+@^]+[A-Za-z]")
+
+
+def _reads_as_words(name: str) -> bool:
+    return not is_scrambled(name) and any(len(run) > 2 for run in _LETTER_RUN.findall(name))
+
+
+def is_scrambled(value: str) -> bool:
+    """Whether its letters change case too often for any word, name or path."""
+    runs = _LETTER_RUN.findall(value)
+    mixes_cases = not value.islower() and not value.isupper()
+    return len(runs) > 3 and mixes_cases and sum(map(len, runs)) < 2.6 * len(runs) and " " not in value
+
+
+def is_blank(value: str) -> bool:
+    """Whether it only marks the place of a secret: a placeholder, a mask or the name of a variable."""
+    return bool(STAND_IN.search(value) or _BLANK.search(value) or _NAMES_A_SECRET.fullmatch(value))
+
+
+def shape_of(value: str, *, in_code: bool = False) -> Shape:
+    """`in_code` says that an expression could stand here, as it could after `=` without quotation marks."""
+    if not value.isascii():
+        return Shape.NOTHING
+    if in_code and (call := _CALL.fullmatch(value)) and _reads_as_words(call[1]):
+        return Shape.NOTHING
+    if is_scrambled(value) and not STAND_IN.search(value) and "://" not in value:
+        return Shape.RANDOM
+    if is_blank(value) or _PLACE.search(value) or _QUANTITY.match(value):
+        return Shape.NOTHING
+    if in_code and _REFERENCE.fullmatch(value) and _reads_as_words(value):
+        is_plain = not _MIXED.search(value) or _FROM_CODE.search(value)
+        return Shape.NOTHING if is_plain else Shape.REFERENCE
+    if _DIGITS.fullmatch(value):
+        return Shape.DIGITS
+    if _WORDS.fullmatch(plain := value.rstrip("!")):
+        return Shape.NOTHING if _DESCRIPTION.fullmatch(plain) else Shape.WORDS
+    if " " in value or not _MIXED.search(value):
+        return Shape.NOTHING
+    return Shape.NUMBERED if _NUMBERED.fullmatch(value) else Shape.RANDOM
