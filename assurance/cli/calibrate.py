@@ -12,6 +12,7 @@ import yaml
 
 from assurance._util import clock
 from assurance.audit.period import Period
+from assurance.audit.retention import require_name
 from assurance.calibration.examples import CHECK, from_labels, from_verdicts, read_labels
 from assurance.calibration.plot import plot as draw
 from assurance.calibration.threshold import Point, at_budgets, choose, curve, labels_needed
@@ -43,6 +44,7 @@ _OUTPUT = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option("--confidence", type=click.FloatRange(0.5, 0.9999), default=0.95, show_default=True)
 @click.option("--out", type=_OUTPUT, help="Write a new policy file that extends --policy with the threshold.")
+@click.option("--author", metavar="NAME", help="The `author` of the policy that --out writes.")
 @click.option("--plot", type=_OUTPUT, help="Write the plot to this .svg file.")
 @click.option("--since", metavar="DAY", help="Without FILE: the first day of decisions to use.")
 @click.option("--until", metavar="DAY", help="Without FILE: the last.")
@@ -58,6 +60,7 @@ def calibrate(
     limit: float,
     confidence: float,
     out: Path | None,
+    author: str | None,
     plot: Path | None,
     since: str | None,
     until: str | None,
@@ -78,6 +81,8 @@ def calibrate(
         raise InputError(f"this policy does not require {CHECK}, whose threshold is what gets calibrated")
     if out and out.exists():
         raise InputError(f"{out} exists; give --out a new name, so that no policy is lost")
+    if author is not None:
+        require_name(author, "the author")
     if plot and plot.suffix.lower() != ".svg":
         raise InputError("the plot is an SVG; give --plot a name that ends in .svg")
     if file:
@@ -110,7 +115,7 @@ def calibrate(
     if plot:
         plot.write_text(draw(points, chosen, limit, confidence), encoding="utf-8")
     if chosen and out:
-        out.write_text(_policy_file(rules, out, result), encoding="utf-8")
+        out.write_text(_policy_file(rules, out, author, result), encoding="utf-8")
     if as_json:
         print_json(result)
     else:
@@ -132,11 +137,12 @@ def _promise(result: dict[str, Any]) -> str:
     return f"at most {limit:g}% bad among released answers, at {confidence:g}% confidence"
 
 
-def _policy_file(rules: Policy, out: Path, result: dict[str, Any]) -> str:
+def _policy_file(rules: Policy, out: Path, author: str | None, result: dict[str, Any]) -> str:
     parent = os.path.relpath(rules.folder / rules.name, out.resolve().parent) if rules.folder else rules.name
-    keys = {"extends": parent, "checks": {CHECK: {"threshold": result["threshold"]}}}
+    signed = {"author": author} if author else {}
+    keys = {"extends": parent, **signed, "checks": {CHECK: {"threshold": result["threshold"]}}}
     comment = f"# Calibrated on {result['labelled']:,} labels: {_promise(result)}.\n"
-    return comment + yaml.safe_dump(keys, sort_keys=False)
+    return comment + yaml.safe_dump(keys, sort_keys=False, allow_unicode=True)
 
 
 def _report(result: dict[str, Any], out: Path | None) -> Iterator[str]:

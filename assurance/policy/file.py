@@ -46,7 +46,8 @@ def _resolve(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if path == PRESETS["default"]:
         return keys
     parent = _locate(str(keys.pop("extends", None) or "default"), path.parent)
-    return _merge(_resolve(parent, (*children, path)), keys)
+    # A file's author did not write the files that extend it.
+    return _merge(_resolve(parent, (*children, path)) | {"author": None}, keys)
 
 
 def _merge(base: dict[str, Any], over: dict[str, Any], at: tuple[str, ...] = ()) -> dict[str, Any]:

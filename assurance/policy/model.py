@@ -131,8 +131,17 @@ class Policy(Section):
         return sha256(canonical(self.as_json())).hexdigest()
 
     def changed(self, **keys: object) -> Self:
-        """This policy with other values for some top-level keys, validated afresh."""
-        return self.model_validate(self.as_json() | keys).located(self._name, self._folder)
+        """This policy with other values for some top-level keys, validated afresh.
+
+        Its `author` did not make the change, so that field then says which keys were changed.
+        """
+        before = self.as_json()
+        policy = self.model_validate(before | keys)
+        differing = sorted(key for key, value in policy.as_json().items() if value != before[key])
+        if self.author and differing and "author" not in keys:
+            author = f"{self.author}, except for {' and '.join(differing)}, which the application changed"
+            policy = policy.model_copy(update={"author": author})
+        return policy.located(self._name, self._folder)
 
     def located(self, name: str, folder: Path | None) -> Self:
         """This policy under that name, with its modules in that folder."""

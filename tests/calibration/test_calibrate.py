@@ -41,6 +41,16 @@ def test_no_limit_is_loose_enough_to_release_a_contradiction():
     assert choose(curve([Example(0.1, False)] * 500 + [Example(0.6, True)]), 0.5, 0.95).released == 500
 
 
+@pytest.mark.parametrize("author", [None, "林小姐"])
+def test_the_written_policy_names_its_own_author_or_none(author):
+    queue, base = write_queue(*rows(120, 30)), write_policy(author="Compliance")
+    assure(
+        "calibrate", queue, "--policy", base, "--out", "new.yaml", *(["--author", author] if author else [])
+    )
+    assure("batch", write_queue(row()), "--policy", "new.yaml")
+    assert [policy["author"] for policy in assure_json("report")[0]["policies"]] == [author]
+
+
 def test_the_written_policy_extends_the_current_one_and_holds_the_bad_answers():
     queue, base = write_queue(*rows(120, 30)), write_policy(audit_rate=0)
     Path("new").mkdir()

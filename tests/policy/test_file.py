@@ -46,6 +46,23 @@ def test_a_broken_policy_is_refused_with_its_cause(text, message):
         load(text)
 
 
+def test_a_file_is_attributed_only_to_the_author_that_it_names():
+    write_policy("base.yaml", author="Compliance")
+    write_policy("middle.yaml", extends="base.yaml", audit_rate=0)
+    write_policy("last.yaml", extends="middle.yaml", author="Operations")
+    authors = [load_policy(f"{name}.yaml").author for name in ("base", "middle", "last")]
+    assert authors == ["Compliance", None, "Operations"]
+
+
+def test_a_change_that_the_application_makes_is_not_attributed_to_the_files_author():
+    policy = load_policy(write_policy(author="Compliance"))
+    assert policy.changed(mode="enforce").digest() == policy.digest()
+    assert (
+        policy.changed(mode="shadow").author == "Compliance, except for mode, which the application changed"
+    )
+    assert policy.changed(mode="shadow", author="Operations").author == "Operations"
+
+
 def test_a_policy_that_checks_nothing_is_refused():
     unused = {name: {"role": "unused"} for name in load_policy().checks}
     with pytest.raises(PolicyError, match="no check is required"):
