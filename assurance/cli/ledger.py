@@ -164,7 +164,8 @@ def key(ledger: str | None) -> None:
 def rotate_key(new_key: Path | None, author: str, ledger: str | None) -> None:
     """Hand the ledger over to a new signing key, and print its verifier key.
 
-    Earlier checkpoints and bundles stay valid. Writers need the new key from now on.
+    Earlier checkpoints and bundles stay valid. Writers need the new key from now on. Keep the old one:
+    a backup from before this change needs it.
     """
     require_name(author, "the author")
     new = keys.parse_keys(new_key.read_bytes(), str(new_key))[-1] if new_key else None

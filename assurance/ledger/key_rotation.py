@@ -32,5 +32,8 @@ def succession(entries: Sequence[KeyEntry], trusted: Collection[VerifierKey] = (
         if new.origin != old.origin or not old.signed(statement, b64decode(entry.handover or "")):
             raise TamperError(f"entry {entry.index} names a key that the one before it did not hand over to")
     if trusted and not any(key in trusted for key in keys):
-        raise TamperError(f"it is signed by the key {keys[-1].id.hex()}, not by the trusted one")
+        raise TamperError(
+            f"it is signed by the key {keys[-1].id.hex()}, not by the trusted one; "
+            "if it dates from before a change of key, give the earlier key with --key"
+        )
     return keys

@@ -51,11 +51,13 @@ def find_keys(own: Path | None) -> list[Ed25519PrivateKey]:
 
 
 def store_keys(path: Path, keys: Iterable[Ed25519PrivateKey]) -> None:
-    """Replace the file, whole and durably, with one that only its owner can read."""
+    """Replace the file, whole and durably, with each key once. A new file is readable only by its owner."""
+    path = path.resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with NamedTemporaryFile(dir=path.parent, prefix=path.name, delete=False) as file:
         try:
-            for key in keys:
+            _copy_access(path, Path(file.name))
+            for key in {key.private_bytes_raw(): key for key in keys}.values():
                 file.write(
                     key.private_bytes(
                         serialization.Encoding.PEM,
@@ -76,6 +78,16 @@ def store_keys(path: Path, keys: Iterable[Ed25519PrivateKey]) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """An administrator's rotation must leave the file readable to the service that writes with it."""
+    if os.name == "posix" and old.exists():
+        status = old.stat()
+        # Without the privilege, the caller becomes the owner, and only the group can be kept.
+        with suppress(PermissionError):
+            os.chown(new, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
+            new.chmod(status.st_mode & 0o660)
 
 
 def parse_keys(pem: bytes, source: str) -> list[Ed25519PrivateKey]:

@@ -115,27 +115,27 @@ class Ledger:
         )
 
     def rotate_key(self, author: str, new: Ed25519PrivateKey | None = None) -> VerifierKey:
-        """Hand the ledger over to a new key. A key file that the ledger made is kept up to date."""
+        """Hand the ledger over to a new key.
+
+        A key file that the ledger made gains the new key, at its start. It keeps the earlier keys,
+        because a backup can be written to and exported only with the key that it names.
+        """
         if new is None and keys.from_environment():
             raise InputError("the key comes from the environment, so give the next one with --new-key")
         new = new or Ed25519PrivateKey.generate()
         with self._database.writing() as connection:
             signed = self._signed_head(connection)
             transaction = signed.extend(connection)
-            own_file = None if keys.from_environment() else self._key_file(signed.origin)
             successor = VerifierKey.of(signed.origin, new)
             if any(entry.verifier_key == str(successor) for entry in transaction.every(KeyEntry)):
                 raise InputError("this ledger has had that key; make a new one")
-            if own_file:
-                # Both, until the commit is certain.
-                keys.store_keys(own_file, [signed.key, new])
+            if not keys.from_environment():
+                kept = [new, signed.key, *self.signing_keys(signed.origin)]
+                keys.store_keys(self._key_file(signed.origin), kept)
             at = Checkpoint(signed.origin, signed.frontier.size, signed.frontier.root())
             transaction.append(hand_over(signed.key, new, at, author))
             signed = _sign(transaction, signed.origin, new)
         self._publish(signed)
-        if own_file:
-            with self._database.writing() as connection:
-                keys.store_keys(own_file, [self.signing_key(View(connection).key())])
         return successor
 
     def scrub(self) -> None:

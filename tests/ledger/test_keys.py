@@ -8,11 +8,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from assurance import Assessor
 from assurance.errors import LedgerError
 from assurance.ledger import Ledger, Transaction, keys, log
+from assurance.ledger.checkpoint import VerifierKey
 from assurance.ledger.database import Database, _is_local, locate
 from assurance.ledger.key_rotation import hand_over
 from tests.support.cli import assure, assure_json
 from tests.support.items import item
-from tests.support.ledgers import decide, save_checkpoint, sql, use_new_key, verifier_key
+from tests.support.ledgers import back_up, decide, save_checkpoint, sql, use_new_key, verifier_key
 from tests.support.postgres import new_schema, server_url
 
 ROTATE = ("ledger", "rotate-key", "--by", "operator")
@@ -103,14 +104,48 @@ def test_running_writers_that_hold_both_keys_go_on_through_a_rotation(location):
         decide(item("with the retired key"))
 
 
-def test_the_key_beside_a_file_is_replaced(assessor):
-    beside, before = Path(".assurance/ledger.db.key"), verifier_key()
-    old = beside.read_bytes()
+def test_a_backup_from_before_two_rotations_is_verified_written_and_exported(
+    location, workstation, monkeypatch
+):
+    monkeypatch.delenv(keys.FILE)
+    decide(item("yesterday"))
+    restore, before = back_up(), verifier_key()
+    keys.store_keys(Path("next.pem"), [Ed25519PrivateKey.generate()])
     assure(*ROTATE)
+    assure(*ROTATE, "--new-key", "next.pem")
+    decide(item("today"))
+    assure("ledger", "verify", "--key", before)
+    latest = verifier_key()
+
+    restore()
+
+    assert assure_json("ledger", "verify")[0]["key_trusted"]
+    assert "give the earlier key" in assure("ledger", "verify", "--key", latest, exit=1).stderr
+    decide(item("restored"))
+    assure("export", "--all", "--out", "all.zip")
+    assure("ledger", "verify", "--bundle", "all.zip", "--key", before)
+    assert assure(*ROTATE, "--new-key", "next.pem").stdout.strip() == latest
+    (file,) = Path().rglob("*.key")
+    assert len(keys.find_keys(file)) == 3
+
+
+def test_a_ledger_that_is_started_again_does_not_take_a_retired_key():
+    decide(item())
+    latest = assure(*ROTATE).stdout.strip()
+    Path(".assurance/ledger.db").unlink()
+    decide(item())
+    assert VerifierKey.parse(verifier_key()).public == VerifierKey.parse(latest).public
+
+
+def test_a_rotation_keeps_the_key_files_place_owner_and_mode(assessor):
+    beside, kept = Path(".assurance/ledger.db.key"), Path("secret.key").absolute()
+    beside.rename(kept)
+    beside.symlink_to(kept)
+    kept.chmod(0o640)
+    os.chown(kept, owner := os.geteuid() or 65534, -1)
     assure(*ROTATE)
     assessor.assess(item())
-    assert old not in beside.read_bytes() and len(keys.find_keys(beside)) == 1
-    assure("ledger", "verify", "--key", before)
+    assert (len(keys.find_keys(kept)), kept.stat().st_uid, kept.stat().st_mode & 0o777) == (2, owner, 0o640)
 
 
 def test_a_rotation_that_fails_before_its_commit_locks_no_one_out(assessor, monkeypatch):

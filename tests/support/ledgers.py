@@ -12,6 +12,7 @@ from sqlalchemy.pool import NullPool
 from assurance import Assessor
 from assurance.ledger import keys
 from assurance.ledger.database import locate
+from assurance.ledger.schema import metadata
 from tests.support.cli import assure
 from tests.support.items import CARD, TODAY, WRONG, item, write_policy, write_queue
 from tests.support.postgres import new_schema, server_url
@@ -43,6 +44,18 @@ def sql(*statements, **values):
         for statement in statements:
             result = connection.execute(text(statement), values)
         return result.all() if result.returns_rows else None
+
+
+def back_up():
+    """Returns a function that puts every table back as it is now."""
+    for table in metadata.tables:
+        sql(f"CREATE TABLE backup_{table} AS SELECT * FROM {table}")
+
+    def restore():
+        for table in metadata.tables:
+            sql(f"DELETE FROM {table}", f"INSERT INTO {table} SELECT * FROM backup_{table}")
+
+    return restore
 
 
 def decide(*items, checks=(), **policy):
