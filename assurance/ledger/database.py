@@ -2,17 +2,17 @@
 
 import os
 import sqlite3
-import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from assurance.errors import LedgerError, TamperError, needs_extra
 from assurance.gcp.run import loses_files
 from assurance.ledger.driver import Driver
+from assurance.ledger.sqlite_file import SqliteFile, make_file
 
 DEFAULT_PATH = ".assurance/ledger.db"
 LOCK_SECONDS = 30
@@ -71,8 +71,8 @@ class Database:
         self.name = str(self.path or url.set(drivername="postgresql", query={}))
         self.is_local = _is_local(url)
         with self.failing_closed():
-            self._engine = _sqlite(url, self.path, create) if self.path else _postgresql(url)
-            self._file = self.path.stat() if self.path else None
+            self._file = _sqlite(self.path, create) if self.path else None
+            self._engine = self._file.engine() if self._file else _postgresql(url)
 
     @contextmanager
     def failing_closed(self) -> Iterator[None]:
@@ -96,7 +96,8 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One snapshot, however many queries."""
-        with self.failing_closed(), self._engine.connect() as connection:
+        guard = self._file.reading() if self._file else nullcontext()
+        with self.failing_closed(), guard, self._engine.connect() as connection:
             snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
             connection.exec_driver_sql("BEGIN" if self.path else snapshot)
             yield connection
@@ -105,12 +106,13 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """The only writer, in any process, until the block ends with a durable commit."""
-        with self.failing_closed(), self._engine.begin() as connection:
-            Driver(connection).call("BEGIN IMMEDIATE" if self.path else _LOCK)
-            yield connection
-            # SQLite would go on committing to a file that has been deleted or replaced.
-            if self.path and self._file and not os.path.samestat(self.path.stat(), self._file):
-                raise OSError("the file was replaced while in use")
+        guard = self._file.require_writing if self._file else lambda: None
+        with self.failing_closed():
+            guard()
+            with self._engine.begin() as connection:
+                Driver(connection).call("BEGIN IMMEDIATE" if self.path else _LOCK)
+                yield connection
+                guard()
 
     def scrub(self, tables: Iterable[Table]) -> None:
         """Clear deleted rows out of the files, as far as the database lets a client; see docs/ledger.md."""
@@ -134,45 +136,14 @@ def _is_local(url: URL) -> bool:
     return host in ("", "localhost", "127.0.0.1", "::1") or host.startswith("/")
 
 
-def _sqlite(url: URL, path: Path, create: bool) -> Engine:
+def _sqlite(path: Path, create: bool) -> SqliteFile:
     if create:
-        with suppress(FileExistsError):
-            path.parent.mkdir(mode=0o700, parents=True)
-            if path.parent.name == ".assurance":
-                # It holds texts and the signing key, and may lie in a tree that an agent claims is clean.
-                (ignore := path.parent / ".gitignore").touch(mode=0o600)
-                ignore.write_text("*\n")
-        # SQLite gives its journal files the same mode.
-        with suppress(FileExistsError):
-            path.touch(mode=0o600, exist_ok=False)
+        make_file(path)
     elif not path.exists():
         raise NoLedgerError(
             f"there is no ledger at {path}; name one with --ledger, or run `assure batch` first"
         )
-    options = {"timeout": LOCK_SECONDS, "isolation_level": None}
-    engine = create_engine(url, connect_args=options, hide_parameters=True, max_overflow=-1)
-
-    @event.listens_for(engine, "connect")
-    def prepare(connection: sqlite3.Connection, _: object) -> None:
-        if create:
-            _use_wal(connection)
-        connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
-
-    return engine
-
-
-def _use_wal(connection: sqlite3.Connection) -> None:
-    # This statement alone ignores the busy timeout, which shows when two processes create one ledger.
-    deadline = time.monotonic() + LOCK_SECONDS
-    while True:
-        try:
-            # Two entries do not fit in a page of the usual size, and half of each would stay empty.
-            connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
+    return SqliteFile(path, create=create, lock_seconds=LOCK_SECONDS)
 
 
 def _postgresql(url: URL) -> Engine:

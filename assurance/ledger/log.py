@@ -74,12 +74,12 @@ class Ledger:
         self._head: _Head | None = None
         self._jobs: deque[_Job] = deque()
         self._writer = threading.Lock()
+        self._commit_failed = False
         try:
             self._prepare(create)
             if create and is_service():
-                # A revision that fails to start takes no traffic, and one without the key must take none.
-                with self.read() as view:
-                    self.signing_key(view.key())
+                # A revision that fails to start takes no traffic, and one that cannot write must take none.
+                self.check_writable()
         except BaseException:
             self.close()
             raise
@@ -103,6 +103,13 @@ class Ledger:
         """Those at hand. Readers need none."""
         with self._database.failing_closed():
             return keys.find_keys(self._key_file(origin))
+
+    def verifier_keys(self, origin: str) -> list[VerifierKey]:
+        """The public halves of the keys at hand. A key file that this user cannot read gives none."""
+        try:
+            return [VerifierKey.of(origin, key) for key in keys.find_keys(self._key_file(origin))]
+        except OSError:
+            return []
 
     def signing_key(self, verifier: VerifierKey) -> Ed25519PrivateKey:
         """The private half of `verifier`."""
@@ -137,6 +144,16 @@ class Ledger:
             signed = _sign(transaction, signed.origin, new)
         self._publish(signed)
         return successor
+
+    def check_writable(self) -> None:
+        """Raise `LedgerError` unless a decision could be recorded now. It adds no entry."""
+
+        def rehearse(transaction: Transaction) -> None:
+            self.signing_key(transaction.key())
+            transaction.rehearse(with_data=self._commit_failed)
+
+        self.write(rehearse)
+        self._commit_failed = False
 
     def scrub(self) -> None:
         """After an erasure, clear what it deleted out of the database's files."""
@@ -188,11 +205,13 @@ class Ledger:
                     signed = _sign(transaction, signed.origin, signed.key)
         except Exception as error:
             if culprit is None:
+                self._commit_failed = True
                 raise
             culprit.outcome.set_exception(error)
             return
         self._head = signed
         if signed is not found:
+            self._commit_failed = False
             self._publish(signed)
         for job, result in zip(jobs, results, strict=True):
             job.outcome.set_result(result)
@@ -228,14 +247,15 @@ class Ledger:
             raise NoLedgerError(
                 f"{self.name} holds no ledger; name one with --ledger, or run `assure batch` first"
             )
+        # Before the writer's lock, which a reader of a read-only copy cannot take.
+        if revision == "":
+            raise TamperError(f"the ledger {self.name} has lost its format version; restore it from a backup")
+        if revision is not None:
+            migrate.require_known(revision)
         with self._database.writing() as connection:
             revision = migrate.revision_of(connection)  # Another process may have got here first.
             if revision is None:
                 self._begin(connection)
-            elif not revision:
-                raise TamperError(
-                    f"the ledger {self.name} has lost its format version; restore it from a backup"
-                )
             elif revision != REVISION:
                 migrate.upgrade(connection)
 

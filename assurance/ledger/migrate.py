@@ -38,18 +38,24 @@ def create(connection: Connection) -> None:
     connection.execute(_version.insert().values(version_num=REVISION))
 
 
-def upgrade(connection: Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
+def require_known(revision: str) -> None:
+    """Raise `UnknownFormatError` unless this release can migrate from that revision."""
     from alembic.script import ScriptDirectory
 
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     # Alembic itself would take any prefix of a revision for that revision.
-    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-    if revision_of(connection) not in (None, *known):
+    if all(script.revision != revision for script in ScriptDirectory(_MIGRATIONS).walk_revisions()):
         raise UnknownFormatError(
             "the ledger's format version was changed, or a later release wrote it; "
             "upgrade adk-assurance, or restore the ledger from a backup"
         )
+
+
+def upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    if (revision := revision_of(connection)) is not None:
+        require_known(revision)
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, REVISION)

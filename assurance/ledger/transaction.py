@@ -1,16 +1,38 @@
 """Append to the ledger. Entries, texts, look-up rows and the new checkpoint commit together or not at all."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Connection, Executable, Result, Table, bindparam, exists, func, select
+from sqlalchemy import (
+    ClauseElement,
+    Connection,
+    Executable,
+    Result,
+    Table,
+    bindparam,
+    exists,
+    false,
+    func,
+    select,
+)
 
 from assurance._util.clock import timestamp
 from assurance.ledger.indexes import SOURCE_ROLE, catalog_row, search_row
 from assurance.ledger.merkle import Frontier
-from assurance.ledger.schema import catalog, entries, head, mentions, search, source_search, texts, waiting
+from assurance.ledger.schema import (
+    catalog,
+    entries,
+    head,
+    mentions,
+    metadata,
+    search,
+    source_search,
+    texts,
+    waiting,
+)
 from assurance.ledger.search_text import wording
 from assurance.ledger.texts import Text, batches
 from assurance.ledger.view import E, View
@@ -24,6 +46,15 @@ _CLOSE = waiting.delete().where(
     waiting.c.idx.in_(select(catalog.c.idx).where(catalog.c.assessment_id == bindparam("assessment_id")))
 )
 _MARK_ERASED = catalog.update().where(catalog.c.idx == bindparam("entry")).values(erased_by=bindparam("by"))
+_EMPTY_WRITES = (
+    head.update().where(false()).values(checkpoint=head.c.checkpoint),
+    *(
+        table.insert().from_select(list(table.c), select(table).where(false()))
+        for table in metadata.tables.values()
+        if table is not head
+    ),
+)
+_REHEARSAL_BYTES = 256 * 1024
 
 
 class WriterCache(NamedTuple):
@@ -77,6 +108,16 @@ class Transaction(View):
         if entry.closes:
             self._run(_CLOSE, assessment_id=entry.assessment_id)
         return entry
+
+    def rehearse(self, *, with_data: bool) -> None:
+        """Raise where an append would: on a missing table or privilege and, `with_data`, on a full disk."""
+        for statement in _EMPTY_WRITES:
+            self.execute(statement)
+        if with_data:
+            # Random bytes, which PostgreSQL cannot compress. The ids of real texts start at 1.
+            scratch = {"id": 0, "digest": b"", "salt": b"", "body": os.urandom(_REHEARSAL_BYTES)}
+            self.execute(texts.insert(), scratch)
+            self.execute(texts.delete().where(texts.c.id == 0))
 
     def _store(self, text: Text, *, as_source: bool) -> None:
         if text.id is None:

@@ -59,7 +59,7 @@ def verify(ledger: Ledger, *, earlier: str | Iterable[str] = (), key: VerifierKe
             # 1. The keys, against one from outside the database where there is one.
             named = view.every(KeyEntry)
             origin = succession(named)[0].origin
-            trusted = [key] if key else [VerifierKey.of(origin, own) for own in ledger.signing_keys(origin)]
+            trusted = [key] if key else ledger.verifier_keys(origin)
             keys = succession(named, trusted)
             # 2. The checkpoint, and every entry under it with its texts and look-up rows.
             latest = keys[-1].open(view.note(), as_written=True)

@@ -74,11 +74,8 @@ async def health() -> dict[str, str]:
 
 
 def ready(service: Shared) -> dict[str, str]:
-    """The ledger can be read, its checkpoint holds, and its signing key is at hand."""
-    ledger = service.assessor.ledger
-    with ledger.read() as view:
-        view.checkpoint()
-        ledger.signing_key(view.key())
+    """A decision could be recorded now."""
+    service.assessor.ledger.check_writable()
     return {"status": "ready"}
 
 

@@ -3,6 +3,7 @@ import pytest
 from assurance import Assessor
 from assurance.web.identity import Iap
 from tests.support.items import TODAY, write_policy
+from tests.support.ledgers import location as location
 from tests.support.web import AUDIENCE, Provider, serving
 
 ROLES = {
