@@ -2,6 +2,9 @@
 
 from datetime import UTC, date, datetime, timedelta
 
+SKEW_SECONDS = 300
+"""How far the clocks of two writers may differ before one of them counts as wrong."""
+
 
 def timestamp(moment: datetime) -> str:
     """As an entry's `time` is written."""
@@ -22,6 +25,11 @@ def later(time: str, **span: float) -> str:
 
 def seconds_between(start: str, end: str) -> float:
     return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
+
+
+def steps_back(before: str, after: str) -> bool:
+    """Whether the second time is earlier than the first by more than clocks usually differ."""
+    return after < before and seconds_between(after, before) > SKEW_SECONDS
 
 
 def seconds_since(time: str) -> float:

@@ -111,7 +111,8 @@ def report(view: View, period: Period) -> dict[str, Any]:
             "seconds": _spread(tally.review_seconds),
         },
         "override_attempts": [
-            attempt.model_dump(include={"time", "item_id", "assessment_id", "reviewer", "identity"})
+            attempt.model_dump(include={"time", "item_id", "assessment_id", "identity"})
+            | {"reviewer": attempt.reviewer or view.texts(attempt).get("reviewer", "(erased)")}
             for attempt in attempts
         ],
         "audit_samples": [

@@ -17,7 +17,7 @@ from assurance.ledger.schema import catalog, mentions, search, source_search, te
 from assurance.ledger.search_text import fragment, name_key
 from assurance.ledger.texts import decoded
 from assurance.model.entries.assessment import ControlEvidence
-from assurance.model.entries.review import ReviewClaim
+from assurance.model.entries.review import OverrideRejected, ReviewClaim
 from assurance.model.fields import MAX_ANSWER_CHARS
 
 _EXCERPT_CHARS = 160
@@ -28,6 +28,12 @@ _BREAKS = re.compile(
     r"…|⋯|\.\.\.|[.,;:!?](?!\S)|[。，、；：！？]|\[\d{1,3}\]|[¹²³⁰⁴-⁹]|^ {0,8}\d{1,3}[.)] ", re.M
 )
 _MOST_PARTS = 64
+_ERASABLE_REVIEWERS = (
+    select(catalog.c.assessment_id, texts.c.body)
+    .join(mentions, mentions.c.idx == catalog.c.idx)
+    .join(texts, texts.c.id == mentions.c.text_id)
+    .where(catalog.c.kind == OverrideRejected.kind, mentions.c.role == "reviewer")
+)
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,7 @@ class Search:
                 raise InputError(
                     f"the {name.replace('_', ' ')} to look for is blank or too long; give a part of it"
                 )
+        view.stop_caching_statements()
         self._view, self._query = view, query
         self.source_is_text = False
         """Whether `source` was no source's name, and so was looked for in the sources' texts."""
@@ -144,7 +151,13 @@ class Search:
             theirs = select(signed.c.assessment_id).where(
                 signed.c.reviewer == name_key(query.reviewer), signed.c.kind != ReviewClaim.kind
             )
-            where.append(catalog.c.assessment_id.in_(theirs))
+            attempted = {
+                assessment_id
+                for assessment_id, name in self._view.execute(_ERASABLE_REVIEWERS)
+                if name_key(name.decode()) == name_key(query.reviewer)
+            }
+            among = catalog.c.assessment_id.in_(theirs)
+            where.append(among | catalog.c.assessment_id.in_(attempted) if attempted else among)
         return [*where, *query.period.conditions()]
 
     def _on_texts(self) -> Iterator[ColumnElement[bool]]:

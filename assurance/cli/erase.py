@@ -3,10 +3,12 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Iterator
 
 import click
 
-from assurance.audit import retention
+from assurance.audit.erasure import Erased, Eraser
+from assurance.audit.retention import RetentionRequest
 from assurance.cli.audit_options import author_option, reason_option
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import print_json, say
@@ -14,14 +16,19 @@ from assurance.ledger import Ledger
 from assurance.model.entries.base import Context
 from assurance.policy.file import load_policy
 
+_KEPT = {"hold": "under a legal hold", "retention": "within retention"}
+
 
 @click.command()
 @click.argument("identifiers", metavar="[ID]...", nargs=-1)
-@click.option("--requester", metavar="NAME", help="Every decision that this person asked for.")
+@click.option("--requester", metavar="NAME", help="This person's decisions, and their name in other records.")
 @click.option("--expired", is_flag=True, help="Every decision whose retention has run out.")
 @author_option
 @reason_option
 @click.option("--dry-run", is_flag=True, help="Say what would be erased, and erase nothing.")
+@click.option(
+    "--trust-clock", is_flag=True, help="Count a year or more with no entry as time that really passed."
+)
 @click.option(
     "--policy", metavar="NAME|PATH", help="Apply its retention too, if longer. [default: ASSURANCE_POLICY]"
 )
@@ -34,46 +41,59 @@ def erase(
     author: str,
     reason: str,
     dry_run: bool,
+    trust_clock: bool,
     policy: str | None,
     ledger: str | None,
     as_json: bool,
 ) -> None:
-    """Erase the texts of decisions for good. The decisions stay on record, and every proof stays valid.
+    """Erase the texts of decisions permanently. The decisions stay on record, and every proof stays valid.
 
     ID is an item's id, for all of its versions, or one assessment's. What is under a legal hold or within
     its retention is refused, with exit 1; --expired passes over it.
     """
     if [bool(identifiers), requester is not None, expired].count(True) != 1:
         raise click.UsageError("give one of: IDs, --requester, or --expired")
-    order = retention.RetentionRequest(author, reason, Context(door="cli"))
+    order = RetentionRequest(author, reason, Context(door="cli"))
     current = load_policy(policy).retention if policy or os.environ.get("ASSURANCE_POLICY") else None
     with Ledger(ledger) as opened:
-        with opened.read() as view:
-            if requester is not None:
-                indexes = retention.requested_by(view, requester)
-            elif expired:
-                indexes = retention.every_decision(view)
-            else:
-                indexes = sorted({index for one in identifiers for index in retention.versions_of(view, one)})
-        done = retention.erase(opened, indexes, order, retention=current, dry_run=dry_run)
+        eraser = Eraser(opened, order, retention=current, dry_run=dry_run, trust_clock=trust_clock)
+        if requester is not None:
+            done = eraser.by_requester(requester)
+        else:
+            done = eraser.expired() if expired else eraser.by_id(identifiers)
     if as_json:
         refused = [refusal._asdict() for refusal in done.refused]
         print_json(vars(done) | {"refused": refused, "dry_run": dry_run})
     else:
-        count = len(done.erased)
-        amount = f"the texts of {count:,} decision{'s' * (count != 1)}" if count else "nothing"
-        say(f"{'Would erase' if dry_run else 'Erased'} {amount}.")
-        if not indexes:
-            say("No decision with texts matches.")
-        if done.already:
-            say(f"Erased before: {done.already:,}.")
-        if done.shared_texts:
-            say(
-                f"Texts that stay, because records that were not erased have the same: {done.shared_texts:,}."
-            )
-        if expired:
-            for cause, kept in Counter(refusal.cause for refusal in done.refused).items():
-                say(f"Kept {'under a legal hold' if cause == 'hold' else 'within retention'}: {kept:,}.")
-        for refusal in () if expired else done.refused:
-            say(f"Refused: {refusal.item_id} ({refusal.assessment_id}) is {refusal.reason}.")
-    sys.exit(1 if done.refused and not expired else 0)
+        say("\n".join([*_summary(done, dry_run), *_refusals(done, expired)]))
+    sys.exit(1 if done.signatures or (done.refused and not expired) else 0)
+
+
+def _summary(done: Erased, dry_run: bool) -> Iterator[str]:
+    count, verb = len(done.erased), "Would erase" if dry_run else "Erased"
+    if count:
+        yield f"{verb} the texts of {count:,} decision{'s' * (count != 1)}."
+    if done.related:
+        yield f"{verb} the texts of related edits, override attempts and released holds: {done.related:,}."
+    if not (count or done.related):
+        yield f"{verb} nothing."
+    if not (count or done.already or done.refused):
+        yield "No decision with texts matches."
+    if done.already:
+        yield f"Erased before: {done.already:,}."
+    if done.shared_texts:
+        yield f"Texts that stay, because records that were not erased have the same: {done.shared_texts:,}."
+    if done.shared_with:
+        yield f"The same session also has the question or the answer in: {' '.join(done.shared_with)}"
+    if done.signatures:
+        yield f"Entries that have this name as their reviewer, and cannot be erased: {done.signatures:,}."
+
+
+def _refusals(done: Erased, expired: bool) -> Iterator[str]:
+    if expired:
+        causes = Counter(_KEPT.get(one.cause, f"as {one.reason}") for one in done.refused)
+        yield from (f"Kept {cause}: {count:,}." for cause, count in causes.items())
+        return
+    for one in done.refused:
+        what = f"{one.item_id} ({one.assessment_id})" if one.assessment_id else "the name"
+        yield f"Refused: {what} is {one.reason}."

@@ -114,8 +114,13 @@ def _ledger(
         lines.append(
             "Only the ledger itself says that this is its key. Give --key or --checkpoint to prove it."
         )
+    if steps := verified.clock_steps:
+        lines.append(
+            f"A clock was wrong: the time steps back at entry {', '.join(map(str, steps))}. "
+            "A search, report or export of a period can miss decisions near there."
+        )
     facts = {"entries": size, "key": str(verified.key), "key_trusted": verified.key_is_trusted}
-    return facts | {"extends": before and before.size}, lines
+    return facts | {"extends": before and before.size, "clock_steps": steps}, lines
 
 
 def _bundle(path: Path, key: VerifierKey) -> tuple[dict[str, Any], list[str]]:

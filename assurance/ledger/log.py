@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
+from assurance._util.cache import forget_texts
 from assurance.errors import InputError, LedgerError, TamperError
 from assurance.gcp.run import is_service
 from assurance.ledger import keys, migrate
@@ -29,7 +30,7 @@ from assurance.ledger.schema import REVISION, UNSAMPLED, head
 from assurance.ledger.transaction import Transaction, WriterCache
 from assurance.ledger.view import View
 from assurance.ledger.witness import Witness
-from assurance.model.entries.operation import KeyEntry
+from assurance.model.entries.operation import Erasure, KeyEntry
 
 T = TypeVar("T")
 
@@ -156,7 +157,8 @@ class Ledger:
         self._commit_failed = False
 
     def scrub(self) -> None:
-        """After an erasure, clear what it deleted out of the database's files."""
+        """After an erasure, clear what it deleted out of this process's caches and the database's files."""
+        forget_texts()
         self._database.scrub(dict.fromkeys(column.table for column in UNSAMPLED))
 
     @contextmanager
@@ -234,6 +236,8 @@ class Ledger:
             raise TamperError("the entries do not match the checkpoint; run `assure ledger verify`")
         if known and view.frontier_at(known.frontier.size).root() != known.frontier.root():
             raise TamperError("entries that this process has seen are gone; run `assure ledger verify`")
+        if known and (erasure := view.latest(Erasure)) and (erasure.index or 0) >= known.frontier.size:
+            forget_texts()
         return _Head(note, checkpoint.origin, key, frontier)
 
     def _prepare(self, create: bool) -> None:

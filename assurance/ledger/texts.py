@@ -57,9 +57,9 @@ class Text:
         return cls(sha256(body).digest(), os.urandom(_SALT_BYTES), body)
 
 
-def batches(keys: Sequence[T]) -> Iterator[Sequence[T]]:
+def batches(keys: Sequence[T], size: int = KEYS_PER_QUERY) -> Iterator[Sequence[T]]:
     """Few enough at a time to be the parameters of one query."""
-    return (keys[start : start + KEYS_PER_QUERY] for start in range(0, len(keys), KEYS_PER_QUERY))
+    return (keys[start : start + size] for start in range(0, len(keys), size))
 
 
 def split_item(item: Item) -> dict[str, str]:

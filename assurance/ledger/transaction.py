@@ -19,7 +19,8 @@ from sqlalchemy import (
     select,
 )
 
-from assurance._util.clock import timestamp
+from assurance._util.clock import steps_back, timestamp
+from assurance.errors import LedgerError
 from assurance.ledger.indexes import SOURCE_ROLE, catalog_row, search_row
 from assurance.ledger.merkle import Frontier
 from assurance.ledger.schema import (
@@ -40,6 +41,8 @@ from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import canonical
 from assurance.model.entries.operation import Erasure, SwitchEntry
 
+_FIRST_RELEASE = "2027-01-01"
+_FIRST_TIME = select(catalog.c.time).where(catalog.c.idx == 0)
 _LAST_TEXT = select(func.coalesce(func.max(texts.c.id), 0))
 _SET_HEAD = head.update().values(checkpoint=bindparam("note"))
 _CLOSE = waiting.delete().where(
@@ -73,6 +76,14 @@ class Transaction(View):
         self.time = timestamp(datetime.now(UTC))
         self._rows: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
         self._stopped, self._last_text = known or WriterCache()
+        # Sources would be aged by this clock too. Any other step back may be the end of a jump forward,
+        # and refusing that would stop the ledger until the wrong time had come.
+        if self.time < _FIRST_RELEASE and any(
+            steps_back(first, self.time) for (first,) in self._run(_FIRST_TIME)
+        ):
+            raise LedgerError(
+                f"this machine's clock says {self.time[:10]}, which is before the ledger began; set the clock"
+            )
 
     def stopped(self) -> bool:
         if self._stopped is None:

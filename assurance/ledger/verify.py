@@ -12,6 +12,7 @@ import orjson
 from sqlalchemy import Select, exists, func, select, text
 from sqlalchemy.exc import DBAPIError
 
+from assurance._util.clock import steps_back
 from assurance.errors import InputError, TamperError
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
 from assurance.ledger.indexes import SOURCE_ROLE, catalog_row, search_row
@@ -27,6 +28,7 @@ from assurance.model.entries.operation import Erasure, KeyEntry
 
 _MALFORMED = (InputError, TypeError, ValueError, KeyError, AttributeError)
 _REMEMBERED_TEXTS = 4096
+_MOST_CLOCK_STEPS = 20
 _NO_SEARCH_ROW = (None,) * len(search.c)
 _SEARCH_FROM = len(entries.c) + len(catalog.c)
 _ROWS = (
@@ -50,6 +52,8 @@ class Verified:
     """False when only the ledger itself says which key signs it, as a wholly forged one would too."""
     earlier: Checkpoint | None
     """The largest of the earlier checkpoints."""
+    clock_steps: list[int]
+    """The first few entries that are stamped earlier than the entry before them. That is no tampering."""
 
 
 def verify(ledger: Ledger, *, earlier: str | Iterable[str] = (), key: VerifierKey | None = None) -> Verified:
@@ -63,7 +67,7 @@ def verify(ledger: Ledger, *, earlier: str | Iterable[str] = (), key: VerifierKe
             keys = succession(named, trusted)
             # 2. The checkpoint, and every entry under it with its texts and look-up rows.
             latest = keys[-1].open(view.note(), as_written=True)
-            _verify_entries(view, latest)
+            clock_steps = _verify_entries(view, latest)
             for entry in named[1:]:
                 if b64decode(entry.prior_root or "") != view.frontier_at(entry.index or 0).root():
                     raise TamperError(f"entries before the change of key at {entry.index} were rewritten")
@@ -79,7 +83,7 @@ def verify(ledger: Ledger, *, earlier: str | Iterable[str] = (), key: VerifierKe
             raise
         except _MALFORMED:
             raise TamperError("a key entry or a source is not in the form that it was written in") from None
-    return Verified(latest, keys[-1], bool(trusted or before), before)
+    return Verified(latest, keys[-1], bool(trusted or before), before, clock_steps)
 
 
 def _extended(
@@ -157,8 +161,10 @@ class _Texts:
             raise TamperError(f"texts were attached to entry {extra[0]}, which has none")
 
 
-def _verify_entries(view: View, latest: Checkpoint) -> None:
+def _verify_entries(view: View, latest: Checkpoint) -> list[int]:
+    """Returns where the clock stepped back."""
     frontier, stored, erasures = Frontier(), _Texts(view), _Erasures(view)
+    time, clock_steps = "", list[int]()
     for row in view.stream(_ROWS):
         index, hashes, body = row[:3]
         if index != frontier.size:
@@ -181,6 +187,8 @@ def _verify_entries(view: View, latest: Checkpoint) -> None:
                 raise TamperError(f"the search index does not match entry {index}")
             if kind == Erasure.kind:
                 erasures.add(fields)
+            if steps_back(time, time := fields["time"]) and len(clock_steps) < _MOST_CLOCK_STEPS:
+                clock_steps.append(index)
         except _MALFORMED:
             raise TamperError(f"entry {index} is not in the form that it was written in") from None
     if frontier.size < latest.size:
@@ -189,6 +197,7 @@ def _verify_entries(view: View, latest: Checkpoint) -> None:
         raise TamperError(f"some of the {latest.size} entries were rewritten after they were signed")
     stored.finish()
     erasures.finish()
+    return clock_steps
 
 
 def _verify_sources(view: View) -> None:

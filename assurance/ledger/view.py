@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ClauseElement, Connection, Executable, Result, Row, Select, bindparam, func, select
 
+from assurance._util.clock import timestamp
 from assurance.errors import InputError, TamperError
 from assurance.ledger import merkle
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
@@ -37,6 +38,12 @@ _TEXTS = (
     select(mentions.c.idx, mentions.c.role, texts.c.salt, texts.c.body)
     .join(texts, texts.c.id == mentions.c.text_id)
     .where(mentions.c.idx.in_(bindparam("keys")))
+)
+_AS_REQUESTER = (
+    select(mentions.c.idx)
+    .join(texts, texts.c.id == mentions.c.text_id)
+    .where(texts.c.digest == bindparam("digest"), mentions.c.role == "requester")
+    .limit(1)
 )
 _ENTRIES = select(entries).join(catalog, catalog.c.idx == entries.c.idx)
 # A range, and ordered by kind too, so that only the index of kinds can serve. Given an equality,
@@ -106,6 +113,10 @@ class View:
         self._streams.append(result)
         return chain.from_iterable(result.partitions())
 
+    def stop_caching_statements(self) -> None:
+        """Call this before building a query from a user's text: SQLAlchemy's cache keeps the first values."""
+        self._connection.execution_options(compiled_cache=None)
+
     def close(self) -> None:
         """A stream that is left unfinished would keep its snapshot open."""
         for result in self._streams:
@@ -165,6 +176,14 @@ class View:
     def stopped(self) -> bool:
         switch = self.latest(SwitchEntry)
         return switch is not None and switch.stopped
+
+    def server_time(self) -> str | None:
+        """By the database server's own clock. SQLite has none."""
+        return None if self.dialect == "sqlite" else timestamp(self.execute(select(func.now())).scalar_one())
+
+    def is_requester(self, name: str) -> bool:
+        """Whether some decision that is not erased has exactly this requester."""
+        return bool(self._run(_AS_REQUESTER, digest=Text.new(name).digest))
 
     def salted_texts(self, shown: Sequence[Entry]) -> list[dict[str, Salted]]:
         """Each entry's texts by role; none where an erasure is on record."""

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import date, datetime
-from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -16,6 +15,8 @@ from pydantic import (
     model_validator,
 )
 from pydantic_core import to_json
+
+from assurance._util.cache import bounded_cache
 
 MAX_ID_CHARS = 256
 MAX_ANSWER_CHARS = 1_000_000
@@ -38,7 +39,7 @@ def normalize_keyword(text: str) -> str:
     return text.strip().rstrip(".。") or text.strip()
 
 
-@lru_cache(maxsize=4096)
+@bounded_cache(200_000)
 def _normalize_field_name(name: str) -> str:
     return _NOT_OF_A_NAME.sub("", normalize_keyword(name).casefold())
 
@@ -105,8 +106,9 @@ ItemId = Annotated[
 ClassName = Annotated[str | None, AfterValidator(lambda name: normalize_keyword(name or "").upper() or None)]
 
 
-@lru_cache(maxsize=1024)
-def _nearest_field(model: type[BaseModel], key: str) -> str | None:
+@bounded_cache(100_000, lambda model_and_key, _: len(model_and_key[1]))
+def _nearest_field(model_and_key: tuple[type[BaseModel], str]) -> str | None:
+    model, key = model_and_key
     return misspelling_of(key, model.model_fields)
 
 
@@ -127,7 +129,7 @@ class InputModel(BaseModel):
     @model_validator(mode="after")
     def _refuse_misspelt_fields(self) -> Self:
         for key in self.model_extra or ():
-            meant = _nearest_field(type(self), key[:64])
+            meant = _nearest_field((type(self), key[:64]))
             if meant and meant not in self.model_fields_set:
                 raise ValueError(f"the field `{key[:64]}` would be ignored; rename it to `{meant}`")
         return self

@@ -82,7 +82,7 @@ class ReviewService:
         def work(transaction: Transaction) -> Reply:
             state = self.state(transaction, identifier, action)
             if state.evidence.tier is Tier.R4:
-                return reject_override(transaction, state.evidence, reviewer, reason, self.context)
+                return reject_override(transaction, state, reviewer, reason, self.context)
             if objection := state.objection(reviewer, action):
                 return refusal(state, objection)
             return record(transaction, state)
@@ -161,19 +161,21 @@ def verdict_on(
 
 
 def reject_override(
-    transaction: Transaction, evidence: ControlEvidence, reviewer: Reviewer, reason: str, context: Context
+    transaction: Transaction, state: AssessmentState, reviewer: Reviewer, reason: str, context: Context
 ) -> Reply:
-    """Record the attempt to release an R4, and refuse it."""
+    """Record the attempt to release an R4, and refuse it. A requester's name stays erasable."""
+    evidence, item = state.evidence, state.item
+    erasable = item is None or reviewer.may_be(item.requester) or transaction.is_requester(reviewer.name)
     attempt = OverrideRejected(
         assessment_id=evidence.assessment_id,
         item_id=evidence.item_id,
         policy_id=_NO_OVERRIDE.policy_id,
         decided_by=_NO_OVERRIDE.decided_by,
-        reviewer=reviewer.name,
+        reviewer="" if erasable else reviewer.name,
         identity=reviewer.identity,
         context=context,
     )
-    transaction.append(attempt, reason=reason)
+    transaction.append(attempt, reason=reason, **{"reviewer": reviewer.name} if erasable else {})
     return reply(
         evidence,
         "BLOCKED",

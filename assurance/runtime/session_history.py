@@ -52,6 +52,7 @@ _LATEST = (
     .limit(bindparam("page"))
 )
 _IS_THEIRS = select(catalog.c.idx).where(catalog.c.idx == bindparam("index"), _THEIRS)
+_ERASED_SINCE = select(catalog.c.idx).where(_IN_SESSION, catalog.c.erased_by > bindparam("index")).limit(1)
 _HELD = (
     select(catalog.c.idx)
     .where(_IN_SESSION, catalog.c.opens == "review", catalog.c.subject == "answer")
@@ -129,6 +130,9 @@ class SessionHistory:
         if not (carrier and _has_evidence(carrier)):
             return Recalled(seen, [], [])
         if not view.execute(_IS_THEIRS, self._keys(index=carrier.index)).first():
+            return Recalled(seen, [], [])
+        # The carrier has the messages and sources of earlier turns, and one of those may be erased by now.
+        if view.execute(_ERASED_SINCE, self._keys(index=carrier.index)).first():
             return Recalled(seen, [], [])
         item = view.item(carrier)
         sources = _that_fit(item.sources[:MAX_RECALLED_SOURCES], lambda source: source.text)

@@ -99,7 +99,8 @@ class _JsonRequest(Request):
     async def json(self) -> Any:
         """By the batch's parser, which limits nesting and refuses what cannot be stored."""
         try:
-            return from_json(await self.body())
+            # Its cache of short strings is global, and no erasure could reach it.
+            return from_json(await self.body(), cache_strings=False)
         except ValueError as error:
             raise HTTPException(400, f"The body is not JSON in UTF-8: {error}.") from None
 

@@ -12,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from assurance._util.cache import KEPT_SECONDS, forget_addresses
 from assurance.errors import AssuranceError, InputError, LedgerError, PolicyError, safe_message
 from assurance.model.entries.base import Context
 from assurance.pipeline.assessor import Assessor
@@ -37,9 +38,10 @@ def create_app(assessor: Assessor, identity: Identity) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        watch = asyncio.create_task(_watch_deadlines(service))
+        chores = [asyncio.create_task(chore) for chore in (_watch_deadlines(service), _forget_requests())]
         yield
-        watch.cancel()
+        for chore in chores:
+            chore.cancel()
 
     app = FastAPI(
         title="adk-assurance",
@@ -97,6 +99,12 @@ def _fault(found: Mapping[str, Any]) -> str:
     """FastAPI's own reply would quote the value. A key can be users' text too."""
     path = ".".join(filter(_FIELD.fullmatch, map(str, found["loc"][:8])))
     return f"{path}: {found['msg'].removeprefix('Value error, ')}"
+
+
+async def _forget_requests() -> None:
+    while True:
+        await asyncio.sleep(KEPT_SECONDS)
+        forget_addresses()
 
 
 async def _watch_deadlines(service: Service) -> None:

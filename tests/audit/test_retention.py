@@ -1,45 +1,15 @@
 import random
-from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
 from assurance import Assessor
-from assurance.ledger import transaction
 from assurance.ledger.schema import metadata
 from tests.support.cli import assure, assure_json
+from tests.support.erasure import causes, erase, personal
 from tests.support.items import FACT, WRONG, item, write_policy
 from tests.support.ledgers import ORDER, a_day, decide, found, review, save_checkpoint, sql, verifier_key
-
-
-def erase(*words, exit=0):
-    return assure_json("erase", *words, *ORDER, exit=exit)[0]
-
-
-def causes(*words):
-    return [refusal["cause"] for refusal in erase(*words, exit=1)["refused"]]
-
-
-@pytest.fixture
-def days_ago(monkeypatch):
-    """Sets the clock that stamps entries."""
-
-    def set_back(days):
-        class Clock(datetime):
-            @classmethod
-            def now(cls, zone):
-                return datetime.now(UTC) - timedelta(days)
-
-        monkeypatch.setattr(transaction, "datetime", Clock)
-
-    return set_back
-
-
-def personal(name):
-    source = {"id": "1", "uri": f"https://bank.example/{name}uri", "text": f"{name}source"}
-    fields = {"question": f"{name}question", "requester": f"{name}requester", "meta": f"{name}meta"}
-    return {"content": f"{WRONG} {name}answer", "sources": [source, {"text": FACT}], **fields}
 
 
 def test_erasure_removes_every_text_is_an_entry_and_leaves_every_proof_valid(location):
@@ -132,10 +102,11 @@ def test_a_reason_given_after_an_erasure_can_be_erased_too(location):
     assure("ledger", "verify")
 
 
-def test_by_default_nothing_is_erased_for_six_months(assessor, days_ago):
+def test_by_default_nothing_is_erased_for_six_months(days_ago):
     for name, days in (("old", 185), ("recent", 183)):
         days_ago(days)
-        assessor.assess(item(name))
+        with Assessor() as assessor:
+            assessor.assess(item(name))
     days_ago(0)
     assert causes("recent") == ["retention"]
     assert "within its retention of 184 days" in assure("erase", "recent", *ORDER, exit=1).stdout

@@ -56,11 +56,15 @@ class HoldEntry(Entry):
 
 
 class Erasure(Entry):
-    """The texts of an assessment and of the entries about it were removed. Its `reason` is kept beside it."""
+    """The texts of some entries were removed. Its own `reason` is kept beside it.
+
+    They are entries of one assessment, which is erased only if it is among them, or of one released hold.
+    """
 
     kind = "erasure"
 
     assessment_id: str
+    """Empty for the texts of a hold."""
     erased: tuple[int, ...]
     """The indexes of the entries whose texts were removed."""
     author: str

@@ -50,6 +50,7 @@ class OverrideRejected(Entry):
     policy_id: str
     decided_by: Component
     reviewer: str
+    """Empty if the person may be a requester. Their name is then the text `reviewer`, which can be erased."""
     identity: str
 
 

@@ -1,0 +1,160 @@
+"""Erase texts. Holds and retention are read under the writer's lock, so neither can be raced."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from sqlalchemy import select
+
+from assurance.audit.erasure_plan import Plan, Planner, Refusal
+from assurance.audit.history import decisions
+from assurance.audit.person import Person
+from assurance.audit.retention import RetentionRequest, released_holds
+from assurance.audit.timeline import Timeline
+from assurance.errors import LedgerError
+from assurance.ledger import Ledger, Transaction, View
+from assurance.ledger.schema import catalog, texts
+from assurance.ledger.texts import batches
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.policy.retention import Retention
+
+
+@dataclass
+class Erased:
+    """What an erasure did, or in a dry run would do."""
+
+    erased: list[str] = field(default_factory=list)
+    """The ids of the assessments."""
+    refused: list[Refusal] = field(default_factory=list)
+    already: int = 0
+    related: int = 0
+    """Other entries whose texts were erased: edits, override attempts and released holds."""
+    shared_texts: int = 0
+    """Texts that stay, because entries that were not erased have the same."""
+    shared_with: list[str] = field(default_factory=list)
+    """After an erasure by id, the assessments of the same session that still have the question or answer."""
+    signatures: int = 0
+    """After an erasure by requester, the entries that have that name as their reviewer, permanently."""
+
+
+class Eraser:
+    """Carries out one request. It erases what no hold covers and what is past its retention.
+
+    A decision is kept for the longest of: its own policy's retention, that of the current policy of the
+    same name on the ledger, and `retention`. So nothing that is given here can shorten it.
+    Each method raises `LedgerError` if the ledger cannot be used.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        order: RetentionRequest,
+        *,
+        retention: Retention | None = None,
+        dry_run: bool = False,
+        trust_clock: bool = False,
+    ) -> None:
+        self._ledger, self._order, self._retention, self._dry_run = ledger, order, retention, dry_run
+        self._outcome, self._kept_texts, self._gone = Erased(), set[int](), set[int]()
+        with ledger.read() as view:
+            self._timeline = Timeline(view, trust_clock=trust_clock)
+
+    def by_id(self, identifiers: Sequence[str]) -> Erased:
+        """Erase each assessment that an id names, or every version of each item. Raises on an unknown id."""
+        with self._ledger.read() as view:
+            indexes = sorted({index for one in identifiers for index in _versions_of(view, one)})
+        self._erase_decisions(indexes)
+        with self._ledger.read() as view:
+            self._outcome.shared_with = _still_quoting(view, [one for one in indexes if one in self._gone])
+        return self._finish()
+
+    def by_requester(self, name: str) -> Erased:
+        """Erase the person's decisions, and the override attempts and released holds that name them."""
+        person = Person(name)
+        self._order = replace(self._order, reason=person.removed_from(self._order.reason))
+        with self._ledger.read() as view:
+            indexes, attempts = person.decisions(view), person.override_attempts(view)
+            self._outcome.signatures = person.signatures(view)
+        self._erase_decisions(indexes)
+        refused = {refusal.assessment_id for refusal in self._outcome.refused}
+        for some in batches([attempt for attempt in attempts if attempt.assessment_id not in refused]):
+            self._carry_out(partial(Planner.override_attempts, attempts=some))
+        # A released hold explains why their records were kept, so it stays while any of them does.
+        if not self._outcome.refused:
+            self._carry_out(lambda planner: planner.holds_naming(person))
+        # Erased decisions can no longer be found by requester, so an earlier run may have left traces.
+        return self._finish(always_scrub=True)
+
+    def expired(self) -> Erased:
+        """Erase all that may be erased, with the released holds of requesters who have no decisions left."""
+        with self._ledger.read() as view:
+            indexes = list(decisions(view))
+        self._erase_decisions(indexes)
+        with self._ledger.read() as view:
+            unneeded = [
+                pair
+                for pair in released_holds(view)
+                if (requester := view.texts(pair[0]).get("requester"))
+                and self._gone.issuperset(Person(requester).decisions(view))
+            ]
+        if unneeded:
+            self._carry_out(partial(Planner.released_holds, pairs=unneeded))
+        return self._finish()
+
+    def _erase_decisions(self, indexes: Sequence[int]) -> None:
+        # A commit for each few hundred, so that other writers get their turn.
+        for some in batches(indexes):
+            self._carry_out(partial(Planner.decisions, indexes=some))
+
+    def _carry_out(self, choose: Callable[[Planner], Plan]) -> None:
+        def planned(view: View) -> Plan:
+            return choose(Planner(view, self._order, self._timeline, self._retention, self._gone))
+
+        def work(transaction: Transaction) -> tuple[Plan, set[int]]:
+            plan = planned(transaction)
+            return plan, transaction.erase([*plan.decisions, *plan.related], self._order.reason)
+
+        if self._dry_run:
+            with self._ledger.read() as view:
+                plan = planned(view)
+        else:
+            plan, kept = self._ledger.write(work)
+            self._kept_texts |= kept
+        self._gone |= plan.indexes()
+        outcome = self._outcome
+        outcome.erased += [erasure.assessment_id for erasure in plan.decisions]
+        outcome.refused += plan.refused
+        outcome.already += plan.already
+        outcome.related += sum(len(erasure.erased) for erasure in plan.related)
+
+    def _finish(self, *, always_scrub: bool = False) -> Erased:
+        outcome = self._outcome
+        with self._ledger.read() as view:
+            for ids in batches(list(self._kept_texts)):
+                outcome.shared_texts += len(view.execute(select(texts.c.id).where(texts.c.id.in_(ids))).all())
+        # Also when all was erased before, since that run may have been cut short here.
+        if not self._dry_run and (self._gone or outcome.already or always_scrub):
+            try:
+                self._ledger.scrub()
+            except LedgerError as error:
+                raise LedgerError(
+                    f"the texts are erased, but traces may remain in the files; run this again ({error})"
+                ) from None
+        return outcome
+
+
+def _versions_of(view: View, identifier: str) -> list[int]:
+    one = view.assessment(identifier).assessment_id == identifier
+    return list(decisions(view, catalog.c["assessment_id" if one else "item_id"] == identifier))
+
+
+def _still_quoting(view: View, indexes: Sequence[int]) -> list[str]:
+    """Each turn of a conversation carries the messages of the earlier ones as its evidence."""
+    erased = view.at(ControlEvidence, indexes)
+    names = {one.texts.get(role) for one in erased for role in ("question", "content")}
+    sessions = list({one.context.session for one in erased if one.context.session})
+    return [
+        other.assessment_id
+        for other in view.find(ControlEvidence, "session", sessions)
+        if other.index not in indexes and not names.isdisjoint(other.texts.values())
+    ]

@@ -1,0 +1,196 @@
+"""Decide which texts may be erased, on one snapshot of the ledger. Nothing here writes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, NamedTuple
+
+from assurance.audit.history import AssessmentHistory, read_histories
+from assurance.audit.person import Person
+from assurance.audit.retention import Hold, RetentionRequest, holds, released_holds
+from assurance.audit.timeline import LONG_SILENCE_DAYS, Timeline
+from assurance.ledger import View
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Entry
+from assurance.model.entries.operation import Erasure, PolicyEntry
+from assurance.model.entries.review import Edit, OverrideRejected, ReviewVerdict
+from assurance.policy.retention import Retention
+from assurance.review.packet import policy_on_record
+
+_TIME_IN_DOUBT = "stamped by a clock that was wrong, so its retention starts with the ledger's next entry"
+_LONG_SILENCE = (
+    f"past its retention only if {LONG_SILENCE_DAYS} days or more passed with no entry; "
+    "if they did, and no clock jumped, add --trust-clock"
+)
+
+
+class Refusal(NamedTuple):
+    item_id: str
+    assessment_id: str
+    """Both ids are empty where only a hold's own texts are kept."""
+    cause: Literal["hold", "retention", "clock"]
+    reason: str
+
+
+@dataclass
+class Plan:
+    decisions: list[Erasure] = field(default_factory=list)
+    related: list[Erasure] = field(default_factory=list)
+    """Of single entries, which leave the decision that they are about as it is."""
+    refused: list[Refusal] = field(default_factory=list)
+    already: int = 0
+
+    def indexes(self) -> set[int]:
+        return {index for erasure in (*self.decisions, *self.related) for index in erasure.erased}
+
+
+class Planner:
+    def __init__(
+        self, view: View, order: RetentionRequest, timeline: Timeline, given: Retention | None, gone: set[int]
+    ) -> None:
+        """`gone` has the entries that this request has erased so far, or in a dry run would have."""
+        self._view, self._order, self._timeline, self._given, self._gone = view, order, timeline, given, gone
+        self._holds, self._current = holds(view), _current_policies(view)
+        self._rules: dict[str, list[Retention]] = {}
+        view.authenticate(self._current)
+
+    def decisions(self, indexes: Sequence[int]) -> Plan:
+        """The decisions' texts, and the reason of each edit that made or replaced one of them."""
+        plan, histories, copies = Plan(), self._histories(indexes), list[Entry]()
+        edits = self._edits_kept_with_other_versions(histories)
+        for history in histories:
+            evidence, remaining = history.evidence, _with_texts(history)
+            elsewhere = edits[evidence.assessment_id]
+            if not remaining and not elsewhere:
+                plan.already += 1
+            elif refusal := self._refusal(history, elsewhere):
+                plan.refused.append(refusal)
+            else:
+                copies += elsewhere
+                plan.already += not remaining
+                if remaining:
+                    plan.decisions.append(self._erasure(remaining, closes=evidence.opens is not None))
+        taken = plan.indexes()
+        plan.related = [
+            self._erasure([entry])
+            for entry in copies
+            if entry.index not in taken
+            and not self._hold_on(self._view.assessment(entry.assessment_id or ""))
+        ]
+        return plan
+
+    def override_attempts(self, attempts: Sequence[OverrideRejected]) -> Plan:
+        """The texts of these attempts alone, under the holds and retention of their decisions."""
+        plan = Plan()
+        for attempt in self._unerased(attempts):
+            (history,) = self._histories([self._view.assessment(attempt.assessment_id or "").index or 0])
+            if (refusal := self._refusal(history)) is None:
+                plan.related.append(self._erasure([attempt]))
+            elif refusal not in plan.refused:
+                plan.refused.append(refusal)
+        return plan
+
+    def holds_naming(self, person: Person) -> Plan:
+        """The texts of the released holds that name the person, unless a hold in force names them too."""
+
+        def names(*entries: Entry) -> bool:
+            return any(person.is_named_in(self._view.texts(entry)) for entry in entries)
+
+        if hold := next((hold for hold in self._holds if names(hold.entry)), None):
+            return Plan(refused=[Refusal("", "", "hold", _under(hold))])
+        return self.released_holds([pair for pair in released_holds(self._view) if names(*pair)])
+
+    def released_holds(self, pairs: Sequence[Sequence[Entry]]) -> Plan:
+        """The texts of the entries that placed and released each hold. Only a hold on all covers them."""
+        erasures = [self._erasure(entries) for pair in pairs if (entries := self._unerased(pair))]
+        if erasures and (hold := next((hold for hold in self._holds if hold.covers_everything), None)):
+            return Plan(refused=[Refusal("", "", "hold", _under(hold))])
+        return Plan(related=erasures)
+
+    def _histories(self, indexes: Sequence[int]) -> list[AssessmentHistory]:
+        histories = [history for some in read_histories(self._view, indexes) for history in some]
+        self._view.authenticate(entry for history in histories for entry in history.entries)
+        return histories
+
+    def _edits_kept_with_other_versions(
+        self, histories: Sequence[AssessmentHistory]
+    ) -> defaultdict[str, list[Entry]]:
+        """An edit's reason is recorded with the version that it replaced and with the one that it made."""
+        items, found = list({history.evidence.item_id for history in histories}), defaultdict(list)
+        for entry in self._view.find(Entry, "item_id", items):
+            other = entry.replaced_by if isinstance(entry, ReviewVerdict) else None
+            if (other := entry.edited if isinstance(entry, Edit) else other) and self._unerased([entry]):
+                found[other].append(entry)
+        self._view.authenticate(entry for entries in found.values() for entry in entries)
+        return found
+
+    def _unerased(self, entries: Sequence[Entry]) -> list[Entry]:
+        pairs = zip(entries, self._view.salted_texts(entries), strict=True)
+        return [entry for entry, texts in pairs if texts and entry.index not in self._gone]
+
+    def _erasure(self, entries: Sequence[Entry], *, closes: bool = False) -> Erasure:
+        """It is about the same decision as the entries, so that a bundle of that decision includes it."""
+        return Erasure(
+            assessment_id=entries[0].assessment_id or "",
+            item_id=entries[0].item_id,
+            erased=tuple(entry.index or 0 for entry in entries),
+            author=self._order.author,
+            context=self._order.context,
+            closes=closes,
+        )
+
+    def _refusal(self, history: AssessmentHistory, elsewhere: Iterable[Entry] = ()) -> Refusal | None:
+        evidence = history.evidence
+        refusal = partial(Refusal, evidence.item_id, evidence.assessment_id)
+        if hold := self._hold_on(evidence):
+            return refusal("hold", _under(hold))
+        days = max(rule.days_for(evidence.data_class) for rule in self._retentions(evidence.policy_digest))
+        if not days:
+            return None
+        events = (entry for entry in (*history.entries, *elsewhere) if not isinstance(entry, Erasure))
+        until, delayed = self._timeline.expiry(max(events, key=lambda entry: entry.index or 0), days)
+        if until is None or delayed:
+            return refusal("clock", _LONG_SILENCE if delayed else _TIME_IN_DOUBT)
+        if self._timeline.now < until:
+            return refusal("retention", f"within its retention of {days} days, until {until[:16]}Z")
+        return None
+
+    def _hold_on(self, evidence: ControlEvidence) -> Hold | None:
+        for hold in self._holds:
+            if (
+                self._timeline.may_be_in(evidence, hold.period)
+                and (not hold.entry.items or evidence.item_id in hold.entry.items)
+                and (
+                    not hold.requester
+                    or Person(hold.requester).asked_for(evidence, self._view.texts(evidence))
+                )
+            ):
+                return hold
+        return None
+
+    def _retentions(self, digest: str) -> list[Retention]:
+        if digest not in self._rules:
+            own = policy_on_record(self._view, digest)
+            self._view.authenticate([own])
+            versions = (own, *(entry for entry in self._current if entry.name == own.name))
+            recorded = [Retention.model_validate(entry.policy["retention"]) for entry in versions]
+            self._rules[digest] = [*recorded, *filter(None, [self._given])]
+        return self._rules[digest]
+
+
+def _under(hold: Hold) -> str:
+    return f"under the legal hold `{hold.entry.name}`"
+
+
+def _current_policies(view: View) -> list[PolicyEntry]:
+    """The newest of each name, and the one last decided under, which may be an older one taken up again."""
+    newest, last = {entry.name: entry for entry in view.every(PolicyEntry)}, view.latest(ControlEvidence)
+    return [*newest.values(), *([policy_on_record(view, last.policy_digest)] if last else [])]
+
+
+def _with_texts(history: AssessmentHistory) -> list[Entry]:
+    """An erasure's own reason stays: it is the record of why the rest is gone."""
+    erasures = [entry for entry in history.later if isinstance(entry, Erasure)]
+    spared = {index for erasure in erasures for index in (erasure.index, *erasure.erased)}
+    return [entry for entry in history.entries if entry.texts and entry.index not in spared]
