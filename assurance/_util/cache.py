@@ -104,7 +104,7 @@ if hasattr(os, "register_at_fork"):
 
 def forget_addresses() -> None:
     """Python remembers the last URLs that it split, and those can be a source's or hold a search's text."""
-    parse.clear_cache()
+    parse.clear_cache()  # type: ignore[attr-defined]
 
 
 def forget_texts() -> None:

@@ -106,13 +106,11 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """The only writer, in any process, until the block ends with a durable commit."""
-        guard = self._file.require_writing if self._file else lambda: None
-        with self.failing_closed():
-            guard()
-            with self._engine.begin() as connection:
-                Driver(connection).call("BEGIN IMMEDIATE" if self.path else _LOCK)
-                yield connection
-                guard()
+        transaction = self._file.writing(self._engine) if self._file else self._engine.begin()
+        with self.failing_closed(), transaction as connection:
+            if not self._file:
+                Driver(connection).call(_LOCK)
+            yield connection
 
     def scrub(self, tables: Iterable[Table]) -> None:
         """Clear deleted rows out of the files, as far as the database lets a client; see docs/ledger.md."""

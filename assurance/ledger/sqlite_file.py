@@ -10,9 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import Engine, NullPool, QueuePool, create_engine
+from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine
+
+from assurance.ledger.driver import Driver
 
 _WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
+_REPLACED = "the file was removed or replaced while in use, so this process must be restarted"
+_SMALL_BYTES = 4_000_000
+"""Checking the whole of such a file takes milliseconds."""
 
 
 def make_file(path: Path) -> None:
@@ -33,7 +38,8 @@ class SqliteFile:
 
     def __init__(self, path: Path, *, create: bool, lock_seconds: float) -> None:
         self._path, self._create, self._lock_seconds = path, create, lock_seconds
-        self._identity = path.stat()
+        self._identity = self._accepted = path.stat()
+        self._changes, self._is_damaged = 0, False
         # SQLite keeps the write-ahead log and its index beside the target of a link.
         self._target = path.resolve()
         self._log, self._index = (Path(f"{self._target}-{suffix}") for suffix in ("wal", "shm"))
@@ -54,7 +60,7 @@ class SqliteFile:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Surrounds a reading, and raises if what it saw cannot be relied on."""
-        self.require_same_file()
+        self._require_same_file()
         if self._writable or self._is_shared():
             yield
             return
@@ -66,17 +72,46 @@ class SqliteFile:
             if self._version() != before:
                 raise OSError("a writer changed the file while it was read; run the command again")
 
-    def require_writing(self) -> None:
-        """Raise unless a commit would reach the file at the ledger's path."""
+    @contextmanager
+    def writing(self, engine: Engine) -> Iterator[Connection]:
+        """A transaction that commits only if the commit reaches an intact ledger at this path."""
         self._require_writable()
-        self.require_same_file()
+        self._require_same_file()
+        with engine.begin() as connection:
+            Driver(connection).call("BEGIN IMMEDIATE")
+            self._require_intact(connection)
+            yield connection
+            self._require_intact(connection)
+        # A commit may have moved the log's pages into the file.
+        with suppress(OSError):
+            self._accepted = self._target.stat()
 
-    def require_same_file(self) -> None:
+    def _require_same_file(self) -> None:
         """SQLite would go on reading and writing a file that has been deleted or replaced."""
-        with suppress(FileNotFoundError):
-            if os.path.samestat(self._path.stat(), self._identity):
-                return
-        raise OSError("the file was removed or replaced while in use, so this process must be restarted")
+        if self._is_damaged or not _is_file(self._path, self._identity):
+            raise OSError(_REPLACED)
+
+    def _require_intact(self, connection: Connection) -> None:
+        """SQLite notices neither a backup that was copied over the open file, nor a deleted log."""
+        self._require_same_file()
+        run, memo, status = Driver(connection).call, connection.info, self._target.stat()
+        changed = (status.st_mtime_ns, status.st_size) != (self._accepted.st_mtime_ns, self._accepted.st_size)
+        self._changes += changed
+        if memo.get("changes", 0) != self._changes:
+            memo["changes"] = self._changes
+            run("PRAGMA shrink_memory")  # The pages that it has cached may be those of the old file.
+        # Other writers change the file too, but only an erasure makes it smaller, as a backup would be.
+        is_small = status.st_size < _SMALL_BYTES
+        if changed and (is_small or status.st_size < self._accepted.st_size):
+            self._is_damaged = run(f"PRAGMA {'integrity' if is_small else 'quick'}_check(1)") != [("ok",)]
+        # The log stays for as long as a connection is open. A copy that is not in WAL mode has none.
+        if "log" in memo:
+            self._is_damaged |= not _is_file(self._log, memo["log"])
+        elif self._log.exists():
+            memo["log"] = self._log.stat()
+        if self._is_damaged:
+            raise OSError(_REPLACED)
+        self._accepted = status
 
     def _require_writable(self) -> None:
         if not self._writable:
@@ -133,6 +168,13 @@ class SqliteFile:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+
+
+def _is_file(path: Path, identity: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(path.stat(), identity)
+    except FileNotFoundError:
+        return False
 
 
 def _may(access: int, path: Path) -> bool:

@@ -8,8 +8,8 @@ import pytest
 
 from assurance import Assessor
 from tests.support.cli import assure
-from tests.support.items import row
-from tests.support.ledgers import back_up, decide, sql
+from tests.support.items import item, row
+from tests.support.ledgers import ORDER, back_up, decide, sql
 from tests.support.web import serve_command, serving
 
 LEDGER = Path(".assurance/ledger.db")
@@ -35,6 +35,34 @@ def test_a_server_whose_file_is_gone_is_not_ready_and_shows_nothing_of_it(fault)
         assert console.api.get("/api/v1/assessments/before/packet").status_code == 503
         assert console.client().get("/health").status_code == 200
     assert LEDGER.exists() == (fault == "replaced")
+
+
+@pytest.mark.parametrize("fault", ["copied over", "copied over, log removed", "log removed", "emptied"])
+@pytest.mark.parametrize("since", [1, 300])
+def test_a_server_whose_file_was_overwritten_releases_nothing(fault, since):
+    decide(item("yesterday"))
+    backup = LEDGER.read_bytes()
+    decide(*map(item, range(since)))
+    with serve_command() as console:
+        assert statuses(console, "before") == {200}
+        if fault != "log removed":
+            LEDGER.write_bytes(b"" if fault == "emptied" else backup)
+        if "log removed" in fault:
+            Path(f"{LEDGER}-wal").unlink()
+        seen = statuses(console, "after")
+    # The log may have every page that changed since the backup, and then nothing is lost.
+    if seen == {200}:
+        assure("ledger", "verify")
+        assure("why", "after")
+    assert seen == {503} or (seen, fault, since) == ({200}, "copied over", 1)
+
+
+def test_an_erasure_by_another_process_is_not_taken_for_a_restore():
+    decide(*(item(number, meta=f"{number}" * 9000) for number in range(50)))
+    with serve_command() as console:
+        assert statuses(console, "before") == {200}
+        assure("erase", *range(50), *ORDER)
+        assert statuses(console, "after") == {200}
 
 
 def test_a_server_whose_ledger_was_restored_is_not_ready_until_it_is_restarted(location):
