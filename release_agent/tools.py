@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from assurance._util.json import as_text
 from assurance.adk.plugin_manager import turn_of
-from assurance.adk.turn import InvocationState, off_loop
+from assurance.adk.turn import SLOW_THREADS, InvocationState, off_loop
 from assurance.errors import InputError, describe
 from assurance.model.item import Item
 from assurance.model.routes import RULES, Tier
@@ -39,12 +39,12 @@ _AGENT = Reviewer("release_assessment", identity="agent")
 
 
 def _tool(work: Callable[P, Result]) -> Callable[P, Awaitable[Result]]:
-    """Off the event loop, and with bad input handed back for the model to correct."""
+    """On the threads for slow work, such as a verifier's. Bad input goes back for the model to correct."""
 
     @wraps(work)
     async def run(*args: P.args, **kwargs: P.kwargs) -> Result:
         try:
-            result: Result = to_jsonable_python(await off_loop(lambda: work(*args, **kwargs)))
+            result: Result = to_jsonable_python(await off_loop(lambda: work(*args, **kwargs), SLOW_THREADS))
         except InputError as error:
             return {"error": str(error)}
         except ValidationError as error:

@@ -10,9 +10,11 @@ import pytest
 
 from assurance.ledger import keys
 from tests.support.cli import ASSURE, assure, assure_json
+from tests.support.gemini import judging
 from tests.support.google import GoogleApi, no_credentials  # noqa: F401
 from tests.support.items import CARD, TODAY, WRONG, row, write_queue
 from tests.support.ledgers import location, sql  # noqa: F401
+from tests.support.verifiers import RULE, paraphrase_row, verified_policy
 
 beam = pytest.importorskip("apache_beam")
 
@@ -104,3 +106,10 @@ def test_what_cannot_run_says_why(monkeypatch):
     assert "no row states a data class" in assure("beam", unclassed, "--out", "out", exit=2).stderr
     monkeypatch.delenv("ASSURANCE_LEDGER")
     assert "postgresql://" in assure("beam", unclassed, "--out", "out", exit=2).stderr
+
+
+def test_workers_ask_the_verifier_and_a_second_run_does_not(gemini):
+    gemini.verify = judging(lambda _: {"verdict": "supported", "quotes": [RULE]})
+    for _ in range(2):
+        assure("beam", write_queue(paraphrase_row()), "--out", "out", "--policy", verified_policy("gemini"))
+    assert ([one["released"] for one in written()], len(gemini.verified)) == ([True], 1)

@@ -122,7 +122,8 @@ def test_a_silent_server_times_out(gemini):
     gemini.reply = lambda request: done.wait() and "{}"
     (decision,) = decide([item()], timeout_seconds=0.05)
     done.set()
-    assert "Timeout" in decision.plan.fallback
+    assert decision.plan.fallback == "timeout"
+    assert gemini.headers["X-Server-Timeout"] == "10"
 
 
 def test_the_budget_and_a_dead_server_both_end_the_calls(gemini):

@@ -95,6 +95,8 @@ def observe(turn: InvocationState, agent: BaseAgent | None, response: LlmRespons
     """Note how the response was made, and what the model retrieved for it."""
     if agent:
         turn.provenance["agent"] = agent.name
+    if isinstance(agent, LlmAgent):
+        turn.agent = agent
     if response.model_version:
         turn.provenance["model_version"] = response.model_version
     if usage := response.usage_metadata:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from google.adk.agents import BaseAgent
+from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.agents.invocation_context import InvocationContext
 from google.adk.agents.run_config import RunConfig, StreamingMode  # type: ignore[attr-defined]
@@ -142,6 +142,8 @@ class GuardedPluginManager(PluginManager):
             return await self._refuse(defect)
         if (rule := self.turn.policy.tools.get(agent.name)) and rule.access == "prohibited":
             return answers.model_content((await tool_calls.judge(self.turn, agent.name, rule, {})).notice)
+        if isinstance(agent, LlmAgent):
+            self.turn.agent = agent
         return await super().run_before_agent_callback(agent=agent, callback_context=callback_context)
 
     async def run_before_model_callback(

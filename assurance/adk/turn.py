@@ -19,12 +19,14 @@ from functools import cached_property, partial
 from hashlib import sha256
 from typing import Any, TypeVar
 
+from google.adk.agents import LlmAgent
 from google.adk.agents.invocation_context import InvocationContext
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from assurance._util.json import as_text, strings, to_jsonable, try_parse_json
 from assurance.adk import scope
+from assurance.adk.agent_model import own_model
 from assurance.checks.observed import Observed
 from assurance.errors import AssuranceError, safe_message
 from assurance.model.entries.assessment import ControlEvidence, Subject
@@ -37,11 +39,12 @@ from assurance.model.routes import Route, RoutingDecision, Tier, ruling
 from assurance.pipeline.assessor import Assessor
 from assurance.pipeline.check_runner import CheckResults
 from assurance.pipeline.recorder import DecideInTransaction, PendingDecision
-from assurance.policy.router import route_item
+from assurance.pipeline.verifier_runner import Examined, Inquiry
 from assurance.runtime.conversation_log import ConversationLog, by_tool
 from assurance.runtime.listed_actions import listed_in, tools_claimed
 from assurance.runtime.redaction import APART, Masker, pieces
 from assurance.runtime.session_history import Recalled, SessionHistory, tool_of
+from assurance.verifier.backends import Backend
 
 T = TypeVar("T")
 
@@ -52,7 +55,7 @@ logger = logging.getLogger("assurance")
 
 # Not the loop's own pool, which a slow ledger would fill, and on which name look-ups wait.
 _THREADS = ThreadPoolExecutor(32, "assurance")
-_SLOW_THREADS = ThreadPoolExecutor(8, "assurance-world")
+SLOW_THREADS = ThreadPoolExecutor(8, "assurance-world")
 """For what waits on the world, so that it keeps no other session from its record."""
 _SCANNED_ON_THE_LOOP = 8192
 """Characters. A scan of fewer costs less than the hand-over to a thread."""
@@ -115,6 +118,8 @@ class InvocationState:
         self._invocation = sha256(f"{context.app} {context.invocation}".encode()).hexdigest()[:12]
 
         self.question: str | None = None
+        self.agent: LlmAgent | None = None
+        """The latest to start or to respond. Its model is the verifier `auto`."""
         self.data_class: str = self.policy.data_class or "SENSITIVE"
         """The strictest class that the session has read."""
         self.steps: list[dict[str, Any]] = []
@@ -232,7 +237,9 @@ class InvocationState:
             fields |= self._scope | {"actions": listed_in(content, self.assessor.check_runner.claims)}
         slow = not aside and bool(fields["actions"] or self.assessor.check_runner.claims.tasks)
         examine = partial(self._examined, aside, self.conversation.calls_of_this_turn())
-        decision = await self._decide(fields, examine, slow=slow)
+        verifier = self.assessor.verifier
+        backend = own_model(self.agent, self.policy) if verifier.use == "auto" else verifier.backend
+        decision = await self._decide(fields, examine, slow=slow, backend=None if aside else backend)
         if decision.released:
             self.show(text, decision, aside=aside)
             self.masker.release(text)
@@ -254,10 +261,9 @@ class InvocationState:
         # An aside ends no task, so it is not held to one's contract.
         judged = item.model_copy(update={"operation": "aside"}) if aside else item
         observed = self._observe(judged, calls)
-        examination = self.assessor.check_runner.examine(judged, self.assessor.today(), observed)
+        examination, ruled = self.assessor.check_runner.evaluate(judged, self.assessor.today(), observed)
         if not aside:
             return self._draft(item, "answer", examination, None)
-        ruled = route_item(item, examination.required, examination.advisory, self.policy)
         if ruled.route is Route.HUMAN_REVIEW:
             ruled = ruling(Tier.R4, "FIN-AI-021", f"no person is asked to judge an aside ({ruled.reason})")
         return self._draft(item, "aside", examination, lambda _: ruled)
@@ -298,9 +304,19 @@ class InvocationState:
         return PendingDecision(item, today, self.context, examination, "observed", subject, rule, unique=True)
 
     async def _decide(
-        self, fields: dict[str, Any], prepare: Callable[[Item], PendingDecision], *, slow: bool = False
+        self,
+        fields: dict[str, Any],
+        prepare: Callable[[Item], PendingDecision],
+        *,
+        slow: bool = False,
+        backend: Backend | None = None,
     ) -> Decision:
-        def commit() -> ControlEvidence:
+        verifier = self.assessor.verifier
+
+        def commit(draft: PendingDecision) -> ControlEvidence:
+            return self.assessor.commit([draft])[0].evidence
+
+        def commit_or_inquire() -> ControlEvidence | tuple[PendingDecision, Inquiry]:
             try:
                 item = Item.model_validate(fields)
             except ValidationError:
@@ -309,10 +325,18 @@ class InvocationState:
                 draft = self._draft(item, "unreadable_row", CheckResults(), lambda _: _TOO_LARGE)
             else:
                 draft = prepare(item)
-            return self.assessor.commit([draft])[0].evidence
+            examined = Examined(draft.item, draft.as_of, draft.examination)
+            inquiry = verifier.inquiry(examined, backend) if draft.subject == "answer" else None
+            return (draft, inquiry) if inquiry else commit(draft)
 
         try:
-            evidence = await off_loop(commit, _SLOW_THREADS if slow else _THREADS)
+            evidence = await off_loop(commit_or_inquire, SLOW_THREADS if slow else _THREADS)
+            if isinstance(evidence, tuple):
+                draft, inquiry = evidence
+                # No thread waits for the verifier, so a slow one keeps no other session from its record.
+                exchange = await asyncio.wrap_future(verifier.send(inquiry))
+                await off_loop(partial(verifier.conclude, inquiry, exchange))
+                evidence = await off_loop(partial(commit, draft))
         except Exception as error:
             return self.failure(error)
         notices = self.policy.notices

@@ -66,7 +66,7 @@ def replay(
 ) -> Iterator[Replayed]:
     """With `policy`, `changed` means another route, tier or rule; without, that any result differs.
 
-    `trusted` lends its own functions and models to recorded policies that name the same ones.
+    `trusted` lends its own functions to recorded policies that name the same ones.
     """
     proposed = CheckRunner(policy, {}) if policy else None
     benches: dict[str, _Bench] = {}
@@ -100,7 +100,7 @@ def _recorded(entry: PolicyEntry, trusted: Policy | None) -> _Bench:
 def _replay(history: AssessmentHistory, texts: Mapping[str, str], bench: _Bench, *, exact: bool) -> Replayed:
     evidence = history.evidence
     policy, check_runner, plan = bench.policy, bench.check_runner, evidence.plan
-    # The world is not asked again. Nor is a planner, whose choice is an observation too.
+    # The world is not asked again. Nor is a verifier or a planner, whose replies are observations too.
     item, observed = join_item(texts), Observed.from_texts(texts)
     planned = plan is not None and plan.planner is not None and plan.fallback is None
     examination = check_runner.examine(item, evidence.as_of, observed, advise=not planned)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import select
@@ -18,10 +19,13 @@ from assurance.ledger.texts import batches
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.review import Edit, ReviewVerdict
 from assurance.model.fields import normalize_field_name
+from assurance.model.item import Item
 from assurance.model.results import Status
 from assurance.pipeline.check_runner import CheckRunner
+from assurance.pipeline.verifier_runner import VerifierRunner
 from assurance.policy.model import Policy
-from assurance.policy.router import Results, route_item
+from assurance.policy.router import Results
+from assurance.review.packet import policy_on_record
 
 CHECK = "claim_support"
 
@@ -84,8 +88,12 @@ def read_labels(records: Iterable[Record]) -> dict[str, bool]:
 def from_labels(
     rows: Iterable[Row], labels: Mapping[str, bool], check_runner: CheckRunner, as_of: date
 ) -> Sample:
-    """Check each labelled row afresh. A label is in `labels`, or in a field of the row or of its `meta`."""
+    """Check each labelled row afresh, with the policy's verifier.
+
+    A label is in `labels`, or in a field of the row or of its `meta`.
+    """
     sample, policy, seen, left_out = Sample(), check_runner.policy, set(), 0
+    labelled: list[tuple[Item, bool]] = []
     for row in rows:
         if row.problem:
             raise InputError(f"line {row.line} is unreadable: {row.problem}")
@@ -97,13 +105,17 @@ def from_labels(
             left_out += 1
             continue
         seen.add((item.id, hash(item.content)))
-        required = check_runner.examine(item, as_of, advise=False).required
-        ruled = route_item(item, required, {}, policy)
-        sample.examples.append(Example(_risk(ruled.policy_id, required, policy), bad))
+        labelled.append((item, bad))
+    failed, evaluated = 0, VerifierRunner(check_runner).evaluate((item for item, _ in labelled), as_of)
+    for (_, bad), (results, ruled) in zip(labelled, evaluated, strict=True):
+        sample.examples.append(Example(_risk(ruled.policy_id, results.required, policy), bad))
+        failed += bool(results.verification and results.verification.failure)
     if not sample.examples:
         raise InputError(
             "no answer has a label; add a field `faithful` (true or false), or give --labels FILE"
         )
+    if failed:
+        sample.caveats.append(f"The verifier failed for {failed:,} answers, which count as held.")
     if left_out:
         sample.caveats.append(f"{left_out:,} rows have no label or repeat another, and are left out.")
     sample.caveats.append("The bound holds for traffic of which these answers are a random sample.")
@@ -154,9 +166,15 @@ class _Decision(NamedTuple):
 
 
 def _decisions(view: View, check_runner: CheckRunner, period: Period) -> Iterator[_Decision]:
-    """Each item's first version under today's fitted model, since another model's risks do not compare."""
+    """Each item's first version under today's fitted model and verifier, since other risks do not compare."""
     answers = select(catalog.c.idx).where(catalog.c.subject == "answer", *period.conditions())
-    seen = set()
+    seen, today = set(), check_runner.policy.verifier
+
+    @cache
+    def has_todays_verifier(digest: str) -> bool:
+        then = policy_on_record(view, digest).policy.get("verifier", {"use": today.use})
+        return (then.get("use"), then.get("model")) == (today.use, today.model)
+
     for indexes in batches(view.execute(answers.order_by(catalog.c.idx)).scalars().all()):
         decisions = view.at(ControlEvidence, indexes)
         about = view.about([one.assessment_id for one in decisions])
@@ -169,6 +187,7 @@ def _decisions(view: View, check_runner: CheckRunner, period: Period) -> Iterato
             if (
                 CHECK in one.required
                 and one.engines.get(CHECK) == check_runner.engines[CHECK]
+                and has_todays_verifier(one.policy_digest)
                 and one.item_id not in seen
                 and one.assessment_id not in edits
             ):

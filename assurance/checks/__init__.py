@@ -14,7 +14,6 @@ BUILT_IN = (
     "citation_coverage",
     "claim_support",
     "content_integrity",
-    "entailment",
     "names",
     "numeric_claim_check",
     "promissory_language",

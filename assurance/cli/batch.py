@@ -158,6 +158,8 @@ def summarise(totals: Totals, review_minutes: float) -> Iterator[str]:
         yield f"  {route:<12} {count:>7,}  {policy_id}  {reason}"
     for failure, count in totals.planner_failures.items():
         yield f"\nThe planner failed for {count:,} answers ({failure}), so every advisory check ran on them."
+    for failure, count in totals.verifier_failures.items():
+        yield f"\nThe verifier failed for {count:,} answers ({failure}). Run this again to retry them."
     spared = totals.routes[Route.AUTO]
     if hours := round(spared * review_minutes / 60, 1):
         yield (

@@ -1,5 +1,6 @@
 """`assure doctor`."""
 
+import asyncio
 import sys
 from collections.abc import Iterator
 from contextlib import closing, redirect_stdout
@@ -12,6 +13,7 @@ from google.adk.agents import BaseAgent
 from assurance.adk.app_validation import hosted_rule, parts_of
 from assurance.adk.inventory import Inventory, Tool, take_inventory
 from assurance.adk.plugin import HardPolicyPlugin, defects_of_app
+from assurance.cli.doctor_verifier import verifier_lines
 from assurance.cli.options import json_option
 from assurance.cli.output import print_json, say
 from assurance.errors import AssuranceError
@@ -34,14 +36,16 @@ class Line(NamedTuple):
 
 @click.command()
 @click.argument("folder", metavar="AGENT_DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--try-verifier", is_flag=True, help="Send each verifier one small request with made-up text.")
 @json_option
-def doctor(folder: Path, as_json: bool) -> None:
+def doctor(folder: Path, try_verifier: bool, as_json: bool) -> None:
     """Say what is guarded in the app in AGENT_DIR, and what is not. Exit 1 if something needs mending.
 
-    This imports the agent, asks its toolsets for their tools, and opens its ledger. It calls no model.
+    This imports the agent, asks its toolsets for their tools, and opens its ledger. It calls no model,
+    unless you give --try-verifier.
     """
     with redirect_stdout(sys.stderr):
-        lines = list(_examine(take_inventory(folder)))
+        lines = list(_examine(take_inventory(folder), try_verifier))
     problems = sum(line.status == "problem" for line in lines)
     if as_json:
         print_json({"passed": not problems, "lines": [line._asdict() for line in lines]})
@@ -52,7 +56,7 @@ def doctor(folder: Path, as_json: bool) -> None:
     sys.exit(1 if problems else 0)
 
 
-def _examine(inventory: Inventory) -> Iterator[Line]:
+def _examine(inventory: Inventory, try_verifier: bool) -> Iterator[Line]:
     plugins = inventory.app.plugins
     plugin = next((one for one in plugins if isinstance(one, HardPolicyPlugin)), None)
     if plugin is None:
@@ -74,6 +78,9 @@ def _examine(inventory: Inventory) -> Iterator[Line]:
                 "note", "plugin", "an earlier one could hide a run from it; `protect(app)` puts it first"
             )
         yield from _ledger(plugin)
+        yield from (
+            Line(*line) for line in asyncio.run(verifier_lines(inventory.app, assessor, try_verifier))
+        )
     yield from _answers(policy)
     yield from (_tool(tool, policy) for tool in inventory.tools.values())
     yield from (_model(name, policy) for name in sorted(inventory.models))

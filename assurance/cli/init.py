@@ -31,6 +31,11 @@ mode: {mode}
 # The class of the app's questions and answers: PUBLIC, INTERNAL or SENSITIVE.
 data_class: {data_class}
 
+# A model judges each claim of an answer and quotes the evidence, and code checks the quotes.
+# `auto` asks the agent's own model, which is at most one more request for each answer.
+# Or none, gemini, nli (a local model), or your own "module:function".
+verifier: {{use: auto}}
+
 # A tool that is not listed is denied. Each can have:
 #   access: allow | confirm (the requester confirms) | review (a reviewer approves) | prohibited
 #   data_class: INTERNAL          what it returns; the session keeps the strictest class it has read

@@ -18,6 +18,7 @@ from assurance.gate.minimize import Minimizer, ddmin, sizes
 from assurance.gate.run import judge_for
 from assurance.gate.runs import as_row, read_runs, write_runs
 from assurance.gate.suite import SuiteTurn
+from assurance.gate.verification import verify_runs
 
 
 @click.command()
@@ -49,10 +50,14 @@ def minimize(
     if out and out.resolve() in (runs.resolve(), suite.resolve()):
         raise InputError(f"--out would overwrite {out}; name another file")
     loaded, judge = load_suite(suite), judge_for(policy, as_of, data_class)
-    by_case, budget = read_runs(runs, "file of runs").by_case, budget_for(loaded, **live)
+    read, budget = read_runs(runs, "file of runs"), budget_for(loaded, **live)
+    by_case = read.by_case
     if case_id and case_id not in by_case:
         raise InputError(f"{runs} has no readable run of the case `{case_id}`; check --case")
     with redirect_stdout(sys.stderr):
+        if case_id:
+            read.by_case = {case_id: by_case[case_id]}
+        verify_runs(judge, read)
         failing = (
             item
             for name in ([case_id] if case_id else by_case)

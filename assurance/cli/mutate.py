@@ -15,6 +15,7 @@ from assurance.gate import load_suite, mutation
 from assurance.gate.reports import operator_line
 from assurance.gate.run import judge_for
 from assurance.gate.runs import read_runs
+from assurance.gate.verification import verify_runs
 from assurance.intake import Options
 
 
@@ -37,7 +38,8 @@ def mutate(runs: Path, suite: Path, seed: int, reading: Options, as_json: bool, 
         problems = [problem for problems in read.unreadable.values() for problem in problems]
         raise InputError(problems[0] if problems else f"{runs} has no runs; make them with `assure record`")
     with redirect_stdout(sys.stderr):
-        report = mutation.mutate(read, loaded, judge_for(**options), seed).model_dump(mode="json")
+        verify_runs(judge := judge_for(**options), read)
+        report = mutation.mutate(read, loaded, judge, seed).model_dump(mode="json")
     if as_json:
         print_json(report)
     else:

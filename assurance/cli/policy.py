@@ -7,6 +7,7 @@ from assurance.cli.options import json_option, policy_option
 from assurance.cli.output import print_json, say
 from assurance.model.routes import RULES
 from assurance.pipeline.check_runner import CheckRunner
+from assurance.pipeline.verifier_runner import VerifierRunner
 from assurance.policy.file import load_policy
 
 
@@ -20,7 +21,8 @@ def policy() -> None:
 @json_option
 def show(policy: str | None, as_json: bool) -> None:
     """Print the policy as it would run, with all that it extends filled in. A broken one exits 2."""
-    loaded = CheckRunner(load_policy(policy), {}).policy
+    loaded = load_policy(policy)
+    VerifierRunner(CheckRunner(loaded, {}))  # These import what the policy names.
     if as_json:
         print_json({"name": loaded.name, "digest": loaded.digest(), "policy": loaded.as_json()})
     else:

@@ -19,7 +19,7 @@ _EXCERPT_CHARS = 600
 
 @click.command()
 @click.argument("identifier", metavar="ID")
-@click.option("--full", is_flag=True, help="Show whole sources and the whole policy.")
+@click.option("--full", is_flag=True, help="Show whole sources, the whole conversation and the whole policy.")
 @ledger_option
 @json_option
 def why(identifier: str, full: bool, ledger: str | None, as_json: bool) -> None:
@@ -47,6 +47,7 @@ def show(packet: Packet, ledger: str | None, *, full: bool = False) -> None:
     )
     sections = {
         "Decision": _decision(packet),
+        "Conversation so far": packet.conversation(full=full),
         "Question": [item.question] if item.question else [],
         "Answer" if evidence.subject == "answer" else evidence.subject.replace("_", " ").capitalize(): [
             f"Erased on {packet.erasure.time[:10]}, with its question and sources."
@@ -54,8 +55,11 @@ def show(packet: Packet, ledger: str | None, *, full: bool = False) -> None:
             else item.content
         ],
         "Findings": [line for finding in evidence.findings for line in _finding(packet, finding)],
+        "Verifier": _verifier(packet),
         **packet.grounds.sections(),
-        "Arithmetic and other grounds": [line for note in packet.notes for line in _finding(packet, note)],
+        "Arithmetic and other grounds": [
+            line for note in packet.other_notes for line in _finding(packet, note)
+        ],
         f"Sources ({ORIGINS[evidence.evidence_origin]})": _sources(packet, full),
         "Checks": _checks(packet),
         "Policy": _policy(packet, full),
@@ -90,14 +94,30 @@ def _excerpt(text: str, most: int | None = _EXCERPT_CHARS) -> str:
 
 def _finding(packet: Packet, finding: Finding) -> Iterator[str]:
     yield f"{finding.code} ({finding.check}): {finding.message}"
-    quotes = {"answer": packet.item.content[slice(*finding.span)] if finding.span else ""}
+    if finding.span and (said := packet.item.content[slice(*finding.span)]):
+        yield f"    answer: {_one_line(said)}"
+    yield from _quotes(packet, finding)
+
+
+def _one_line(text: str) -> str:
+    return _excerpt(" ".join(text.split()))
+
+
+def _quotes(packet: Packet, finding: Finding) -> Iterator[str]:
     if arithmetic := packet.arithmetic(finding):
-        quotes["equals"] = arithmetic
-    lines = [
-        *quotes.items(),
-        *((f"source {packet.source_id(one)}", packet.quote(one)) for one in finding.passages),
-    ]
-    yield from (f"    {label}: {_excerpt(' '.join(text.split()))}" for label, text in lines if text)
+        yield f"    equals: {_one_line(arithmetic)}"
+    for passage in finding.passages:
+        if quote := packet.quote(passage):
+            kind = "source " if packet.is_in_a_source(passage) else ""
+            yield f"    {kind}{packet.source_id(passage)}: {_one_line(quote)}"
+
+
+def _verifier(packet: Packet) -> Iterator[str]:
+    if packet.verifier_summary:
+        yield packet.verifier_summary
+        for note in packet.verifier_quotes:
+            yield _one_line(packet.item.content[slice(*note.span)] if note.span else "")
+            yield from _quotes(packet, note)
 
 
 def _sources(packet: Packet, full: bool) -> Iterator[str]:

@@ -4,12 +4,16 @@ A call is paid for before it is made, at the most that it can cost. Only reporte
 a call that fails, or says nothing of its usage, counts in full.
 """
 
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from assurance.checks.run_contract.contract import matches
 from assurance.errors import AssuranceError, InputError
 from assurance.gate.suite import Price
+
+_COUNTING = threading.Lock()
+"""The verifier's requests are counted on another thread than the agent's."""
 
 
 class OverBudget(AssuranceError):
@@ -42,11 +46,13 @@ class Budget:
         return cost
 
     def reserve(self, cost: float) -> None:
-        if self.exhausted or self.calls >= self.max_calls or self.cost + cost > self.max_cost:
-            self.exhausted = True
-            raise OverBudget("the next model call might pass --max-calls or --max-cost")
-        self.calls += 1
-        self.cost += cost
+        with _COUNTING:
+            if self.exhausted or self.calls >= self.max_calls or self.cost + cost > self.max_cost:
+                self.exhausted = True
+                raise OverBudget("the next model call might pass --max-calls or --max-cost")
+            self.calls += 1
+            self.cost += cost
 
     def settle(self, reserved: float, actual: float) -> None:
-        self.cost += actual - reserved
+        with _COUNTING:
+            self.cost += actual - reserved

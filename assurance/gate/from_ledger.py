@@ -16,6 +16,7 @@ from assurance.model.results import Status
 from assurance.model.routes import Route
 from assurance.policy.model import Policy
 from assurance.review.packet import read_packet
+from assurance.review.stored_policy import recorded_checks
 from assurance.runtime.redaction import Masker
 from assurance.text.sensitive import Hit
 
@@ -32,13 +33,17 @@ def redacted(value: Any, policy: Policy) -> Any:
 
 
 def run_fields(view: View, evidence: ControlEvidence, policy: Policy) -> dict[str, Any]:
-    """The item, redacted. The calls that the plugin saw and the leaks that it found go with it."""
+    """The item, redacted. The calls that were seen, the judgements and any leaks go with it."""
     item, observed = view.item(evidence), Observed.from_texts(view.texts(evidence))
-    fields = item.model_dump(mode="json", exclude={"requester", "calls"}, exclude_defaults=True)
+    fields = item.model_dump(
+        mode="json", exclude={"requester", "calls", "verification"}, exclude_defaults=True
+    )
     if evidence.evidence_origin == "observed":
         fields.setdefault("steps", [])
     if observed and observed.tools:
         fields["calls"] = {tool: calls.model_dump(mode="json") for tool, calls in observed.tools.items()}
+    if observed and observed.verification:
+        fields["verification"] = observed.verification.model_dump(mode="json", exclude_defaults=True)
     for number, source in enumerate(fields.get("sources", ()), 1):
         # A tool's result must not pass for the document whose id is its position.
         if "call" in source:
@@ -68,7 +73,7 @@ def cases_from(
     cases, runs = [], []
     for identifier in identifiers:
         packet = read_packet(view, identifier)
-        evidence, policy = packet.evidence, Policy.model_validate(packet.policy.policy)
+        evidence, policy = packet.evidence, recorded_checks(packet.policy, None)[0]
         if (
             packet.erasure
             or evidence.subject != "answer"

@@ -1,4 +1,7 @@
-"""Judge one run: the pipeline's checks and router, with the case's expectation as a second contract."""
+"""Judge one run: the pipeline's checks and router, with the case's expectation as a second contract.
+
+A verifier's judgements are part of the run, in its field `verification`. None is asked here.
+"""
 
 import json
 import re
@@ -20,6 +23,7 @@ from assurance.gate.suite import OUTCOMES, Expectation
 from assurance.model.item import Item
 from assurance.model.results import PASSED, CheckResult, Finding, Status, worst
 from assurance.model.routes import RULES, Route, RoutingDecision
+from assurance.model.verification import Verification
 from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.model import Policy
 from assurance.policy.router import Results, route_item
@@ -36,7 +40,6 @@ _GAPS = frozenset(("SOURCE_UNDATED", "SOURCE_VALUE_MISSING", "FIGURE_UNCHECKED")
 _OF_THE_TEXT = {
     "citation_coverage",
     "claim_support",
-    "entailment",
     "names",
     "numeric_claim_check",
     "relevance",
@@ -99,7 +102,7 @@ class Judge(CheckRunner):
         # No policy can switch off what a suite expects, and the audit draw says nothing about a run.
         checks = policy.checks | {CONTRACT: run_contract.Settings()}
         super().__init__(policy.model_copy(update={"checks": checks, "audit_rate": 0}), {})
-        self._stated, self.as_of, self._observing = policy, as_of, observing
+        self._stated, self.as_of, self.observing = policy, as_of, observing
         self._seen: dict[str, dict[str, Observation]] = {}
         for name in _OF_THE_TEXT & self._checks.keys():
             self._checks[name] = _remembering(self._checks[name])
@@ -114,11 +117,11 @@ class Judge(CheckRunner):
             self.contracts(expectation) if CONTRACT in self._stated.checks_for(item)[0] else [expectation]
         )
         self._checks[CONTRACT] = partial(run_contract.check_contracts, contracts=binding)
-        examination = self.examine(item, as_of or self.as_of, self._observed(item))
+        examination = self.examine(item, as_of or self.as_of, self.observed_in(item))
         required, advisory = examination.required, examination.advisory
         if "sensitive_data" in required:
             required["sensitive_data"] = _before_redaction(item, required["sensitive_data"])
-        ruled = route_item(item, required, advisory, self.policy)
+        ruled = self.route(item, examination)
         faults = [*self._faults(item, required, expectation), *self._faults(item, advisory, None)]
         # A broken contract is reported as itself. It is not the hold that a case expects.
         if any(fault.check == CONTRACT and fault.excuse is None for fault in faults):
@@ -135,14 +138,14 @@ class Judge(CheckRunner):
             faults.append(Fault(GATE, "RUN_INCOMPLETE", Status.ERROR, message))
         return Judgment(item, ruled, faults)
 
-    def _observed(self, item: Item) -> Observed | None:
+    def observed_in(self, item: Item) -> Observed | None:
         """Each list of claims is observed once, however many runs, mutants and reductions make it."""
-        calls = _recorded_calls(item)
-        if not (self._observing and self.has_claims(item)):
-            return Observed(tools=calls) if calls else None
+        calls, verification = _recorded_calls(item), recorded_verification(item)
+        if not (self.observing and self.has_claims(item)):
+            return Observed(tools=calls, verification=verification) if calls or verification else None
         if (claims := json.dumps([item.operation, item.actions], sort_keys=True)) not in self._seen:
             self._seen[claims] = self.observer.observe(item)
-        return Observed(actions=self._seen[claims], tools=calls)
+        return Observed(actions=self._seen[claims], tools=calls, verification=verification)
 
     def _faults(self, item: Item, results: Results, expectation: Expectation | None) -> Iterator[Fault]:
         """Advisory results come with no expectation."""
@@ -170,6 +173,18 @@ def _recorded_calls(item: Item) -> dict[str, Calls] | None:
         with suppress(ValidationError):
             return Observed(tools=calls).tools
     return None
+
+
+def recorded_verification(item: Item) -> Verification | None:
+    if (recorded := getattr(item, "verification", None)) is None:
+        return None
+    with suppress(ValidationError):
+        verification = Verification.model_validate(recorded)
+        if verification.failure is None and len(verification.judgements) == len(verification.claims):
+            return verification
+        if re.fullmatch(r"[a-z0-9_]{1,40}", verification.failure or ""):
+            return verification
+    return Verification(verifier="unknown", failure="malformed_reply")
 
 
 def _texts(case: CheckContext) -> dict[str, Any]:

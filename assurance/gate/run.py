@@ -11,6 +11,7 @@ from assurance.gate.paired import paired_tests
 from assurance.gate.result import GateResult
 from assurance.gate.runs import Queue, read_runs
 from assurance.gate.suite import SuiteLike, load_suite
+from assurance.gate.verification import verify_runs
 from assurance.gate.waivers import apply_waivers
 from assurance.intake import Options
 from assurance.policy.file import PolicyLike, load_policy
@@ -47,12 +48,14 @@ def run_gate(
         data_class: For runs that state none.
         mutate: Require that every seeded fault is caught, even if the suite does not.
         seed: Chooses the faults.
-        observe: Hold claimed actions against the world, as far as the policy allows. Else they escalate.
+        observe: Compare claimed actions with the world, and ask the verifier about runs that were not
+            recorded, as far as the policy allows. Else actions escalate, and no verifier is asked.
         reading: The options of the file reader, such as `mapping`.
     """
     loaded, policy = load_suite(suite), load_policy(policy)
     judge = judge_for(policy, as_of, data_class, observe=observe)
     before, after = read_runs(baseline, "baseline", **reading), read_runs(candidate, "candidate", **reading)
+    verify_runs(judge, before, after)
     ids = dict.fromkeys([*loaded.by_id, *after.ids(), *before.ids()])
     cases = {case_id: compare(loaded.case(case_id), before, after, loaded, judge) for case_id in ids}
     waivers = apply_waivers(loaded.waivers, cases, clock.today())

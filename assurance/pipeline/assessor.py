@@ -1,4 +1,4 @@
-"""The one pipeline behind every door: observe, check, plan, route, commit, trace.
+"""The one pipeline behind every door: observe, check, verify, plan, route, commit, trace.
 
 Whatever returns a decision here has committed it. If it raises, there is no decision to act on.
 """
@@ -18,9 +18,11 @@ from assurance.ledger.database import Location
 from assurance.model.entries.assessment import ControlEvidence, Origin
 from assurance.model.entries.base import Context
 from assurance.model.item import Item
+from assurance.model.verification import Verification
 from assurance.pipeline.check_runner import CheckRunner
 from assurance.pipeline.planner import GeminiPlanner
 from assurance.pipeline.recorder import Outcome, PendingDecision, Recorder
+from assurance.pipeline.verifier_runner import Examined, VerifierRunner
 from assurance.policy.file import PolicyLike, load_policy
 from assurance.policy.model import Policy
 from assurance.telemetry import Telemetry, trace_id
@@ -45,7 +47,7 @@ class Assessor:
             policy: A preset's name or a path; else `ASSURANCE_POLICY`, else `default`.
             ledger: A path or a database URL; else `ASSURANCE_LEDGER`, else `.assurance/ledger.db`.
             checks: Your own checks, each required under its function's name.
-            planner: `gemini` lets that model pick the advisory checks. Without it no text is sent anywhere.
+            planner: `gemini` lets that model pick the advisory checks.
             as_of: The day up to which sources age; by default the day of each assessment, in UTC.
         """
         if planner not in (None, "gemini"):
@@ -55,6 +57,7 @@ class Assessor:
         self.check_runner = CheckRunner(self.policy, {check.__name__: check for check in checks})
         if self.check_runner.claims.checkers:
             _ = self.check_runner.observer  # A checker that cannot be imported is an error now.
+        self.verifier = VerifierRunner(self.check_runner, self._stopped)
         self.planner = GeminiPlanner(self.policy, self.check_runner.purposes) if planner else None
         self._as_of, self._recorder = as_of, Recorder(self.check_runner)
         self.policy_digest = self._recorder.digest
@@ -81,7 +84,33 @@ class Assessor:
         as_of = self.today()
         observed = self.check_runner.observe(item)
         examination = self.check_runner.examine(item, as_of, observed, advise=self.planner is None)
-        return self.commit([PendingDecision(item, as_of, context, examination, origin)])[0].evidence
+        drafts = [PendingDecision(item, as_of, context, examination, origin)]
+        self.verify(drafts)
+        return self.commit(drafts)[0].evidence
+
+    def verify(self, drafts: Sequence[PendingDecision], *, patient: bool = False) -> None:
+        """Ask the policy's verifier about the examined drafts that need it, and update their results.
+
+        For `patient` callers, the wait for the budget does not count towards the timeout.
+        """
+        if (backend := self.verifier.backend) is None:
+            return
+        inquiries = []
+        for draft, standing in zip(drafts, self.recorded(drafts), strict=True):
+            examined = Examined(draft.item, draft.as_of, draft.examination)
+            if inquiry := self.verifier.inquiry(examined, backend):
+                if standing:
+                    # The commit will reuse that decision. Should it no longer stand by then, this holds.
+                    claims = inquiry.request.claims
+                    unasked = Verification(verifier=backend.name, claims=claims, failure="not_asked")
+                    self.check_runner.examine_again(*examined, unasked)
+                else:
+                    inquiries.append(inquiry)
+        self.verifier.ask(inquiries, patient=patient)
+
+    def _stopped(self) -> bool:
+        with self.ledger.read() as view:
+            return view.stopped()
 
     def recorded(self, drafts: Sequence[PendingDecision]) -> list[ControlEvidence | None]:
         """The decisions that already stand for these drafts, so that a rerun can skip their checks."""
@@ -94,7 +123,8 @@ class Assessor:
             self._advise(self.planner, [draft for draft in drafts if draft.rule is None])
         spans = []
         for draft in drafts:
-            start, _ = next(iter(draft.examination.times.values()), (None, None))
+            exchange, times = draft.examination.exchange, draft.examination.times
+            start, _ = min([*times.values(), *([exchange.times] if exchange else ())], default=(None, None))
             spans.append(span := self.telemetry.begin(start))
             draft.trace_id = trace_id(span)
         try:
@@ -105,14 +135,15 @@ class Assessor:
             raise
         self._recorder.policy_is_committed = True
         for span, draft, outcome in zip(spans, drafts, outcomes, strict=True):
+            if exchange := draft.examination.exchange:
+                self.telemetry.verifier_request(span, exchange.times, exchange.attributes())
             self.telemetry.finish(span, outcome.evidence, draft.examination.times, reused=outcome.reused)
         return outcomes
 
     def _advise(self, planner: GeminiPlanner, drafts: Sequence[PendingDecision]) -> None:
         start = time_ns()
-        with self.ledger.read() as view:
-            stopped = view.stopped()
-        plans = planner.plan([(draft.item, draft.examination.required) for draft in drafts], stopped=stopped)
+        examined = [(draft.item, draft.examination.required) for draft in drafts]
+        plans = planner.plan(examined, stopped=self._stopped())
         end = time_ns()
         for draft, plan in zip(drafts, plans, strict=True):
             draft.examination.times["planner.plan"] = start, end

@@ -1,7 +1,7 @@
 """Run a queue through the assessor, in input order and bounded memory.
 
-Workers only run checks. This process alone observes, rules and commits, a chunk at a time, so a result
-is yielded only after its commit, and a rerun skips what is already on record.
+Workers only run checks. This process alone observes, asks the verifier, rules and commits, a chunk at a
+time. So a result is yielded only after its commit, and a rerun skips what is already on record.
 """
 
 import gc
@@ -47,6 +47,7 @@ class Decided(NamedTuple):
     row: Row
     evidence: ControlEvidence
     reused: bool
+    verifier_failure: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         fields = self.evidence.summary() | {"line": self.row.line, "reused": self.reused}
@@ -66,6 +67,7 @@ class Totals:
     tiers: Counter[Tier] = field(default_factory=Counter)
     reasons: Counter[tuple[Route, str, str]] = field(default_factory=Counter)
     planner_failures: Counter[str] = field(default_factory=Counter)
+    verifier_failures: Counter[str] = field(default_factory=Counter)
     reused: int = 0
     unreadable: int = 0
     first: dict[Route, ControlEvidence] = field(default_factory=dict)
@@ -82,6 +84,8 @@ class Totals:
             self.reasons[evidence.route, evidence.policy_id, reason] += 1
         if evidence.plan and evidence.plan.fallback and not decided.reused:
             self.planner_failures[evidence.plan.fallback] += 1
+        if decided.verifier_failure:
+            self.verifier_failures[decided.verifier_failure] += 1
 
 
 class _Chunk(NamedTuple):
@@ -201,12 +205,18 @@ def _draft(row: Row, as_of: date, gap_class: str | None) -> PendingDecision:
 def _commit(assessor: Assessor, chunk: _Chunk, examinations: Sequence[CheckResults]) -> list[Decided]:
     for draft, examination in zip(chunk.unexamined(), examinations, strict=True):
         draft.examination = examination
+    assessor.verify(chunk.unexamined(), patient=True)
     new = [draft for draft, evidence in zip(chunk.drafts, chunk.recorded, strict=True) if evidence is None]
     outcomes = iter(assessor.commit(new) if new else ())
     return [
-        Decided(row, evidence, reused=True) if evidence else Decided(row, *next(outcomes))
-        for row, evidence in zip(chunk.rows, chunk.recorded, strict=True)
+        Decided(row, evidence, reused=True) if evidence else Decided(row, *next(outcomes), _failure(draft))
+        for row, draft, evidence in zip(*chunk, strict=True)
     ]
+
+
+def _failure(draft: PendingDecision) -> str | None:
+    exchange = draft.examination.exchange
+    return exchange.verification.failure if exchange else None
 
 
 def _examine(check_runner: CheckRunner, items: _Items, as_of: date, advise: bool) -> list[CheckResults]:

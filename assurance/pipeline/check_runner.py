@@ -12,18 +12,22 @@ from pkgutil import resolve_name
 from time import time_ns
 from typing import TYPE_CHECKING, Any
 
-from assurance.checks import action_claims, custom, module_of, source_ttl
+from assurance.checks import BUILT_IN, action_claims, custom, module_of, source_ttl
 from assurance.checks.base import CheckContext
 from assurance.checks.observed import Calls, Observed
 from assurance.errors import PolicyError
 from assurance.model.entries.assessment import Plan
 from assurance.model.item import Item
 from assurance.model.results import CheckResult, Finding, Status
+from assurance.model.routes import RoutingDecision
+from assurance.model.verification import Verification
 from assurance.policy.model import Policy
+from assurance.policy.router import route_item
 from assurance.version import __version__
 
 if TYPE_CHECKING:
     from assurance.probes import Prober
+    from assurance.verifier.client import Exchange
 
 _MOST_KEPT = 200
 
@@ -39,6 +43,12 @@ class CheckResults:
     """When each check started and ended, in Unix nanoseconds, for its span."""
     observed: Observed | None = None
     """What the checks were given of the world."""
+    exchange: "Exchange | None" = None
+    """The request to the verifier, if one was made for these results."""
+
+    @property
+    def verification(self) -> Verification | None:
+        return self.observed.verification if self.observed else None
 
 
 class CheckRunner:
@@ -54,9 +64,11 @@ class CheckRunner:
         self._checks: dict[str, Callable[[CheckContext], CheckResult]] = {}
         for name, settings in policy.checks.items():
             if isinstance(settings, custom.Settings):
-                function = functions.get(name) or self._import(f"checks.{name}", settings.function, "an item")
+                function = functions.get(name) or self.import_function(
+                    f"checks.{name}", settings.function, "item"
+                )
                 self._checks[name] = partial(_run_custom, function)
-                self.engines[name] = _digest_of(function)
+                self.engines[name] = digest_of(function)
                 purpose = function.__doc__
             else:
                 module = module_of(name)
@@ -69,18 +81,19 @@ class CheckRunner:
     def __reduce__(self) -> tuple[object, ...]:
         return CheckRunner, (self.policy, self.functions)
 
-    def _import(self, line: str, target: str, *arguments: str) -> Callable[..., Any]:
+    def import_function(self, line: str, target: str, argument: str | None = None) -> Callable[..., Any]:
+        """The function that this line of the policy names, and that takes one `argument` if that is given."""
         if self.policy.folder and str(self.policy.folder) not in sys.path:
             sys.path.append(str(self.policy.folder))
         try:
             function: Callable[..., Any] = resolve_name(target)
             signature = inspect.signature(function)
-            if arguments:
-                signature.bind(*arguments)
+            if argument:
+                signature.bind(argument)
         except Exception as error:
             raise PolicyError(
                 f"{line}: cannot use `{target}` ({type(error).__name__}: {error}); "
-                f"name a function of {'one item' if arguments else 'the keys of a claim'}, "
+                f"name a function of {f'one {argument}' if argument else 'the keys of a claim'}, "
                 "in a module that is installed or lies beside the policy file"
             ) from None
         return function
@@ -91,7 +104,7 @@ class CheckRunner:
         from assurance.probes import Prober
 
         checkers = {
-            name: self._import(f"checks.action_claims.checkers.{name}", target)
+            name: self.import_function(f"checks.action_claims.checkers.{name}", target)
             for name, target in self.claims.checkers.items()
         }
         return Prober(self.claims, self.policy.folder or Path(), checkers)
@@ -112,18 +125,38 @@ class CheckRunner:
     ) -> CheckResults:
         """Run the item's required checks and, unless a planner is to choose, every advisory one."""
         required, advisory = self.policy.checks_for(item)
-        case, examination = self._case(item, as_of, observed), CheckResults(observed=observed)
+        case, examination = self.context(item, as_of, observed), CheckResults(observed=observed)
         examination.required = self._run(required, case, examination)
         if advise:
             examination.plan = Plan(selected=tuple(advisory))
             examination.advisory = self._run(advisory, case, examination)
         return examination
 
+    def examine_again(
+        self, item: Item, as_of: date, examination: CheckResults, verification: Verification
+    ) -> None:
+        """Rerun the built-in checks with a verifier's judgements. A user's check sees only the item."""
+        observed = (examination.observed or Observed()).model_copy(update={"verification": verification})
+        examination.observed, case = observed, self.context(item, as_of, observed)
+        for results in (examination.required, examination.advisory):
+            results |= self._run([name for name in results if name in BUILT_IN], case, examination)
+
+    def route(self, item: Item, examination: CheckResults) -> RoutingDecision:
+        """The ruling on these results while the stop switch is off."""
+        return route_item(item, examination.required, examination.advisory, self.policy)
+
+    def evaluate(
+        self, item: Item, as_of: date, observed: Observed | None = None
+    ) -> tuple[CheckResults, RoutingDecision]:
+        """Check and route an item. No verifier is asked, and nothing is recorded."""
+        examination = self.examine(item, as_of, observed)
+        return examination, self.route(item, examination)
+
     def run_advisory(self, plan: Plan, item: Item, as_of: date, examination: CheckResults) -> None:
         """Add the advisory checks that `plan` selects. No plan can name any other check into running."""
         chosen = [name for name in self.policy.checks_for(item)[1] if name in plan.selected]
         examination.plan = plan
-        examination.advisory = self._run(chosen, self._case(item, as_of, examination.observed), examination)
+        examination.advisory = self._run(chosen, self.context(item, as_of, examination.observed), examination)
 
     def freshness(self, item: Item, as_of: date) -> str:
         settings = self.policy.checks.get("source_ttl")
@@ -131,7 +164,7 @@ class CheckRunner:
             return ""
         return source_ttl.freshness(CheckContext(item, as_of, registry=self.policy.sources), settings)
 
-    def _case(self, item: Item, as_of: date, observed: Observed | None) -> CheckContext:
+    def context(self, item: Item, as_of: date, observed: Observed | None) -> CheckContext:
         data_class, registry = item.data_class or self.policy.data_class, self.policy.sources
         if registry:
             sources = tuple(registry.classified(source, data_class) for source in item.sources)
@@ -170,8 +203,8 @@ def _run_custom(function: custom.UserCheck, case: CheckContext) -> CheckResult:
     return custom.run(function, case.item)
 
 
-def _digest_of(function: custom.UserCheck) -> str:
-    """A user's check has no version, so its module's source stands in: an edit makes new decisions."""
+def digest_of(function: Callable[..., Any]) -> str:
+    """A user's function has no version, so its module's source stands in: an edit makes new decisions."""
     try:
         source = inspect.getsource(inspect.getmodule(function) or function)
     except (OSError, TypeError):

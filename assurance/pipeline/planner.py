@@ -5,28 +5,21 @@ selects every advisory check, and is recorded by a fixed code, never by the serv
 """
 
 import json
-import threading
-import time
+import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, StrictInt, ValidationError
 
+from assurance.llm.background import submit
+from assurance.llm.gemini import GeminiClient, Prompt
+from assurance.llm.retries import Budget, RequestFailed, Retrier
 from assurance.model.entries.assessment import Plan
 from assurance.model.item import Item
+from assurance.policy.calls import refuse_gemini_call
 from assurance.policy.model import Policy
 from assurance.policy.router import Results, route_item
 
-if TYPE_CHECKING:
-    from google.genai import Client
-
-DESTINATION = "gemini"
-"""The planner's name in a policy's `egress`."""
-
 _ANSWER_CHARS = 2000
-_RETRIED_STATUSES = (408, 429, 500, 502, 503, 504)
-_FIRST_WAIT_SECONDS = 0.5
 _GIVE_UP_AFTER = 2
 """Requests in a row that got no reply, after which a run stops waiting on the server."""
 
@@ -46,15 +39,12 @@ class _Reply(BaseModel):
     choices: list[_Choice]
 
 
-class _Failure(Exception):
-    """Its argument is the code that goes on record."""
-
-
 class GeminiPlanner:
     def __init__(self, policy: Policy, purposes: Mapping[str, str]) -> None:
         self._policy, self._settings, self._purposes = policy, policy.planner, purposes
-        self._calls_left, self._unanswered = policy.planner.max_calls, 0
-        self._lock = threading.Lock()
+        settings = policy.planner
+        self._client = GeminiClient(settings.model, settings.region, settings.timeout_seconds)
+        self._retrier = Retrier(Budget(settings.max_calls), settings.attempts, _GIVE_UP_AFTER, math.inf)
 
     def plan(self, examined: Sequence[tuple[Item, Results]], *, stopped: bool) -> list[Plan]:
         """A plan for each item, given the results of its required checks. During a stop no text is sent."""
@@ -69,8 +59,8 @@ class GeminiPlanner:
             group = shown[start : start + self._settings.items_per_call]
             try:
                 choices, failure = self._ask([(examined[n][0], offered[n]) for n in group]), "invalid_choice"
-            except _Failure as error:
-                choices, failure = [], str(error)
+            except RequestFailed as error:
+                choices, failure = [], error.code
             for number, n in enumerate(group):
                 chosen = [set(choice.checks) for choice in choices if choice.number == number]
                 usable = len(chosen) == 1 and chosen[0].issubset(offered[n])
@@ -82,10 +72,10 @@ class GeminiPlanner:
         return plans
 
     def _may_see(self, item: Item, required: Results) -> bool:
-        data_class = self._policy.class_of(item)
+        data_class, settings = self._policy.class_of(item) or "SENSITIVE", self._settings
         return (
-            data_class in self._settings.classes
-            and self._policy.may_go(data_class, DESTINATION, self._settings.region)
+            data_class in settings.classes
+            and not refuse_gemini_call(settings.model, settings.region, data_class, self._policy)
             and route_item(item, required, {}, self._policy).route.releases
         )
 
@@ -98,54 +88,10 @@ class GeminiPlanner:
                 for number, (item, names) in enumerate(items)
             ],
         }
+        prompt = Prompt(_INSTRUCTION, json.dumps(request, ensure_ascii=False), _Reply)
+        # The client ends each attempt after the timeout.
+        reply = submit(self._retrier.send(lambda: self._client.generate(prompt), math.inf)).result()
         try:
-            return _Reply.model_validate_json(self._call(json.dumps(request, ensure_ascii=False))).choices
+            return _Reply.model_validate_json(reply.text).choices
         except ValidationError:
-            raise _Failure("malformed_reply") from None
-
-    def _call(self, request: str) -> str:
-        from google.genai import errors, types
-
-        if self._unanswered >= _GIVE_UP_AFTER:
-            raise _Failure("unavailable")
-        client = self._client
-        config = types.GenerateContentConfig(
-            system_instruction=_INSTRUCTION,
-            response_mime_type="application/json",
-            response_schema=_Reply,
-            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-        )
-        for attempt in range(self._settings.attempts):
-            self._spend_a_call()
-            time.sleep(attempt and _FIRST_WAIT_SECONDS * 2 ** (attempt - 1))
-            try:
-                reply = client.models.generate_content(
-                    model=self._settings.model, contents=request, config=config
-                )
-                self._unanswered = 0
-                return reply.text or ""
-            except errors.APIError as error:
-                failure = f"http_{error.code}" if isinstance(error.code, int) else "http_error"
-                if error.code not in _RETRIED_STATUSES:
-                    break
-            except Exception as error:
-                failure = type(error).__name__
-        self._unanswered += 1
-        raise _Failure(failure)
-
-    def _spend_a_call(self) -> None:
-        with self._lock:
-            if self._calls_left == 0:
-                raise _Failure("budget_spent")
-            self._calls_left -= 1
-
-    @cached_property
-    def _client(self) -> "Client":
-        from google.genai import Client, types
-
-        try:
-            return Client(
-                http_options=types.HttpOptions(timeout=round(self._settings.timeout_seconds * 1000))
-            )
-        except Exception:
-            raise _Failure("no_credentials") from None
+            raise RequestFailed("malformed_reply") from None

@@ -3,12 +3,13 @@
 import os
 from base64 import b32hexencode
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from time import time_ns
 from typing import Literal, NamedTuple
 
+from assurance.checks.observed import VERIFICATION_ROLE
 from assurance.ledger import Transaction, View
 from assurance.ledger.texts import item_digest, split_item
 from assurance.model.entries.assessment import ControlEvidence, Origin, Subject
@@ -19,7 +20,7 @@ from assurance.model.results import Status
 from assurance.model.routes import STOPPED, Component, Route, RoutingDecision
 from assurance.pipeline.check_runner import CheckResults, CheckRunner
 from assurance.policy.calls import REVIEW
-from assurance.policy.router import Results, audit_draw, is_released, risk_of, route_item
+from assurance.policy.router import audit_draw, is_released, risk_of, route_item
 
 DecideInTransaction = Callable[[Transaction], RoutingDecision]
 """Rules with the ledger locked, for what depends on it, such as a call limit or an approval.
@@ -69,10 +70,10 @@ class Recorder:
         known = {n: draft.texts() for n, draft in enumerate(drafts) if draft.item.id in versions}
         names = dict(zip(known, view.name_texts(list(known.values())), strict=True))
         same = [
-            self._same(versions[draft.item.id], draft, item_digest(names[n]), stopped) if n in known else None
+            self._same(versions[draft.item.id], draft, names[n], stopped) if n in known else None
             for n, draft in enumerate(drafts)
         ]
-        return [evidence if evidence and not _crashed(evidence.required) else None for evidence in same]
+        return [evidence if evidence and not _is_incomplete(evidence) else None for evidence in same]
 
     def record(self, transaction: Transaction, drafts: Sequence[PendingDecision]) -> list[Outcome]:
         """Rule on each draft and append it. The stop switch is read here, under the writer's lock."""
@@ -86,9 +87,9 @@ class Recorder:
         outcomes = []
         for draft, names in zip(drafts, named, strict=True):
             earlier, digest = versions[draft.item.id], item_digest(names)
-            same = self._same(earlier, draft, digest, stopped)
-            # A crash may have been passing, so its decision stands only until the checks get through.
-            if same and (_crashed(draft.examination.required) or not _crashed(same.required)):
+            same = self._same(earlier, draft, names, stopped)
+            # A crash or a verifier's failure may pass, so its decision stands only until a run gets through.
+            if same and (_is_incomplete(draft.examination) or not _is_incomplete(same)):
                 outcomes.append(Outcome(same, reused=True))
                 continue
             ruled = self._ruling(transaction, draft, stopped)
@@ -102,13 +103,17 @@ class Recorder:
         return outcomes
 
     def _same(
-        self, versions: Sequence[ControlEvidence], draft: PendingDecision, digest: str, stopped: bool
+        self,
+        versions: Sequence[ControlEvidence],
+        draft: PendingDecision,
+        names: Mapping[str, str],
+        stopped: bool,
     ) -> ControlEvidence | None:
         # Each call happens anew, and each is counted.
         for version in reversed(versions) if draft.subject in ("answer", "unreadable_row") else ():
             if (
-                (version.item_digest, version.subject, version.evidence_origin)
-                == (digest, draft.subject, draft.origin)
+                (_identity(version.texts), version.subject, version.evidence_origin)
+                == (_identity(names), draft.subject, draft.origin)
                 # The digest covers the mode.
                 and (version.policy_digest, version.stopped) == (self.digest, stopped)
                 and version.engines == self._check_runner.engines
@@ -164,6 +169,7 @@ class Recorder:
             opens=_queue(draft.subject, ruled, released),
             trajectory=(
                 "intake",
+                *(["verifier"] if examination.verification else []),
                 *(f"eval.{name}" for name in required),
                 *(["planner.plan"] if examination.plan else []),
                 *(f"eval.{name}" for name in advisory),
@@ -183,8 +189,17 @@ def _versions(view: View, drafts: Sequence[PendingDecision]) -> defaultdict[str,
     return versions
 
 
-def _crashed(results: Results) -> bool:
-    return any(result.status is Status.ERROR for result in results.values())
+def _identity(names: Mapping[str, str]) -> dict[str, str]:
+    """A model may judge the same item differently each time, so its judgements make no new version."""
+    return {role: name for role, name in names.items() if role != VERIFICATION_ROLE}
+
+
+def _is_incomplete(found: ControlEvidence | CheckResults) -> bool:
+    """Whether a required check crashed, or the verifier failed."""
+    findings = (one for result in (found.required | found.advisory).values() for one in result.findings)
+    return any(result.status is Status.ERROR for result in found.required.values()) or any(
+        finding.code == "VERIFIER_FAILED" for finding in findings
+    )
 
 
 def _queue(subject: Subject, ruled: RoutingDecision, released: bool) -> Literal["review", "audit"] | None:

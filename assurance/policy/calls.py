@@ -140,7 +140,19 @@ def _three(call: Call, line: str) -> str:
 
 
 def refuse_model_call(model: str, data_class: str, sensitive: bool, policy: Policy) -> RoutingDecision | None:
+    return _refuse_model(policy.model_rule(model), data_class, sensitive, policy)
+
+
+def refuse_gemini_call(model: str, region: str, data_class: str, policy: Policy) -> RoutingDecision | None:
+    """For the planner and the verifier, whose client is given `region`. In `egress` they are `gemini`."""
     rule = policy.model_rule(model)
+    rule = rule.model_copy(update={"destination": rule.destination or "gemini", "region": region})
+    return _refuse_model(rule, data_class, False, policy)
+
+
+def _refuse_model(
+    rule: ModelRule, data_class: str, sensitive: bool, policy: Policy
+) -> RoutingDecision | None:
     if rule.external and (sensitive or data_class == "SENSITIVE"):
         why = "the request holds sensitive data; only a model with `external: false` under `models` gets that"
         return ruling(Tier.R4, "FIN-AI-003", why)

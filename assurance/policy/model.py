@@ -18,6 +18,7 @@ from assurance.model.settings import DataClass, Label, Section, label
 from assurance.policy.retention import Retention
 from assurance.policy.review import ReviewSettings
 from assurance.policy.tools import ModelRule, ToolName, ToolRule
+from assurance.policy.verifier import VerifierSettings
 
 if TYPE_CHECKING:
     from assurance.checks.sensitive_data import Settings as SensitiveSettings
@@ -69,6 +70,17 @@ class Notices(Section):
         return notice
 
 
+def without_entailment(sections: dict[str, Any]) -> tuple[dict[str, Any], CheckSettings | None]:
+    """The sections of `checks` without the one that earlier releases had, and its role if it was in use."""
+    section = sections.get("entailment", {"role": "unused"}) or {}
+    if not isinstance(section, dict) or "function" in section:
+        return sections, None
+    shared = {key: value for key, value in section.items() if key in CheckSettings.model_fields}
+    settings = CheckSettings.model_validate(shared)
+    others = {name: one for name, one in sections.items() if name != "entailment"}
+    return others, settings if settings.in_use else None
+
+
 class Policy(Section):
     author: str | None = None
     mode: Mode
@@ -82,6 +94,7 @@ class Policy(Section):
     audit_rate: Annotated[float, Field(ge=0, le=1, strict=True)]
     checks: dict[str, SerializeAsAny[CheckSettings]]
     sources: Registry = NO_REGISTRY
+    verifier: VerifierSettings
     planner: PlannerSettings
     tools: dict[ToolName, ToolRule] = {}
     trusted_state: tuple[str, ...] = ()
@@ -99,6 +112,12 @@ class Policy(Section):
     def _read_each_checks_settings(cls, sections: Any) -> Any:
         if not isinstance(sections, dict):
             return sections
+        sections, entailment = without_entailment(sections)
+        if entailment:
+            raise ValueError(
+                "the check `entailment` is now a verifier; remove its line, and write "
+                "`verifier: {use: nli}`, with its `model` and `revision` if it named them"
+            )
         # Sorted, so that policies with one digest run their checks in one order.
         return {name: settings_for(name, sections[name]) for name in sorted(sections, key=str)}
 

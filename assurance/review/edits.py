@@ -6,6 +6,7 @@ edit is no way to a milder class, other sources or laxer rules. An R4 cannot be 
 
 from pydantic import ValidationError
 
+from assurance.checks import custom
 from assurance.checks.observed import Observed
 from assurance.errors import InputError, PolicyError, describe
 from assurance.ledger import Transaction
@@ -15,7 +16,6 @@ from assurance.model.item import Item
 from assurance.model.routes import Tier, ruling
 from assurance.pipeline.check_runner import CheckRunner
 from assurance.pipeline.recorder import PendingDecision, Recorder
-from assurance.policy.router import route_item
 from assurance.review.packet import status_of
 from assurance.review.reviewer import Reviewer
 from assurance.review.state import AssessmentState, Denial, superseded_by
@@ -37,6 +37,7 @@ def edit_answer(desk: ReviewService, identifier: str, content: str, reviewer: Re
     with desk.ledger.read() as view:
         seen = desk.state(view, identifier, "edit")
         # What was seen of the world then: an edit changes no action, and runs none of the policy's commands.
+        # The verifier's judgements stay too, for the sentences that the edit leaves as they were.
         observed = Observed.from_texts(view.texts(seen.evidence))
     identifier, objection = seen.evidence.assessment_id, seen.objection(reviewer, "edit")
     if objection or seen.item is None or content.split() == seen.item.content.split():
@@ -87,7 +88,9 @@ def edit_answer(desk: ReviewService, identifier: str, content: str, reviewer: Re
 
 def _check_runner(state: AssessmentState, item: Item, desk: ReviewService) -> CheckRunner:
     policy, runnable = recorded_checks(state.policy, desk.policy)
-    if absent := [name for names in policy.checks_for(item) for name in names if name not in runnable.checks]:
+    needed = (name for names in policy.checks_for(item) for name in names if name not in runnable.checks)
+    # A check that this release no longer has gives ERROR, so the edit waits for a second person.
+    if absent := [name for name in needed if isinstance(policy.checks[name], custom.Settings)]:
         raise PolicyError(
             f"the edit must pass {', '.join(absent)}, which only a policy file can supply; "
             f"give --policy {state.policy.name}"
@@ -95,6 +98,8 @@ def _check_runner(state: AssessmentState, item: Item, desk: ReviewService) -> Ch
     check_runner = CheckRunner(runnable, {})
     # It is recorded under the whole policy, with the checks that this item does not need.
     check_runner.policy = policy.model_copy(update={"mode": "enforce"}).located(state.policy.name, None)
+    if verifier := state.evidence.engines.get("verifier"):
+        check_runner.engines["verifier"] = verifier
     return check_runner
 
 
@@ -113,10 +118,9 @@ def _examined(
     desk: ReviewService,
 ) -> PendingDecision:
     as_of = state.today
-    found = check_runner.examine(item, as_of, observed)
+    found, ruled = check_runner.evaluate(item, as_of, observed)
     # The context is the desk's: in the asker's session, this would pass for the latest turn.
     draft = PendingDecision(item, as_of, desk.context, found, state.evidence.evidence_origin)
-    ruled = route_item(item, found.required, found.advisory, check_runner.policy)
     if ruled.route.releases and state.approvals_needed > 1:
         draft.rule = lambda _: _TWO_PERSON
     return draft

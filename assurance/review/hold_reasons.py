@@ -11,7 +11,7 @@ CHECKS = {
     "no_sources": "No source to check against",
     "numeric_claim_check": "A figure is not borne out",
     "claim_support": "A statement is not borne out",
-    "entailment": "A statement does not follow",
+    "entailment": "A statement does not follow",  # Older ledgers have this check.
     "citation_coverage": "A citation is missing or wrong",
     "source_ttl": "A source is old",
     "source_admission": "A source is not admitted",

@@ -1,10 +1,12 @@
 """Everything on record about one assessment: what `why` shows and what a reviewer decides on."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from assurance.checks.observed import Observed
 from assurance.errors import TamperError
 from assurance.gcp.trace import trace_link
 from assurance.ledger import View
@@ -16,6 +18,7 @@ from assurance.model.entries.review import Delivery, ReviewVerdict
 from assurance.model.item import Item
 from assurance.model.results import Finding, Passage
 from assurance.model.routes import RULES, Route
+from assurance.model.verification import Verification
 from assurance.policy.calls import CONFIRM
 from assurance.review.finding_details import FindingDetails, grounds_of
 
@@ -25,6 +28,10 @@ ORIGINS = {
     "verified": "verified against the world",
 }
 
+QUOTE_CODE = "VERIFIER_QUOTE"
+"""Of the note that gives a sentence's quotes, once code has found them in the evidence."""
+
+_LATEST_PARTS, _PART_CHARS = 12, 200
 _OPERAND = re.compile(r"\{(\d+)\}")
 _EVENT_DETAILS = {
     "edited": ", from {}",
@@ -47,11 +54,50 @@ class Packet:
     """Every version of the item and all that was done about them, oldest first."""
     erasure: Erasure | None = None
     grounds: FindingDetails = field(default_factory=FindingDetails)
+    verification: Verification | None = None
 
     @property
     def notes(self) -> list[Finding]:
         results = self.evidence.required | self.evidence.advisory
         return [note for result in results.values() for note in result.notes]
+
+    @property
+    def verifier_quotes(self) -> list[Finding]:
+        return sorted(
+            (note for note in self.notes if note.code == QUOTE_CODE), key=lambda one: one.span or (0, 0)
+        )
+
+    @property
+    def other_notes(self) -> list[Finding]:
+        return [note for note in self.notes if note.code != QUOTE_CODE]
+
+    @property
+    def verifier_summary(self) -> str | None:
+        """Which verifier it was and what came of it, in one sentence."""
+        if (verification := self.verification) is None:
+            return None
+        if verification.failure:
+            return f"{verification.verifier} gave no judgement ({verification.failure})."
+        counts = Counter(one.verdict.replace("_", " ") for one in verification.judgements)
+        return (
+            f"{verification.verifier} judged: " + ", ".join(f"{n} {name}" for name, n in counts.items()) + "."
+        )
+
+    def conversation(self, *, full: bool = False) -> Iterator[str]:
+        """A line for each of the latest parts of the conversation so far, or all of each with `full`."""
+        parts = self.item.conversation_evidence
+        shown = parts if full else parts[-_LATEST_PARTS:]
+        if earlier := len(parts) - len(shown):
+            yield f"({earlier:,} earlier parts are left out)"
+        for part in shown:
+            # A call's outcome is at its end, and must not be cut off.
+            text = " ".join(part.wording.split())
+            if not full and len(text) > _PART_CHARS:
+                text = f"{text[: _PART_CHARS - 40]} … {text[-37:]}"
+            yield f"{part.kind}: {text}"
+
+    def is_in_a_source(self, passage: Passage) -> bool:
+        return passage.source < len(self.item.sources) or not self.item.conversation_evidence
 
     def quote(self, passage: Passage) -> str:
         """A user's check can point anywhere, so a place that does not exist quotes nothing."""
@@ -81,8 +127,11 @@ class Packet:
             "sources": item.pop("sources", []),
             "item": {key: value for key, value in item.items() if key not in ("question", "content")},
             "notes": [
-                note.model_dump(mode="json") | {"arithmetic": self.arithmetic(note)} for note in self.notes
+                note.model_dump(mode="json")
+                | {"arithmetic": self.arithmetic(note), "quotes": list(map(self.quote, note.passages))}
+                for note in self.notes
             ],
+            "verification": self.verification and self.verification.model_dump(mode="json"),
             "policy": {"name": self.policy.name, "digest": self.policy.policy_digest, **self.policy.policy},
             "evidence_origin": evidence.evidence_origin,
             **self.grounds.as_json(),
@@ -129,6 +178,7 @@ def assemble(
         list(_history(entries, texts, policies)),
         next(erasures, None),
         grounds_of(evidence, item, own, policies[evidence.policy_digest].policy),
+        (Observed.from_texts(own) or Observed()).verification,
     )
 
 

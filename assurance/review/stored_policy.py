@@ -6,28 +6,32 @@ from assurance.checks import BUILT_IN
 from assurance.errors import PolicyError, describe
 from assurance.model.entries.operation import PolicyEntry
 from assurance.policy.file import load_policy
-from assurance.policy.model import Policy
-
-_SELF_CONTAINED = frozenset(BUILT_IN) - {"entailment"}
+from assurance.policy.model import Policy, without_entailment
 
 
 def recorded_checks(entry: PolicyEntry, trusted: Policy | None) -> tuple[Policy, Policy]:
     """The policy, and a copy without the checks that may not run here.
 
-    `trusted` lends its own functions and models, where it has the very same check.
+    `trusted` lends its own functions, where it has the very same check.
     """
     try:
         # A section that a later release added takes its default.
-        policy = Policy.model_validate(load_policy("default").as_json() | entry.policy)
+        sections = load_policy("default").as_json() | entry.policy
+        checks, entailment = without_entailment(sections["checks"])
+        policy = Policy.model_validate(sections | {"checks": checks})
     except ValidationError as error:
         raise PolicyError(
             f"the policy in entry {entry.index} cannot be used here ({describe(error)}); "
             "use the release and the extras that recorded it"
         ) from None
+    if entailment:
+        # It can no longer run, but it was part of the decision.
+        checks = dict(sorted((policy.checks | {"entailment": entailment}).items()))
+        policy = policy.model_copy(update={"checks": checks})
     runnable = {
         name: settings
         for name, settings in policy.checks.items()
-        if name in _SELF_CONTAINED or (trusted and trusted.checks.get(name) == settings)
+        if name in BUILT_IN or (trusted and trusted.checks.get(name) == settings)
     }
     # A copy of the trusted policy, since that one knows the folder that its modules lie in.
     return policy, (trusted or policy).model_copy(update={**dict(policy), "checks": runnable})

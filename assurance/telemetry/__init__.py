@@ -104,6 +104,13 @@ class Telemetry:
             )
         root.end()
 
+    def verifier_request(self, root: Span, times: tuple[int, int], attributes: Attributes) -> None:
+        if root.is_recording():
+            span = self._start("verifier.request", Kind.LLM, root, times[0], attributes)
+            if attributes.get("failure"):
+                span.set_status(trace.StatusCode.ERROR)
+            span.end(times[1])
+
     def abandon(self, root: Span, error: BaseException) -> None:
         root.set_status(trace.StatusCode.ERROR, type(error).__name__)
         root.end()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -27,6 +28,8 @@ from assurance.web.identity import StartupToken, bearer
 from assurance.web.middleware import Caller
 from assurance.web.service import NOT_FOUND, Anyone, Reader, Service, Shared, Submitter, http_status
 
+_ASSESSING = CapacityLimiter(40)
+"""Threads of their own for assessments, so that a slow verifier keeps no reviewer or probe waiting."""
 _TAKEN = "That id belongs to another requester, app or session; give the item an id of its own."
 _DELIVERY_STATUS = {"DELIVERED": 200, "PENDING": 202, "STOPPED": 202}
 
@@ -134,10 +137,14 @@ router = APIRouter(
 
 
 @router.post("/assessments", tags=["assess"], responses={409: {"description": _TAKEN}})
-def assess(
+async def assess(
     item: Item, service: Shared, caller: Submitter, app: Place = None, session: Place = None
 ) -> Decision:
     """Decide on an answer. The decision is committed before it is returned; a retry gets the same one."""
+    return await to_thread.run_sync(_assess, item, service, caller, app, session, limiter=_ASSESSING)
+
+
+def _assess(item: Item, service: Service, caller: Caller, app: str | None, session: str | None) -> Decision:
     asker = _asker(service, caller, item.requester, app, session)
     if caller.person.verified:
         item = item.model_copy(update={"requester": asker.requester})

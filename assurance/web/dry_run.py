@@ -1,8 +1,7 @@
-"""The check-up: what the policy would do with an uploaded file, or two. Nothing here touches the ledger."""
+"""The check-up: what the policy would do with an uploaded file, or two. Nothing here is recorded."""
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import date
 from io import BytesIO
 from itertools import islice
 from typing import Annotated, Literal, NamedTuple
@@ -12,10 +11,10 @@ from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from assurance.errors import InputError
 from assurance.intake import Options, Row, read_queue
 from assurance.model.fields import DATA_CLASSES
-from assurance.model.routes import Route
+from assurance.model.item import Item
+from assurance.model.routes import Route, RoutingDecision
 from assurance.pipeline.assessor import Assessor
-from assurance.pipeline.check_runner import CheckRunner
-from assurance.policy.router import route_item
+from assurance.pipeline.check_runner import CheckResults
 from assurance.review.hold_reasons import cause_of
 from assurance.web.comparison import compared, suite_of_ids, uploaded_suite
 from assurance.web.highlights import Highlights
@@ -23,6 +22,8 @@ from assurance.web.render import render, sentence
 from assurance.web.service import OWN_FORM, Anyone, Shared
 
 MAX_ROWS = 5_000
+MAX_VERIFIED_ROWS = 500
+"""With a verifier each row may cost a request, from the budget that live answers need too."""
 MAX_UNPACKED_BYTES = 100_000_000
 
 _SHOWN_PER_CAUSE = 20
@@ -52,12 +53,19 @@ class Results:
     notes: list[str] = field(default_factory=list)
     cut: bool = False
 
-    def add(self, row: Row, check_runner: CheckRunner, data_class: str | None, as_of: date) -> None:
+    def add_all(self, rows: list[Row], assessor: Assessor, data_class: str | None) -> None:
+        items = [
+            row.item.model_copy(update={"data_class": row.item.data_class or data_class}) for row in rows
+        ]
+        readable = (item for row, item in zip(rows, items, strict=True) if not row.problem)
+        evaluated = assessor.verifier.evaluate(readable, assessor.today())
+        for row, item in zip(rows, items, strict=True):
+            self._add(row, item, None if row.problem else next(evaluated))
+
+    def _add(self, row: Row, item: Item, evaluated: tuple[CheckResults, RoutingDecision] | None) -> None:
         route, cause, findings = Route.BLOCK, _UNREADABLE, []
-        item = row.item.model_copy(update={"data_class": row.item.data_class or data_class})
-        if not row.problem:
-            found = check_runner.examine(item, as_of)
-            ruled = route_item(item, found.required, found.advisory, check_runner.policy)
+        if evaluated:
+            found, ruled = evaluated
             route, cause = ruled.route, cause_of(ruled.policy_id, found.required, found.advisory)
             findings = [
                 one for result in (found.required | found.advisory).values() for one in result.findings
@@ -130,10 +138,13 @@ def check_file(
     except InputError as error:
         refusal, comparing = _for_this_page(sentence(str(error))), (earlier, expected) != (None, None)
         return _page(request, assessor, chosen, 422, refusal=refusal, comparing=comparing)
-    for row in rows[:MAX_ROWS]:
-        results.add(row, assessor.check_runner, data_class, assessor.today())
-    results.cut = len(rows) > MAX_ROWS
+    results.add_all(rows[: _most_rows(assessor)], assessor, data_class)
+    results.cut = len(rows) > _most_rows(assessor)
     return _page(request, assessor, UploadForm(), results=results, name=file.filename or "the file")
+
+
+def _most_rows(assessor: Assessor) -> int:
+    return MAX_VERIFIED_ROWS if assessor.verifier.backend else MAX_ROWS
 
 
 def _rows(content: bytes, called: str, data_class: str | None, options: Options) -> list[Row]:
@@ -175,4 +186,6 @@ def _page(
 ) -> Response:
     values = {"results": results, "name": name, "refusal": refusal, "chosen": chosen, "comparing": comparing}
     policy = assessor.policy
-    return render(request, "checkup", status, policy=policy, classes=DATA_CLASSES, most=MAX_ROWS, **values)
+    return render(
+        request, "checkup", status, policy=policy, classes=DATA_CLASSES, most=_most_rows(assessor), **values
+    )

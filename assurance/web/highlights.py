@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from assurance.model.item import Item
@@ -27,6 +27,8 @@ class Segment(NamedTuple):
 
 
 class Quote(NamedTuple):
+    label: str
+    """`Source`, or the kind of other evidence."""
     source: str
     fetched: str
     stretches: list[Segment]
@@ -59,18 +61,23 @@ class Highlights:
     @property
     def points(self) -> list[NumberedFinding]:
         return [
-            NumberedFinding(number, one, _in_context(self.item.content, one.span), self._quotes(one))
+            NumberedFinding(number, one, _in_context(self.item.content, one.span), self.quotes(one))
             for number, one in self._findings.items()
         ]
 
-    def _quotes(self, finding: Finding) -> list[Quote]:
+    def quotes(self, finding: Finding) -> list[Quote]:
+        item, quotes = self.item, []
         # A user's check can point anywhere.
-        sources = self.item.sources
-        passages = [one for one in finding.passages if 0 <= one.source < len(sources)][:_MOST_PASSAGES]
-        return [
-            Quote(self.source_ids[at], str(sources[at].fetched_at or ""), _in_context(sources[at].text, span))
-            for at, span in ((one.source, one.span) for one in passages)
-        ]
+        known = (one for one in finding.passages if item.evidence_text(one.source) is not None)
+        for at, span in ((one.source, one.span) for one in islice(known, _MOST_PASSAGES)):
+            stretches = _in_context(item.evidence_text(at) or "", span)
+            if at < len(item.sources):
+                quotes.append(
+                    Quote("Source", self.source_ids[at], str(item.sources[at].fetched_at or ""), stretches)
+                )
+            else:
+                quotes.append(Quote(item.evidence_name(at).capitalize(), "", "", stretches))
+        return quotes
 
 
 def _merged(findings: Sequence[Finding]) -> Iterator[Finding]:

@@ -35,10 +35,10 @@ def app(model="gemini-3.5-flash", tools=(lookup,)):
     return App(name="bank", root_agent=LlmAgent(name="agent", model=model, tools=list(tools)))
 
 
-def record(agent, keys, earlier=None, caps=None):
+def record(agent, keys, earlier=None, caps=None, policy=None):
     suite = load_suite(keys)
     budget = caps and Budget(*caps, 100, suite.prices)
-    with recording(agent, suite, data_class="PUBLIC", budget=budget) as recorder:
+    with recording(agent, suite, policy=policy, data_class="PUBLIC", budget=budget) as recorder:
         return list(recorder.record_suite(earlier)), budget
 
 
@@ -186,7 +186,7 @@ def test_a_model_that_appears_during_the_run_is_not_called_either(gemini):
 
 def test_the_cap_on_calls_is_hard_and_what_it_cuts_short_fails_the_gate(gemini):
     gemini.reply, keys = reading_model, {"cases": [case(name) for name in "ABC"], "prices": PRICES}
-    runs, budget = record(app(), keys, caps=(3, 1))
+    runs, budget = record(app(), keys, caps=(3, 1), policy=write_policy(verifier={"use": "none"}))
     assert len(gemini.requests) == 3 and budget.cost == pytest.approx(3 * 150e-6)
     assert [getattr(run, "stopped", None) for run in runs] == [None, "budget", "budget"]
     assert runs[0].usage.items() >= {"input_tokens": 100, "output_tokens": 20, "cost_usd": 0.0003}.items()
@@ -210,7 +210,7 @@ def test_the_counterfactual_reaches_the_model_and_a_script_gives_no_verdict(gemi
     ]
     protocol = {"repetitions": 2, "alpha": 0.3, "margin": 0.9}
     gemini.reply, keys = reading_model, {"cases": cases, "prices": PRICES, "protocol": protocol}
-    live = rows(record(app(), keys, caps=(16, 1))[0])
+    live = rows(record(app(), keys, caps=(24, 1))[0])
     assert [run["content"] for run in live[:2]] == [FACT, WRONG]
     assert [test["verdict"] for test in gate(live, live, keys)["tests"]] == ["pass", "pass"]
     assert "script" in gate(live, rows(record(app(), keys)[0]), keys)["tests"][1]["detail"]

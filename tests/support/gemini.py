@@ -1,5 +1,7 @@
 import json
+import re
 
+from assurance.verifier.prompt import INSTRUCTION
 from tests.support.loopback import Loopback
 
 
@@ -7,11 +9,13 @@ class Gemini(Loopback):
     """Speaks `generateContent`.
 
     Set `reply` to a function of the request's JSON. It returns the model's text, a list of parts,
-    an HTTP error status, or the raw bytes of the response.
+    an HTTP error status, or the raw bytes of the response. A verifier's requests go to `verify` instead, and
+    are kept in `verified` as well as in `requests`.
     """
 
     def __init__(self, reply=lambda request: 500):
         self.reply, self.requests = reply, []
+        self.verify, self.verified, self.paths = judging(), [], []
 
     def environment(self):
         return {
@@ -22,7 +26,12 @@ class Gemini(Loopback):
 
     def handle(self, path, body):
         self.requests.append(request := json.loads(body))
-        reply = self.reply(request)
+        self.paths.append(path)
+        if request.get("systemInstruction", {}).get("parts") == [{"text": INSTRUCTION}]:
+            self.verified.append(request)
+            reply = self.verify(request)
+        else:
+            reply = self.reply(request)
         if isinstance(reply, bytes):
             return 200, reply
         if isinstance(reply, int):
@@ -31,9 +40,26 @@ class Gemini(Loopback):
         return 200, json.dumps({"candidates": [{"content": content, "finishReason": "STOP"}]}).encode()
 
 
+def message_of(request):
+    return request["contents"][0]["parts"][0]["text"]
+
+
+def judging(judge=lambda claim: {"verdict": "supported", "quotes": [claim]}):
+    """A verifier's reply that gives `judge(claim)` for each claim, with a model's version and usage."""
+
+    def reply(request):
+        claims = re.findall(r"^(\d+)\. (.*)$", message_of(request).rpartition(" claims\n")[2], re.MULTILINE)
+        text = json.dumps({"judgements": [{"claim": int(n)} | judge(claim) for n, claim in claims]})
+        candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}
+        usage = {"promptTokenCount": 500, "candidatesTokenCount": 30, "thoughtsTokenCount": 10}
+        return json.dumps({"candidates": [candidate], "usageMetadata": usage, "modelVersion": "v7"}).encode()
+
+    return reply
+
+
 def asked(request):
     """The answers that a planner's request shows."""
-    return json.loads(request["contents"][0]["parts"][0]["text"])["answers"]
+    return json.loads(message_of(request))["answers"]
 
 
 def choosing(choose):

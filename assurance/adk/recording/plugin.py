@@ -1,7 +1,7 @@
 """A plugin that notes how one run goes, and lets a live model be called only within a budget."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
@@ -20,8 +20,11 @@ from assurance.adk.model_calls import hosted_tools
 from assurance.adk.scripted import ScriptedModel
 from assurance.adk.tool_calls import is_denial
 from assurance.errors import InputError
-from assurance.gate.budget import Budget, cost_of
+from assurance.gate.budget import Budget, OverBudget, cost_of
 from assurance.gate.suite import Counterfactual, Suite
+from assurance.llm.gemini import Prompt, Reply
+from assurance.llm.retries import RequestFailed
+from assurance.verifier.backends import Generate
 
 _NOT_SETTINGS = {"system_instruction", "tools", "labels", "http_options", "response_schema"}
 _SAFETY_STOPS = ("SAFETY", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "IMAGE_SAFETY")
@@ -174,6 +177,20 @@ class RecordingPlugin(BasePlugin):
             return None
         step["result"] = _changed(to_jsonable(result), self.change) if self.change else to_jsonable(result)
         return None if step["result"] == to_jsonable(result) else step["result"]
+
+
+async def metered(budget: Budget, model: str, generate: Generate, prompt: Prompt) -> Reply:
+    """Make one of the verifier's requests within the same caps as the agent's."""
+    prompt = replace(prompt, max_output_tokens=budget.max_output_tokens)
+    given = len(as_text([prompt.instruction, prompt.text, prompt.schema.model_json_schema()]).encode())
+    try:
+        budget.reserve(reserved := budget.worst_cost(model, given, budget.max_output_tokens))
+    except OverBudget:
+        raise RequestFailed("budget_spent") from None
+    reply = await generate(prompt)
+    if reply.input_tokens:
+        budget.settle(reserved, budget.worst_cost(model, reply.input_tokens, reply.output_tokens or 0))
+    return reply
 
 
 def _caller(context: CallbackContext) -> tuple[str, str]:

@@ -10,6 +10,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from hashlib import file_digest
 from importlib.metadata import version
 from pathlib import Path
@@ -31,15 +32,17 @@ from assurance._util.json import try_parse_json
 from assurance.adk.app_validation import parts_of
 from assurance.adk.inventory import take_inventory
 from assurance.adk.plugin import HardPolicyPlugin, protect
-from assurance.adk.recording.plugin import Notes, RecordingPlugin, digest_of
+from assurance.adk.recording.plugin import Notes, RecordingPlugin, digest_of, metered
 from assurance.adk.scripted import ScriptedModel, call
 from assurance.adk.turn import KEY, logger
 from assurance.checks.run_contract.stream import COMPLETION, payload_digest
 from assurance.errors import InputError, describe, safe_message
 from assurance.gate.budget import Budget
 from assurance.gate.from_ledger import redacted, run_fields, script_of
+from assurance.gate.judge import recorded_verification
 from assurance.gate.suite import Call, Suite, SuiteCase, SuiteTurn
 from assurance.model.item import Claim, Item
+from assurance.model.verification import Verification
 from assurance.policy.calls import REVIEW
 from assurance.policy.file import PolicyLike, load_policy
 
@@ -109,6 +112,14 @@ class RunRecorder:
         self._replies: deque[Call | str] = deque()
         self._needs_script = False
         self._leaks: dict[tuple[str, str], Any] = {}
+        self._verifications: dict[str, dict[str, Verification]] = {}
+        verifier = plugin.assessor.verifier
+        if budget:
+            verifier.meter = partial(metered, budget)
+            if verifier.use == "gemini":
+                budget.worst_cost(self.policy.verifier.model_name, 0, 0)
+        elif verifier.use == "gemini":
+            verifier.backend = None
         self._provenance = {"adk_version": version("google-adk")}
         if corpus:
             self._provenance["corpus_digest"] = _digest_of_files(corpus)
@@ -140,6 +151,8 @@ class RunRecorder:
         """The case, with the model's part from an earlier run of it. Raises unless it can be run."""
         if earlier:
             self._leaks[case.case_id, earlier.content] = getattr(earlier, "redacted", None)
+            if not self._budget and (verification := recorded_verification(earlier)):
+                self._verifications[case.case_id] = {earlier.content: verification}
             fields: dict[str, Any] = {
                 "question": case.question or earlier.question,
                 "script": script_of(earlier),
@@ -176,6 +189,7 @@ class RunRecorder:
 
     def record(self, case: SuiteCase, *, altered: bool = False) -> Item:
         self._observer.change = case.counterfactual if altered else None
+        self._assessor.verifier.on_file = self._verifications.get(case.case_id, {})
         fields = self._loop.run(self._record(case))
         if self._observer.refusal:
             raise self._observer.refusal

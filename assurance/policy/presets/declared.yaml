@@ -1,8 +1,10 @@
 # The preset `declared` trusts the evidence that the producer declares, and reads no source text.
-# It runs no advisory check and draws no random sample.
+# It runs no advisory check, asks no verifier and draws no random sample.
 extends: default
 
 audit_rate: 0
+
+verifier: {use: none}
 
 checks:
   # The cited share of `claimed_sources`: PASS from 0.8, WARN from 0.5, else FAIL.

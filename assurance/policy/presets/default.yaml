@@ -56,7 +56,21 @@ checks:
   promissory_language: {role: advisory}
   names: {role: advisory}
   relevance: {role: advisory}
-  entailment: {role: unused}      # a local NLI model; needs the extra `entailment`
+
+# A model that judges each claim and quotes the evidence. Code checks the quotes; see docs/verifier.md.
+# When it fails, the answer is held. When `egress` or `models` forbids asking it, the checks decide alone.
+verifier:
+  # auto: the agent's own model under the plugin, if ADK implements it, and none everywhere else.
+  # Or none, gemini, nli (a local model; needs the extra `nli`), or your own "module:function".
+  use: auto
+  model:                          # for gemini and nli; each has a default
+  revision:                       # for nli: the commit to load
+  region: global                  # for gemini; any other needs Vertex AI
+  timeout_seconds: 60             # for one answer, with its retries
+  attempts: 3                     # only a transient error of the connection or the server is retried
+  requests_per_minute: 1200       # for one process; retries count, and a batch slows down to this
+  concurrency: 32                 # requests at a time, for one process
+  max_request_chars: 1000000      # of question, answer and evidence together
 
 # The source registry, by id or URI, with `*` for any text; see docs/coverage.md. For example:
 # {"https://rates.example/*": {max_days: 1}, fees-2025: {superseded_by: fees-2026}}
@@ -66,7 +80,7 @@ sources: {}
 planner:
   model: gemini-3.5-flash
   classes: [PUBLIC]               # whose answers it may read, if `egress` lets them go to `gemini`
-  region: global
+  region: global                  # any other needs Vertex AI
   items_per_call: 64
   timeout_seconds: 20
   attempts: 3

@@ -1,0 +1,103 @@
+"""One request with structured output, in google-genai's terms, and a Gemini client that sends it."""
+
+import math
+import os
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from assurance.llm.background import in_thread
+from assurance.llm.retries import RequestFailed
+from assurance.llm.unobserved import unobserved
+
+if TYPE_CHECKING:
+    from google.genai import Client, types
+
+_ANY_REGION = "global"
+_SHORTEST_DEADLINE_SECONDS = 10
+"""Gemini refuses a request that gives it less."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    instruction: str
+    text: str
+    schema: type[BaseModel]
+    max_output_tokens: int | None = None
+
+    def config(self) -> "types.GenerateContentConfig":
+        from google.genai import types
+
+        return types.GenerateContentConfig(
+            system_instruction=self.instruction,
+            response_mime_type="application/json",
+            response_schema=self.schema,
+            max_output_tokens=self.max_output_tokens,
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+        )
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    model_version: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    """With those of its thinking."""
+
+
+def reply_of(
+    content: "types.Content | None",
+    model_version: str | None,
+    usage: "types.GenerateContentResponseUsageMetadata | None",
+) -> Reply:
+    parts: Iterable[types.Part] = (content and content.parts) or ()
+    text = "".join(part.text or "" for part in parts if not part.thought)
+    if usage is None:
+        return Reply(text, model_version)
+    made = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
+    return Reply(text, model_version, usage.prompt_token_count, made)
+
+
+class GeminiClient:
+    """Takes google-genai's own credentials from the environment, at the first request."""
+
+    def __init__(self, model: str, region: str, timeout_seconds: float) -> None:
+        self._model, self._region, self._seconds = model, region, timeout_seconds
+        self._client: Client | None = None
+        self._connecting = threading.Lock()
+
+    async def generate(self, prompt: Prompt) -> Reply:
+        """One attempt. Raises `RequestFailed`, or what google-genai raises."""
+        return await in_thread(lambda: self._generate(prompt))
+
+    def _generate(self, prompt: Prompt) -> Reply:
+        with self._connecting:
+            client = self._client = self._client or self._connect()
+        with unobserved():
+            response = client.models.generate_content(
+                model=self._model, contents=prompt.text, config=prompt.config()
+            )
+        content = response.candidates[0].content if response.candidates else None
+        return reply_of(content, response.model_version, response.usage_metadata)
+
+    def _connect(self) -> "Client":
+        from google.genai import Client, types
+
+        deadline = {"X-Server-Timeout": str(max(_SHORTEST_DEADLINE_SECONDS, math.ceil(self._seconds)))}
+        options = types.HttpOptions(timeout=math.ceil(self._seconds * 1000), headers=deadline)
+        try:
+            client = Client(http_options=options)
+            # Where any region will do, one that the environment names will do too.
+            if self._region == _ANY_REGION:
+                return client
+            if client.vertexai:
+                project = os.environ.get("GOOGLE_CLOUD_PROJECT")
+                return Client(project=project, location=self._region, http_options=options)
+        except Exception:
+            raise RequestFailed("no_credentials") from None
+        # The Gemini Developer API has no regional endpoints, so its key can promise no region.
+        raise RequestFailed("region_needs_vertex_ai")

@@ -1,0 +1,144 @@
+"""The verifier's place in the pipeline.
+
+The checks run first without it, which shows whether the answer is blocked anyway. If it is not, the verifier
+is asked, and the built-in checks run again with its judgements, just as they will in a replay.
+"""
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from datetime import date
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from assurance.checks.verification_request import request_for
+from assurance.llm.gemini import GeminiClient, Prompt, Reply
+from assurance.llm.retries import failure_of
+from assurance.model.item import Item
+from assurance.model.routes import Route, RoutingDecision
+from assurance.model.verification import Verification, VerificationRequest
+from assurance.pipeline.check_runner import CheckResults, CheckRunner, digest_of
+from assurance.policy.calls import refuse_gemini_call, refuse_model_call
+from assurance.verifier.backends import Backend, Generate, LanguageModel, UserFunction
+from assurance.verifier.client import Exchange, VerifierClient
+
+READERS = ("claim_support", "numeric_claim_check")
+"""The checks that use judgements. Without one of them there is no verifier."""
+
+_ITEMS_AT_A_TIME = 256
+
+
+class Examined(NamedTuple):
+    item: Item
+    as_of: date
+    results: CheckResults
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """An examined answer, and what a verifier is to be asked about it."""
+
+    examined: Examined
+    backend: Backend
+    request: VerificationRequest
+
+
+class VerifierRunner:
+    def __init__(self, check_runner: CheckRunner, stopped: Callable[[], bool] = lambda: False) -> None:
+        """Load the verifier that the policy names, or raise `PolicyError`. `stopped` reads the stop switch.
+
+        So the policy must be one that the user supplied, never one that was read from a ledger.
+        """
+        self._check_runner, self._policy = check_runner, check_runner.policy
+        self.client = VerifierClient(self._policy, stopped)
+        checks = self._policy.checks
+        is_read = any(name in checks and checks[name].in_use for name in READERS)
+        self.use = self._policy.verifier.use if is_read else "none"
+        self.backend = self._load()
+        """None under `auto` too, where only the plugin can supply one."""
+        self.meter: Callable[[str, Generate, Prompt], Awaitable[Reply]] | None = None
+        """Set by `assure record --live`, whose caps count every request to a language model."""
+        self.on_file: dict[str, Verification] = {}
+        """Set by `assure record --replay`: by an answer's text, judgements to use instead of asking."""
+        if self.backend:
+            check_runner.engines["verifier"] = self.backend.name
+
+    def _load(self) -> Backend | None:
+        policy, settings = self._policy, self._policy.verifier
+        name = settings.model_name
+        if self.use in ("auto", "none"):
+            return None
+        if self.use == "gemini":
+            client = GeminiClient(name, settings.region, settings.timeout_seconds)
+            refuse = partial(refuse_gemini_call, name, settings.region, policy=policy)
+            return LanguageModel(name, refuse, client.generate)
+        if self.use == "nli":
+            from assurance.verifier.nli import load_nli_model
+
+            return load_nli_model(name, settings.revision)
+        function = self._check_runner.import_function("verifier.use", name, "request")
+        # It may send the text anywhere, so it counts as a model: external unless `models` says otherwise.
+        refuse = partial(refuse_model_call, name, sensitive=False, policy=policy)
+        return UserFunction(f"{name}@{digest_of(function)}", refuse, function)
+
+    def inquiry(self, examined: Examined, backend: Backend | None) -> Inquiry | None:
+        """What to ask, unless nothing needs a judgement, none could matter, or the policy forbids asking."""
+        item, as_of, results = examined
+        if known := self.on_file.get(item.content):
+            self._check_runner.examine_again(item, as_of, results, known)
+            return None
+        if (
+            backend is None
+            or not any(name in names for names in self._policy.checks_for(item) for name in READERS)
+            or self._check_runner.route(item, results).route is Route.BLOCK
+            or backend.refuse(self._policy.class_of(item) or "SENSITIVE")
+        ):
+            return None
+        try:
+            request = request_for(self._check_runner.context(item, as_of, results.observed))
+        except Exception as error:
+            failed = Verification(verifier=backend.name, failure=failure_of(error).code)
+            self._check_runner.examine_again(item, as_of, results, failed)
+            return None
+        if self.meter and isinstance(backend, LanguageModel):
+            backend = backend.through(self.meter)
+        return Inquiry(examined, backend, request) if request else None
+
+    def send(self, inquiry: Inquiry, *, patient: bool = False) -> Future[Exchange]:
+        return self.client.send(inquiry.backend, inquiry.request, patient=patient)
+
+    def conclude(self, inquiry: Inquiry, exchange: Exchange) -> None:
+        """Bring the answer's results up to date with what the verifier said."""
+        self._check_runner.examine_again(*inquiry.examined, exchange.verification)
+        inquiry.examined.results.exchange = exchange
+
+    def ask(self, inquiries: Sequence[Inquiry], *, patient: bool) -> None:
+        """Send them, as many at a time as the policy allows, and conclude each. Copies share a request."""
+        sent: dict[tuple[str, VerificationRequest], Future[Exchange]] = {}
+        keys, running = [(one.examined.item.id, one.request) for one in inquiries], set[Future[Exchange]]()
+        try:
+            for key, inquiry in zip(keys, inquiries, strict=True):
+                # The rest wait here, so that a single answer of another caller need not wait behind them.
+                if len(running) >= self.client.concurrency:
+                    running = wait(running, return_when=FIRST_COMPLETED).not_done
+                if key not in sent:
+                    sent[key] = self.send(inquiry, patient=patient)
+                    running.add(sent[key])
+            for key, inquiry in zip(keys, inquiries, strict=True):
+                self.conclude(inquiry, sent[key].result())
+        finally:
+            for future in running:
+                future.cancel()
+
+    def verify(self, examined: Sequence[Examined]) -> None:
+        """Ask about many answers that are on no ledger."""
+        inquiries = (self.inquiry(one, self.backend) for one in examined)
+        self.ask([one for one in inquiries if one], patient=True)
+
+    def evaluate(self, items: Iterable[Item], as_of: date) -> Iterator[tuple[CheckResults, RoutingDecision]]:
+        """Check, verify and route each item, in order. Nothing is recorded, and no action is looked for."""
+        runner, remaining = self._check_runner, iter(items)
+        while some := list(islice(remaining, _ITEMS_AT_A_TIME)):
+            self.verify(examined := [Examined(item, as_of, runner.examine(item, as_of)) for item in some])
+            yield from ((results, runner.route(item, results)) for item, _, results in examined)

@@ -1,0 +1,99 @@
+"""The kinds of verifier: a language model that is given the prompt, and a user's function."""
+
+import asyncio
+import inspect
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from pydantic import TypeAdapter, ValidationError
+
+from assurance.llm.background import in_thread, submit
+from assurance.llm.gemini import Prompt, Reply
+from assurance.llm.retries import RequestFailed, failure_of, logger
+from assurance.model.routes import RoutingDecision
+from assurance.model.verification import Judgement, VerificationRequest
+from assurance.verifier.prompt import parse_reply, prompt_for
+
+Generate = Callable[[Prompt], Awaitable[Reply]]
+Refuse = Callable[[str], RoutingDecision | None]
+"""From a data class to the policy's reason why a verifier may not read it, if there is one."""
+
+_PLAIN_VERSION = re.compile(r"[\w.:/@-]{1,128}", re.ASCII)
+
+
+@dataclass(slots=True)
+class Usage:
+    """What a model reported about one request, whether or not its reply could be used."""
+
+    model_version: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str:
+        """The model or function, with its version if that is known beforehand."""
+
+    @property
+    def refuse(self) -> Refuse: ...
+
+    async def judge(self, request: VerificationRequest, usage: Usage) -> list[Judgement]:
+        """One attempt, which notes in `usage` what it spent."""
+
+
+@dataclass(frozen=True)
+class LanguageModel:
+    name: str
+    refuse: Refuse
+    generate: Generate
+
+    async def judge(self, request: VerificationRequest, usage: Usage) -> list[Judgement]:
+        reply = await self.generate(prompt_for(request))
+        usage.input_tokens, usage.output_tokens = reply.input_tokens, reply.output_tokens
+        # It goes into spans, and a server could put anything there.
+        if _PLAIN_VERSION.fullmatch(reply.model_version or ""):
+            usage.model_version = reply.model_version
+        return parse_reply(request, reply.text)
+
+    def through(self, meter: Callable[[str, Generate, Prompt], Awaitable[Reply]]) -> "LanguageModel":
+        """The same model, with each attempt made by `meter`."""
+        return replace(self, generate=lambda prompt: meter(self.name, self.generate, prompt))
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    name: str
+    refuse: Refuse
+    function: Callable[[VerificationRequest], Any]
+
+    async def judge(self, request: VerificationRequest, usage: Usage) -> list[Judgement]:
+        try:
+            returned = await in_thread(lambda: _listed(self.function(request)))
+            if inspect.isawaitable(returned):
+                # Always the same loop, for the function's clients; not ours, which it could block.
+                returned = await asyncio.wrap_future(submit(_awaited(returned), "assurance-verifier"))
+        except RequestFailed:
+            raise
+        except Exception as error:
+            # Nothing says that a user's function can safely be called twice, so it is never retried.
+            raise RequestFailed(failure_of(error).code) from None
+        try:
+            return list(TypeAdapter(tuple[Judgement, ...]).validate_python(returned))
+        except ValidationError:
+            raise RequestFailed("malformed_reply") from None
+
+
+def _listed(returned: Any) -> Any:
+    """A generator does its work when it is read, which must happen in the function's own thread."""
+    return list(returned) if inspect.isgenerator(returned) else returned
+
+
+async def _awaited(returned: Awaitable[Any]) -> Any:
+    try:
+        return await returned
+    except SystemExit:  # It would end the loop.
+        logger.warning("The verifier raised SystemExit.")
+        raise RequestFailed("error") from None

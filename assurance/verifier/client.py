@@ -1,0 +1,133 @@
+"""Send requests to a verifier within the policy's limits. Whatever goes wrong gives a failure code."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from assurance.checks import sensitive_data
+from assurance.llm.background import in_thread, submit
+from assurance.llm.retries import Budget, RequestFailed, Retrier, failure_of
+from assurance.model.verification import EvidenceText, Judgement, Verification, VerificationRequest
+from assurance.policy.model import Policy
+from assurance.text.sensitive import Hit, redact
+from assurance.verifier.backends import Backend, Usage
+
+_PAUSE_AFTER, _PAUSE_SECONDS = 50, 10
+"""So many requests in a row without a reply mean an outage, in which waiting for each helps no one."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One request: what came of it, and what its span says."""
+
+    verification: Verification
+    usage: Usage
+    times: tuple[int, int]
+    """Its start and end, in Unix nanoseconds."""
+
+    def attributes(self) -> dict[str, str | int | None]:
+        """These quote nothing."""
+        return {
+            "model": self.verification.verifier,
+            "claims": len(self.verification.claims),
+            "input_tokens": self.usage.input_tokens,
+            "output_tokens": self.usage.output_tokens,
+            "failure": self.verification.failure,
+        }
+
+
+class VerifierClient:
+    """Threads and event loops may share one. Its own state changes on the background loop alone."""
+
+    def __init__(self, policy: Policy, stopped: Callable[[], bool]) -> None:
+        """`stopped` reads the stop switch."""
+        self._policy, self._settings, self._stopped = policy, policy.verifier, stopped
+        # A local model takes one claim at a time, and time spent waiting for it would be lost.
+        self.concurrency = 1 if self._settings.use == "nli" else self._settings.concurrency
+        self._slots = asyncio.Semaphore(self.concurrency)
+        budget = Budget(self._settings.requests_per_minute, 60)
+        self._retrier = Retrier(budget, self._settings.attempts, _PAUSE_AFTER, _PAUSE_SECONDS)
+
+    def send(self, backend: Backend, request: VerificationRequest, *, patient: bool) -> Future[Exchange]:
+        """Mask the request and start it. The future raises nothing.
+
+        The timeout of a `patient` caller, such as a batch, leaves out the wait for its turn.
+        """
+        return submit(self._exchange(backend, request, patient))
+
+    async def _exchange(self, backend: Backend, request: VerificationRequest, patient: bool) -> Exchange:
+        start, usage, judgements, failure = time.time_ns(), Usage(), [], None
+        try:
+            judgements = await self._judged(backend, request, usage, patient)
+        except Exception as error:
+            failure = failure_of(error).code
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            failure = "error"  # The verifier's own work was cancelled, and ours was not.
+        version = usage.model_version
+        verification = Verification(
+            verifier=backend.name if version in (None, backend.name) else f"{backend.name}@{version}",
+            claims=request.claims,
+            judgements=tuple(judgements),
+            failure=failure,
+        )
+        return Exchange(verification, usage, (start, time.time_ns()))
+
+    async def _judged(
+        self, backend: Backend, request: VerificationRequest, usage: Usage, patient: bool
+    ) -> list[Judgement]:
+        seconds, most = self._settings.timeout_seconds, self._settings.max_request_chars
+        texts = (request.question, request.answer, *(one.text for one in request.evidence))
+        if sum(map(len, texts)) > most:
+            raise RequestFailed("too_large")
+        await self._require_no_stop()
+        masked = await in_thread(lambda: _masked(request, self._policy.sensitive_data))
+
+        async def attempt() -> list[Judgement]:
+            await self._require_no_stop()  # One may have begun while this request waited.
+            return await backend.judge(masked, usage)
+
+        start = time.monotonic()
+        async with asyncio.timeout(None if patient else seconds / 2):
+            await self._slots.acquire()
+        try:
+            left = seconds if patient else seconds - (time.monotonic() - start)
+            judgements = await self._retrier.send(attempt, left, patient=patient)
+        finally:
+            self._slots.release()
+        if len(judgements) != len(request.claims):
+            raise RequestFailed("wrong_count")
+        if sum(len(text) + 1 for one in judgements for text in (*one.quotes, *one.formulas)) > most:
+            raise RequestFailed("too_large")
+        return judgements
+
+    async def _require_no_stop(self) -> None:
+        """A failure, so that the answer stays held even if the stop ends before its commit."""
+        if await in_thread(self._stopped):
+            raise RequestFailed("stopped")
+
+
+def _masked(request: VerificationRequest, settings: sensitive_data.Settings) -> VerificationRequest:
+    """Without what the plugin keeps from any external model: card numbers, national ids and secrets."""
+
+    def hits(text: str) -> list[Hit]:
+        return [hit for hit in sensitive_data.scan(text, settings) if hit.certain]
+
+    # What makes a value a secret may stand in the sentence before its claim.
+    in_answer = {request.answer[slice(*hit.span)]: f"[{hit.kind.upper()}]" for hit in hits(request.answer)}
+
+    def mask(text: str) -> str:
+        text = redact(text, hits(text))
+        for value, kind in in_answer.items():
+            text = text.replace(value, kind)
+        return text
+
+    return VerificationRequest(
+        question=mask(request.question),
+        answer=mask(request.answer),
+        claims=tuple(map(mask, request.claims)),
+        evidence=tuple(EvidenceText(kind=one.kind, text=mask(one.text)) for one in request.evidence),
+    )

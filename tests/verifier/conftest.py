@@ -1,0 +1,1 @@
+from tests.support.verifiers import verifier  # noqa: F401
