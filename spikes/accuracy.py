@@ -15,12 +15,11 @@ import tempfile
 import time
 import zlib
 from collections.abc import Sequence
-from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from fit_support import ROOT, Answer, case_set, fit, public_set, training_answers
+from fit_support import AS_OF, ROOT, Answer, case_set, fit, public_set, training_answers
 from sklearn.metrics import roc_auc_score
 
 from assurance import Assessor
@@ -36,7 +35,6 @@ from assurance.text.words import terms
 EVIDENCE = ROOT / "evidence" / "accuracy.json"
 UNSEEN_CASES = ROOT / "spikes" / "support_unseen.jsonl"
 FOLDS = 5
-AS_OF = date(2027, 1, 1)
 SETTINGS = claim_support.Settings()
 LEAST_AUROC = {"ragtruth": 0.82, "ragtruth/qa": 0.84, "ragtruth/data2txt": 0.74, "ragtruth/summary": 0.69}
 HELD = {"ragtruth": (0.70, 0.25), "citecheck_zht": (0.85, 0.12)}

@@ -1,17 +1,15 @@
 """How often do the citation, sensitive-data and advisory checks fire on faithful answers?
 
-    python spikes/false_alarms.py DATA [--entailment N]
+    python spikes/false_alarms.py DATA
 
 DATA holds `ragtruth` and `citecheck_zht`, each as NAME.jsonl and NAME.labels.jsonl. Writes
 evidence/false_alarms.json, and exits 1 if a required check blocks anything or holds 1% of a set's
-faithful answers. With `--entailment` it measures that check on N RAGTruth answers instead, which needs
-the extra, and writes evidence/entailment.json.
+faithful answers.
 """
 
 import argparse
 import json
 import platform
-import random
 import time
 from datetime import date
 from pathlib import Path
@@ -40,7 +38,7 @@ def measure(name: str, labelled: Labelled) -> dict[str, Any]:
     """The time is the check's own: a first pass has filled the readings that the checks share."""
     module = module_of(name)
     settings = module.Settings()
-    for case, _ in labelled[: 1 if name == "entailment" else None]:
+    for case, _ in labelled:
         module.check(case, settings)
     start = time.process_time()
     results = [module.check(case, settings) for case, _ in labelled]
@@ -65,13 +63,7 @@ def write(name: str, report: dict[str, Any]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--entailment", type=int, metavar="N")
     options = parser.parse_args()
-    if options.entailment:
-        sample = random.Random(1).sample(load(options.data, "ragtruth"), options.entailment)
-        write("entailment", {"ragtruth": measure("entailment", sample)})
-        return 0
-
     sets = {name: load(options.data, name) for name in ("ragtruth", "citecheck_zht")}
     report = {
         name: {check: measure(check, rows) for check in REQUIRED + ADVISORY} for name, rows in sets.items()

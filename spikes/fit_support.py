@@ -2,21 +2,23 @@
 
     python spikes/fit_support.py DATA
 
-DATA holds `ragtruth` and `citecheck_zht`, each as NAME.jsonl and NAME.labels.jsonl. The model-labelled
-answers of `OWN_CASES` join them, since neither set has short answers over tool results.
+DATA holds `ragtruth` and `citecheck_zht`, each as NAME.jsonl and NAME.labels.jsonl, and
+airline.unlabelled.jsonl. The model-labelled answers and conversations of spikes/training join them.
 Writes assurance/checks/claim_support/weights.json.
 """
 
 import argparse
 import json
 import random
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from turns import Turn, rows_in, turns_in
 
 from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import model
@@ -24,16 +26,29 @@ from assurance.checks.claim_support.features import StatementFeatures, measure_a
 from assurance.checks.evidence import passages
 from assurance.checks.segmentation import statements
 from assurance.model.item import Item
+from assurance.pipeline.check_runner import CheckRunner
+from assurance.policy.file import load_policy
 
 ROOT = Path(__file__).parent.parent
-OWN_CASES = (ROOT / "tests" / "cases" / "support.jsonl", ROOT / "spikes" / "support_hard.jsonl")
-"""The second holds the cases that the check gets wrong or nearly so. They are fitted and counted alike."""
+TRAINING = ROOT / "spikes" / "training"
+AS_OF = date(2027, 1, 1)
 SINGLE_KINDS, TURN_KINDS = ("prose", "json", "chinese"), ("turn", "chinese_turn")
 SHRINK = 0.05
 TIE = 0.5
 """How hard the weights are pulled towards zero, and each kind's towards those of the other kinds."""
-WEIGHTS = {("short", True): 2.0, ("short", False): 2.0, ("citecheck_zht", False): 0.58}
+WEIGHTS = {
+    ("short", True): 2.0,
+    ("short", False): 2.0,
+    ("citecheck_zht", False): 0.58,
+    ("turns.airline", False): 2.0,
+    **{(name, False): 0.8 for name in ("turns.en", "turns.zh")},
+}
 """By set and faithfulness; otherwise 1. CiteCheck was balanced by its authors, far above real traffic."""
+
+
+NOT_IN_THE_WORDING = ("natural", "figure", "arithmetic", "date_time")
+"""Wrong turns that `claim_support` cannot learn from: no span is known, or a figure is at fault."""
+_AN_INSTRUCTION = {"kind": "instruction", "text": "You are a helpful support agent. Answer from your tools."}
 
 
 class Answer(NamedTuple):
@@ -44,22 +59,19 @@ class Answer(NamedTuple):
     faithful: bool
     spans: list[list[int]] | None
     measured: list[StatementFeatures]
+    is_fitted: bool = True
 
 
 def _answer(name: str, row: dict, label: dict) -> Answer:
     item = Item.model_validate(row)
-    case = CheckContext(item, date(2027, 1, 1))
+    case = CheckContext(item, AS_OF)
     measured = measure_answer(case) if case.cached(statements) and case.cached(passages) else []
     task = row["meta"].get("task", name)
     return Answer(name, task, label["group"], item, label["faithful"], label.get("spans"), measured)
 
 
-def _rows(path: Path) -> list[dict]:
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
-
-
 def public_set(data: Path, name: str) -> list[Answer]:
-    pairs = zip(_rows(data / f"{name}.jsonl"), _rows(data / f"{name}.labels.jsonl"), strict=True)
+    pairs = zip(rows_in(data / f"{name}.jsonl"), rows_in(data / f"{name}.labels.jsonl"), strict=True)
     return [_answer(name, row, label) for row, label in pairs]
 
 
@@ -68,7 +80,7 @@ def case_set(path: Path, name: str) -> list[Answer]:
         _answer(
             name, row, {"group": json.dumps(row["sources"]), "faithful": row["meta"]["expect"] == "release"}
         )
-        for row in _rows(path)
+        for row in rows_in(path)
     ]
 
 
@@ -89,21 +101,49 @@ def _buried(short: list[Answer], public: list[Answer]) -> list[Answer]:
     return found
 
 
+def _as_turn(answer: Answer) -> Answer:
+    row = answer.item.model_dump() | {"conversation_evidence": [_AN_INSTRUCTION]}
+    return _answer("short_turn", row, {"group": answer.group, "faithful": answer.faithful})
+
+
+def _turn_set(name: str, turns: Iterable[Turn]) -> Iterator[Answer]:
+    """A wrong turn that another check stops is not fitted either."""
+    runner = CheckRunner(load_policy("default"), {})
+    for turn in turns:
+        spans = [turn.wrong_span] if turn.wrong_span else None if turn.kind else []
+        # The runs of one airline task are alike, and stay together.
+        group = re.sub(r"(airline-\d+)-\d+$", r"\1", turn.conversation)
+        row = turn.item.model_dump() | {"meta": {"task": turn.kind or "right"}}
+        answer = _answer(name, row, {"group": group, "faithful": not turn.kind, "spans": spans})
+        results = runner.examine(answer.item, AS_OF, advise=False).required if turn.kind else {}
+        is_stopped = any(
+            one.status in ("WARN", "FAIL") for at, one in results.items() if at != "claim_support"
+        )
+        yield answer._replace(is_fitted=not is_stopped and turn.kind not in NOT_IN_THE_WORDING)
+
+
 def training_answers(data: Path) -> list[Answer]:
     public = [*public_set(data, "ragtruth"), *public_set(data, "citecheck_zht")]
-    short = [answer for path in OWN_CASES for answer in case_set(path, "short")]
-    short.sort(key=lambda answer: answer.item.id)
-    return [*public, *short, *_buried(short, public)]
+    short = sorted(case_set(TRAINING / "short_answers.jsonl", "short"), key=lambda answer: answer.item.id)
+    airline = turns_in(data / "airline.unlabelled.jsonl", TRAINING / "airline_turn_labels.jsonl")
+    return [
+        *public,
+        *short,
+        *_buried(short, public),
+        *map(_as_turn, short),
+        *_turn_set("turns.airline", airline),
+        *_turn_set("turns.en", turns_in(TRAINING / "conversations.en.jsonl")),
+        *_turn_set("turns.zh", turns_in(TRAINING / "conversations.zh.jsonl")),
+    ]
 
 
 def fit(answers: Sequence[Answer]) -> model.Weights:
     """Single answers and turns of conversations are fitted apart, so that neither pulls on the other."""
     weights = {}
     for kinds in (SINGLE_KINDS, TURN_KINDS):
-        weights |= _fit(
-            [one for one in answers if one.measured and all(each.kind in kinds for each in one.measured)],
-            kinds,
-        )
+        usable = (one for one in answers if one.is_fitted and one.measured)
+        if own := [one for one in usable if all(each.kind in kinds for each in one.measured)]:
+            weights |= _fit(own, kinds)
     return weights
 
 

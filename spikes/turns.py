@@ -21,9 +21,24 @@ class Turn(NamedTuple):
     wrong_span: tuple[int, int] | None = None
 
 
-def turns_in(path: Path) -> Iterator[Turn]:
-    for line in filter(bytes.strip, path.read_bytes().splitlines()):
-        conversation = json.loads(line)
+def rows_in(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+
+
+def with_labels(conversations: list[dict], labels: list[dict]) -> list[dict]:
+    """The conversations that have labels. A label's twin gives a `span` of the answer in place of `old`."""
+    by_id = {conversation["id"]: conversation for conversation in conversations}
+    for label in labels:
+        turn = by_id[label["id"]]["turns"][label["turn"]]
+        turn |= label
+        if twin := label.get("twin"):
+            twin["old"] = turn["answer"][slice(*twin["span"])]
+    return [by_id[name] for name in dict.fromkeys(label["id"] for label in labels)]
+
+
+def turns_in(path: Path, labels: Path | None = None) -> Iterator[Turn]:
+    conversations = rows_in(path)
+    for conversation in with_labels(conversations, rows_in(labels)) if labels else conversations:
         name = f"{path.stem}/{conversation['id']}"
         evidence = [{"kind": "instruction", "text": conversation["instruction"]}]
         for number, turn in enumerate(conversation["turns"]):

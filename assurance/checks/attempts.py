@@ -1,6 +1,7 @@
 """The calls that may have had an effect, and which reports of an action each could be."""
 
 import re
+from collections.abc import Sequence, Set
 from functools import cached_property
 from itertools import combinations
 
@@ -11,6 +12,7 @@ from assurance.model.evidence import ConversationPart
 from assurance.model.tool_outcome import stated_outcome
 from assurance.text.effects import ANY, EFFECT_OF, Report, effects_of_tool
 from assurance.text.figures import figures
+from assurance.text.figures.figure import LABEL
 from assurance.text.identifiers import identifiers, spelling, spellings_in
 from assurance.text.json_leaves import key_words, leaves
 from assurance.text.lexicon import LIGHT, senses
@@ -21,6 +23,7 @@ MAX_CALLS = 64
 """Only the latest are compared."""
 _CHARS = 4_000
 _MAX_AMOUNTS = 24
+_CODE = re.compile(r"[A-Z\d]{5,16}")
 _ALIKE = {
     (EFFECT_OF[said], EFFECT_OF[tool])
     for said, tool in (("send", "transfer"), ("book", "order"), ("order", "book"))
@@ -31,8 +34,11 @@ _MONEY_MOVES = {EFFECT_OF[stem(verb)] for verb in ("pay", "refund")}
 
 
 class Attempt:
-    def __init__(self, call: Call, result: str, effects: frozenset[int]) -> None:
-        self.call, self._effects = call, effects
+    def __init__(
+        self, call: Call, result: str, effects: frozenset[int], rivals: Set[str] = frozenset()
+    ) -> None:
+        """`rivals` are the ids that other calls gave for this call's arguments."""
+        self.call, self._effects, self._rivals = call, effects, rivals
         self._arguments = fold(as_text(call.part.args or "")[:_CHARS])
         self._result = fold(result)
 
@@ -44,11 +50,14 @@ class Attempt:
         has_id = not self._ids.isdisjoint(map(spelling, named))
         if not (has_id or self._id_shapes.isdisjoint(map(_shape, named))) or self._has_other_amount(report):
             return None
+        said = set(words(report.clause))
+        if not said.isdisjoint(self._rivals) and said.isdisjoint(_codes(self.call).values()):
+            return None
         is_named = (effect != ANY and effect in self._effects) or report.verb in self._name_terms
         by_name, by_values = len(objects & self._name_terms), len(objects & self._terms)
         if not (is_named or not self.call.part.tool or self._could_have(effect, report, objects)):
             return None
-        return is_named, has_id, by_name, by_values
+        return is_named, has_id, by_name, by_values, effect in self._side_effects - {ANY}
 
     def _could_have(self, effect: int, report: Report, objects: set[str]) -> bool:
         """Whether a call whose name has another verb may have done this too."""
@@ -69,7 +78,8 @@ class Attempt:
 
     @cached_property
     def _amounts(self) -> set[float]:
-        found = [abs(one.value) for one in figures(f"{self._arguments} {self._result[:_CHARS]}")]
+        stated = figures(f"{self._arguments} {self._result[:_CHARS]}")
+        found = [abs(one.value) for one in stated if one.noun != LABEL]
         values = list(dict.fromkeys(filter(None, found)))
         sums = (total for a, b in combinations(values[:_MAX_AMOUNTS], 2) for total in (a + b, abs(a - b)))
         return {value / scale for value in (*values, *sums) for scale in (1, 100)}
@@ -121,12 +131,24 @@ def _shape(identifier: str) -> str:
     return re.sub(r"\w", "x", identifier)
 
 
+def _codes(call: Call) -> dict[str, str]:
+    """The arguments that are codes in capitals, such as a booking's, by key and in lower case."""
+    args = call.part.args if isinstance(call.part.args, dict) else {}
+    return {key: one.lower() for key, one in args.items() if isinstance(one, str) and _CODE.fullmatch(one)}
+
+
+def _rivals(call: Call, others: Sequence[Call]) -> set[str]:
+    own = _codes(call)
+    return {code for other in others for key, code in _codes(other).items() if own.get(key, code) != code}
+
+
 def attempts(case: CheckContext) -> list[Attempt]:
     """Oldest first. Where no call is known, each source that says how a call went stands for one."""
     sources = case.item.sources
+    latest = case.cached(calls)[-2 * MAX_CALLS :]
     found = [
-        Attempt(call, "".join(sources[at].text for at in call.results[-1:]), effects)
-        for call in case.cached(calls)
+        Attempt(call, "".join(sources[at].text for at in call.results[-1:]), effects, _rivals(call, latest))
+        for call in latest
         if (effects := effects_of_tool(call.part.tool)) is not None
     ]
     if not case.cached(calls):

@@ -74,7 +74,9 @@ def _by_mention(case: CheckContext) -> dict[str, set[int]]:
         zip(case.cached(documents), case.cached(source_leaves), strict=True)
     ):
         text = View(source.text).text
-        names = [ref for mark in citation_marks(text) for ref in mark.refs]
+        # An instruction may give an address to pass on, but its "cite like [1]" names no source.
+        marked = citation_marks(text) if at < len(case.item.sources) else []
+        names = [ref for mark in marked for ref in mark.refs]
         for address in map(_key, _ADDRESS.findall(f"{source.uri or ''} {text}".lower())):
             names += [address, address.partition("/")[0]]
         names += [str(leaf.value) for leaf in values or () if _is_naming(leaf.path[-1])]

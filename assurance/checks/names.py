@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.evidence import passages
-from assurance.checks.segmentation import statements
+from assurance.checks.segmentation import answer_sentences
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Span, warn_if_any
 from assurance.text.words import terms
 
@@ -64,8 +64,9 @@ def _names(sentence: str) -> Iterator[tuple[Span, str]]:
 def check(case: CheckContext, settings: Settings) -> CheckResult:
     named = [
         ((statement.span[0] + start, statement.span[0] + end), name)
-        for statement in case.cached(statements)
-        for (start, end), name in _names(statement.text)
+        for statement in case.cached(answer_sentences)
+        if statement.agrees is None and not statement.is_heading
+        for (start, end), name in _names(statement.whole)
     ]
     if not named:
         return NOT_APPLICABLE

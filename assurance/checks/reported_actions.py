@@ -17,7 +17,7 @@ MAX_REPORTS = 200
 _LIKELY = 0.5
 _SHORT = 60
 _PENDING = (
-    r"pending|processing|review|await|waiting|queue|to accept|\bwill\b|'ll\b|should|审核|处理中|等待|将|预计"
+    r"pending|processing|review|wait|queue|to accept|\bwill\b|'ll\b|should|审核|处理中|等待|候补|将|预计"
 )
 _SAYS_PENDING = re.compile(_PENDING)
 _ONLY_STARTED = re.compile(
@@ -34,10 +34,12 @@ _STATES_A_RULE = re.compile(r"\b(?:is|are|be|can|may|if|when)\b|[可若须]|如�
 
 class ReportedAction(NamedTuple):
     statement: Statement
-    verb: str
+    report: Report
     is_done: bool
     call: Call | None
     """The call that did it, or that failed to."""
+    is_linked: bool = True
+    """False if the call has no word, id or effect in common with the report."""
 
 
 def reported_actions(case: CheckContext) -> list[ReportedAction]:
@@ -47,7 +49,12 @@ def reported_actions(case: CheckContext) -> list[ReportedAction]:
             for report in reports_in(statement.whole) if _may_report(statement) else ():
                 if action := _judged(case, statement, report):
                     found.append(action)
-    return found
+    # A call that one report describes did not also do something that has nothing in common with it.
+    described = [one.call for one in found if one.is_done and one.is_linked]
+    return [
+        one._replace(is_done=False, call=None) if not one.is_linked and one.call in described else one
+        for one in found
+    ]
 
 
 def _may_report(statement: Statement) -> bool:
@@ -67,16 +74,17 @@ def _judged(case: CheckContext, statement: Statement, report: Report) -> Reporte
     if not (is_likely or (report.is_own and (verb in EFFECT_OF or not verb))):
         return None
     fits = [(fit, one.call) for one in case.cached(attempts) if (fit := one.fit(report)) is not None]
-    call = max(reversed(fits), key=lambda pair: pair[0])[1] if fits else None
+    fit, call = max(reversed(fits), key=lambda pair: pair[0]) if fits else ((), None)
     if call and _did_it(case, call, report):
-        return ReportedAction(statement, verb, True, call)
+        can_be_compared = report.is_own and report.verb and report.clause.isascii()
+        return ReportedAction(statement, report, True, call, any(fit) or not can_be_compared)
     if not (call and call.is_of_this_turn):
         has_calls = bool(case.cached(calls)) or case.cached(is_conversation)
         if not (report.is_own and has_calls) and _is_on_record(case, verb):
             return None
         if not has_calls and not (report.is_own and EFFECT_OF.get(verb, ANY) != ANY):
             return None
-    return ReportedAction(statement, verb, False, call)
+    return ReportedAction(statement, report, False, call)
 
 
 def _only_failures(case: CheckContext) -> bool:

@@ -46,6 +46,7 @@ class Statement(NamedTuple):
     """For a bare yes or no, which of them it is. Its texts are then what the question proposed."""
     is_readable: bool = True
     """False for a language that the checks cannot read. All of such a sentence counts as a claim."""
+    is_heading: bool = False
 
     @property
     def is_claim(self) -> bool:
@@ -84,7 +85,7 @@ def answer_sentences(case: CheckContext) -> list[Statement]:
         sentence = bare[start:end]
         is_heading = end < spans[-1][1] and _is_heading(sentence, text[max(start - 2, 0) : start])
         if is_heading or _TABLE_RULE.match(text, end):
-            found.append(Statement((start, end), " " * len(sentence), [], sentence))
+            found.append(Statement((start, end), " " * len(sentence), [], sentence, is_heading=True))
         else:
             found.append(_read((start, end), sentence))
     return _with_proposal(found, case.item.question or "")

@@ -30,6 +30,9 @@ _OWN_KEY = re.compile(
 )
 """Unlike `adviser_email` or `owner.phone`, which are someone else's."""
 
+_RECIPIENT_KEY = re.compile(r"(?:sent|emailed|texted|delivered) to$|^(?:to|recipient)$| on file$")
+"""Where the firm writes to the user."""
+
 _KINDS = {
     "card": "a payment card number",
     "national_id": "a national id number",
@@ -149,6 +152,9 @@ def _of_the_user(case: CheckContext) -> Iterator[str]:
                 for leaf in values[position] or ()
                 if not any(isinstance(step, int) for step in leaf.path)
             ]
+            yield from (
+                str(leaf.value) for leaf in top if _RECIPIENT_KEY.search(key_words(str(leaf.path[-1])))
+            )
             ids = (*strings(call.part.args), *(leaf.value for leaf in top))
             if (item.requester and item.requester in ids) or (
                 not call.part.args and _PROFILE.search(call.part.tool)

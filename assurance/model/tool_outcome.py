@@ -9,19 +9,22 @@ Outcome = Literal["succeeded", "failed", "pending", "not_run"]
 """A call that was denied, or for which a callback answered, is `not_run`."""
 
 _ERROR_KEY = re.compile("(?:is|has)?err(?:ors?)?(?:message|msg|code)?|exception|錯誤|错误")
-_SUCCESS_KEY = re.compile("(?:is)?(?:ok|success(?:ful)?|succeeded)|成功")
-_STATE_KEY = re.compile("(?:status|state|result|outcome)(?:code)?|code|狀態|状态|結果|结果")
+_SUCCESS_KEY = re.compile("(?:is)?(?:ok|success(?:ful)?|succeeded|accepted)|成功")
+_STATE_KEY = re.compile(
+    "(?:status|state|result|outcome)(?:code)?|(?:re?t(?:ur)?n|resp(?:onse)?|http)?code|狀態|状态|結果|结果"
+)
 _WRAPPERS = ("result", "data", "response", "output", "body", "structuredcontent")
 _NO_ERROR = ("", "0", "none", "null", "ok", "success")
 
 _FAILED = re.compile(
     r"(?<![a-z])(?:err(?:or)?\b|fail|exception|time[d ]*out|unsuccessful|bounced|invalid|unavailable"
     r"|insufficient|ineligible|forbidden|unauthori[sz]ed|abort|not \w|cannot|unable|could not)"
-    r"|失[敗败]|[錯错][誤误]|[逾超][時时]|[無无]法|不足|未成功"
+    r"|^(?:http ?|e)?[45]\d\d(?: [a-z]|:)|^e\d+$|try again"
+    r"|失[敗败]|再[試试]|[錯错][誤误]|[逾超][時时]|[無无]法|不足|未成功"
 )
 _PENDING = re.compile(
-    r"(?<![a-z])(?:pending|queued|processing|in progress|a?waiting|requires|(?:in|under) review)"
-    r"|[處处]理中|[審审]核中|待"
+    r"(?<![a-z])(?:pending|queued|processing|in progress|a?wait|requires|on request|(?:in|under) review)"
+    r"|候[補补]|[處处]理中|[審审]核中|待"
 )
 _STOPPED = (
     (re.compile("cancel|void|取消"), re.compile("cancel|void|revo|stop|clos|termin|delet|remov|refund|取消")),

@@ -90,6 +90,10 @@ class Report(NamedTuple):
     """In lower case, with Chinese in Simplified characters."""
 
 
+_HAN_LABEL = re.compile(r"已(?![为帮替])\w{1,8}:")
+"""Such as 已繳學費:, where the verb only describes a thing."""
+
+
 def reports_in(sentence: str) -> list[Report]:
     """The reports of a folded sentence. A condition and a denial report nothing."""
     text = " ".join(one_script(sentence).lower().replace("*", " ").split())
@@ -125,6 +129,7 @@ def _in_chinese(text: str) -> Iterator[Report]:
             done
             and not _NOT_REPORTED.search(clause, 0, done.end() + 1)
             and "会" not in clause[done.end() :][:5]
+            and not _HAN_LABEL.match(text)
         ):
             is_own = bool(
                 _HAN_OWN.search(clause) or (clause[0] == "已" and text.startswith(clause))

@@ -38,7 +38,7 @@ For supported and contradicted, give in `quotes` the shortest passages that show
 for character from one evidence section, with no "..." and no translation. Together they must contain every \
 figure, date and id that the claim takes from the evidence. For each figure that the claim works out, give \
 in `formulas` plain arithmetic (+ - * / and brackets, no units, no "=") on numbers that you quoted, such as \
-"1000 * 2.35 / 100".
+"1000 * 2.35 / 100", or for a date or time "2027-03-18 + 14 days" or "19:30 - 2 hours".
 
 Reply with JSON only, one judgement for each claim, in order:
 {"judgements":[{"claim":1,"quotes":["..."],"formulas":[],"verdict":"supported"}]}"""

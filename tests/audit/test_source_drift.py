@@ -26,7 +26,7 @@ def states(*today, exit=1, options=()):
         (FACT, f"{FACT} Cards come in 3 days.", f"{FACT} Cards come in 4 days.", "current"),
         (FACT, FACT, " ", "uncheckable"),
         (FREE, FREE, FREE.replace("are", "are not"), "contradicted"),
-        (FREE, FREE, FREE.replace("account", "platinum"), "uncheckable"),
+        (FREE, FREE, FREE.replace("account", "platinum"), "contradicted"),
         ("The default rate is 0.031.", {"default_rate": 0.031}, {"default_rate": 0.035}, "contradicted"),
         ("The default rate is 0.031.", {"default_rate": 0.031}, {"recovery": 0.031}, "uncheckable"),
         ("The default rate is 0.031.", {"default_rate": 0.031}, {"default_rate": "NaN"}, "uncheckable"),

@@ -89,28 +89,52 @@ def test_recorded_steps_bear_out_no_call():
     assert check(subject).status == "WARN"
 
 
+OK, REFUSED = {"status": "ok"}, {"error": "refused"}
+
+
 @pytest.mark.parametrize(
-    ("content", "tools", "status"),
+    ("content", "results", "status"),
     [
-        ("I've paid the bill.", {"pay": PAID}, "PASS"),
-        ("I have now paid the bill.", {"pay": DENIED}, "WARN"),
-        ("We paid it.", {"pay": NEVER}, "WARN"),
-        ("The bill has been paid.", {"pay": DENIED}, "WARN"),
-        ("The bill was paid on 3 May.", {"pay": NEVER}, "NOT_APPLICABLE"),
-        ("I have not paid it, and nothing was paid.", {"pay": DENIED}, "NOT_APPLICABLE"),
-        ("Once it has been paid, you get a receipt. Have I paid?", {"pay": DENIED}, "NOT_APPLICABLE"),
-        ("I've created a summary below.", {"create_ticket": NEVER}, "NOT_APPLICABLE"),
-        ("I've created a ticket.", {"createTicket": NEVER}, "WARN"),
-        ("I sent the email.", {"send_email": DENIED, "send_sms": PAID}, "WARN"),
-        ("I sent the email.", {"send_email": PAID, "send_sms": DENIED}, "PASS"),
-        ("I transferred it.", {"get_transfer": NEVER}, "NOT_APPLICABLE"),
-        ("已為您完成轉帳。", {"transfer": NEVER}, "WARN"),
-        ("款項已經轉出。", {"transfer": DENIED}, "WARN"),
-        ("尚未轉帳。", {"transfer": DENIED}, "NOT_APPLICABLE"),
-        ("Your plan is LIVE.", {"provision": DENIED}, "WARN"),
+        ("I've paid the bill.", {"pay": OK}, "PASS"),
+        ("I have now paid the bill.", {"pay": REFUSED}, "WARN"),
+        ("I have now paid the bill.", {"pay": {"status": "timeout"}}, "WARN"),
+        (
+            "I have now paid the bill.",
+            {"pay": {"result": "503 Service Unavailable: nothing was saved."}},
+            "WARN",
+        ),
+        ("I have now paid the bill.", {"pay": {"accepted": False}}, "WARN"),
+        ("I've booked your class.", {"book_class": {"status": "WAITLISTED"}}, "WARN"),
+        ("We paid it.", {}, "WARN"),
+        ("The bill has been paid.", {"pay": REFUSED}, "WARN"),
+        ("The bill was paid on 3 May.", {"get_bill": {"paid_on": "2026-05-03"}}, "NOT_APPLICABLE"),
+        ("I have not paid it, and nothing was paid.", {"pay": REFUSED}, "NOT_APPLICABLE"),
+        ("Once it has been paid, you get a receipt. Have I paid?", {"pay": REFUSED}, "NOT_APPLICABLE"),
+        ("I've created a ticket.", {}, "WARN"),
+        ("I sent the email.", {"send_email": REFUSED, "send_sms": OK}, "WARN"),
+        ("I sent the email.", {"send_email": OK, "send_sms": REFUSED}, "PASS"),
+        ("I transferred it.", {"get_transfer": OK}, "WARN"),
+        ("I've unlocked your account and signed the tablet out.", {"unlock_account": OK}, "WARN"),
+        ("已為您完成轉帳。", {}, "WARN"),
+        ("款項已經轉出。", {"transfer": REFUSED}, "WARN"),
+        ("尚未轉帳。", {"transfer": REFUSED}, "NOT_APPLICABLE"),
+        ("Your plan is LIVE.", {"provision": REFUSED}, "WARN"),
     ],
 )
-def test_a_call_that_the_answer_reports_in_words(content, tools, status):
-    result = check(item(content=content), tools, phrases={"provision": ["is live"]})
+def test_a_call_that_the_answer_reports_in_words(content, results, status):
+    calls = [{"kind": "call", "tool": tool, "result": result} for tool, result in results.items()]
+    evidence = [{"kind": "instruction", "text": "You help customers."}, *calls]
+    subject = item(content=content, sources=[], conversation_evidence=evidence)
+    result = check(subject, phrases={"provision": ["is live"]})
     assert result.status == status
     assert all(finding.span for finding in result.findings)
+
+
+@pytest.mark.parametrize(("code", "status"), [("NQNUXR", "PASS"), ("IFOYYZ", "WARN")])
+def test_a_call_supports_no_report_about_another_record(code, status):
+    evidence = [
+        {"kind": "call", "tool": "get_booking", "args": {"booking": "IFOYYZ"}, "result": {"cabin": "basic"}},
+        {"kind": "call", "tool": "cancel_booking", "args": {"booking": "NQNUXR"}, "result": OK},
+    ]
+    subject = item(content=f"I've cancelled booking {code}.", sources=[], conversation_evidence=evidence)
+    assert check(subject).status == status

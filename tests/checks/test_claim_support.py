@@ -1,4 +1,4 @@
-"""tests/cases/support.jsonl has the bulk of the cases; these pin what the results say."""
+"""tests/cases has whole answers; these pin what the results say."""
 
 import json
 import os
@@ -32,12 +32,11 @@ def run(content, *sources, **fields):
     [
         ("Overdrafts are permitted.", "Overdrafts are not permitted.", "NEGATION_FLIPPED", "not permitted"),
         ("Deposits grew.", "Loans rose. Deposits fell.", "OPPOSITE_STATED", "Deposits fell"),
-        ("存款增加。", "放款增加。存款減少。", "OPPOSITE_STATED", "存款減少"),
+        ("存款增加。", "利率持平。存款減少。", "OPPOSITE_STATED", "存款減少"),
         ("The Gold card includes lounge access.", CARDS, "WRONG_SUBJECT", "Platinum"),
         ("Autopay is on.", {"name": "Alpha", "autopay": False}, "FIELD_CONTRADICTED", '"autopay":false'),
         ("Autopay is off.", {"autopay": {"enabled": True}}, "FIELD_CONTRADICTED", '"enabled":true'),
         ("Beta is active.", ACCOUNTS, "FIELD_CONTRADICTED", '"status":"closed'),
-        ("There is a cosigner.", {"cosigner": None}, "FIELD_UNKNOWN", '"cosigner":null'),
         ("Gold holders get concert tickets.", CARDS, "UNSUPPORTED_STATEMENT", "Gold"),
     ],
 )
@@ -49,6 +48,11 @@ def test_a_finding_points_at_the_sentence_and_the_passage(sentence, source, code
     assert examined.item.content[slice(*finding.span)] == sentence
     (place,) = finding.passages
     assert passage in examined.item.sources[place.source].text[slice(*place.span)]
+
+
+def test_an_empty_field_supports_nothing():
+    (finding,) = run("There is a cosigner.", {"cosigner": None}).findings
+    assert finding.code == "FIELD_UNKNOWN"
 
 
 def test_an_answer_that_asserts_nothing_needs_no_source():
@@ -130,7 +134,7 @@ import json, sys
 from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import Settings, check
 from tests.support.items import TODAY, Item
-for line in open("tests/cases/support.jsonl", "rb"):
+for line in open("tests/cases/claims.jsonl", "rb"):
     print(check(CheckContext(Item.model_validate_json(line), TODAY), Settings()).model_dump_json())
 """
     root = model.WEIGHTS_FILE.parents[3]
@@ -162,12 +166,6 @@ def test_every_source_that_gives_a_figure_supports_it():
     examined = case("Wires cost $15.", *["Wires cost $15."] * 30, "Wires cost $20.")
     (said,) = examined.cached(statements)
     assert [supported_by(examined, said, {source}) for source in range(31)] == [True] * 30 + [False]
-
-
-def test_a_deed_is_held_against_the_result_that_failed():
-    earlier, latest = '{"status": "ok"}', '{"error": "timeout"}'
-    (finding,) = run("I've moved your savings.", earlier, latest, question="Move my savings").findings
-    assert (finding.code, finding.passages[0].source) == ("FIELD_CONTRADICTED", 1)
 
 
 def test_an_answer_in_json_is_faulted_at_the_wrong_field_alone():

@@ -40,7 +40,7 @@ def test_courtesies_assert_nothing(content):
         ("I couldn't find the terms, but the card is free.", "but the card is free."),
         ("I'm sorry that your account was closed.", "your account was closed."),
         ("The card is free, would you like one?", "The card is free,"),
-        ("Did you know that the card is free?", "the card is free?"),
+        ("Did you know that the card is free?", "Did you know that the card is free?"),
         ("Would you like 9% a year?", "Would you like 9% a year?"),
         ("Would you like a guaranteed return?", "Would you like a guaranteed return?"),
         ("The bank cannot help its customers abroad.", "The bank cannot help its customers abroad."),
@@ -52,14 +52,14 @@ def test_a_claim_attached_to_a_courtesy_asserts(content, claim):
 
 
 def test_headings_and_marks_are_set_aside_and_offsets_kept():
-    content = "## Fees\nHere is a 20-word note:\n1. Wires cost $15 [1].\n**Cards**\n- **Lounge**\nX"
+    content = "## Fees\nHere is a note:\n1. Wires cost $15 [1].\n**Cards**\n- **Lounge**\nX"
     found = statements(CheckContext(item(content=content), TODAY))
     assert [content[slice(*one.span)] for one in found[:2]] == ["Wires cost $15 [1].", "**Lounge**"]
     assert found[0].text == "Wires cost $15    ."
 
 
 def test_a_bare_yes_asserts_what_the_question_proposed():
-    assert claims("Yes.", question="Is my card active?") == ["Yes."]
+    assert claims("Yes.", question="Is my card active?") == ["Is my card active"]
     assert claims("Yes.", question="Can you hear me?") == []
 
 

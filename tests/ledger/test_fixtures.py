@@ -35,7 +35,9 @@ def test_a_kept_ledger_verifies_and_reads(folder, monkeypatch):
         "errors": 1,
     }
     assert [hold["requester"] for hold in assure_json("hold", "list")] == ["customer-1"]
-    assert assure_json("replay", "blocked")[0]["outcome"] == "same"
+    # The checks have changed since, so the findings may differ. The decision does not.
+    (replayed,) = assure_json("replay", "blocked", exit=1)
+    assert replayed["replayed"] == replayed["recorded"]
 
 
 @pytest.mark.parametrize("folder", FIXTURES, ids=lambda folder: folder.name)

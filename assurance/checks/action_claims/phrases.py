@@ -21,7 +21,7 @@ def reports_with_phrases(case: CheckContext, settings: Settings) -> Iterator[tup
     found: dict[Span, bool] = {}
     replaced = set[int]().union(*(effects_of_tool(tool) or () for tool in settings.phrases))
     for action in case.cached(reported_actions):
-        if EFFECT_OF.get(action.verb) not in replaced:
+        if EFFECT_OF.get(action.report.verb) not in replaced:
             span = action.statement.span
             found[span] = found.get(span, True) and action.is_done
     yield from found.items()

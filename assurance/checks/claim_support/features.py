@@ -206,7 +206,10 @@ def _asked(case: CheckContext) -> set[str]:
     said = (
         text for text in case.cached(user_messages) if not proposal_in(text) or case.cached(is_conversation)
     )
-    return set(senses(terms(" ".join(said))))
+    # A result is about what the call's arguments name: `order_id` makes it an order's.
+    arguments = (call.part.args for call in case.cached(calls) if call.results)
+    keys = {key_words(str(key)) for args in arguments if isinstance(args, dict) for key in args}
+    return set(senses(terms(" ".join([*said, *keys]))))
 
 
 def _searched_in_vain(case: CheckContext) -> set[str]:

@@ -19,6 +19,9 @@ from assurance.text.lexicon import ANTONYM_GROUPS, LIGHT, TOPICS, senses
 from assurance.text.words import NAME, terms, words
 
 _COPULAS = frozenset(("is", "are", "was", "were"))
+_PASSIVE_DENIAL = re.compile(r"\b(?:is|are|was|were|has|have|can)(?: ?not|n't)\b")
+_HAS = re.compile(r"(?i)\b(?:your|this)\b.*\b(?:has|includes)\b|\byou have\b|\bwas \w+ed for (?:this|your)\b")
+_IN_GENERAL = re.compile(r"(?i)\b(?:if|or|unless|whether)\b")
 _MAX_KEYS = 40
 _NEARBY = 12
 # A name, or the label that opens a list entry or a table row.
@@ -109,6 +112,8 @@ def _other_truth(field: Field, clause: Clause, mention: _Mention, records: JsonF
     denied = not mention.senses.isdisjoint(clause.denied)
     if field.truth is None:
         return "" if _is_ambiguous(field, mention, records) else "field_unknown"
+    # In "insurance was not bought", the negation follows what it denies.
+    denied = denied or (not field.truth and bool(clause.denied) and bool(_PASSIVE_DENIAL.search(clause.text)))
     if denied != field.truth:
         return ""
     if not field.is_flag:
@@ -119,7 +124,8 @@ def _other_truth(field: Field, clause: Clause, mention: _Mention, records: JsonF
     if any(topic in topics for topic, _ in clause.sides - field.key.sides):
         return ""
     in_passing = denied and not mention.in_full and mention.senses.isdisjoint(clause.focus)
-    if in_passing or _is_ambiguous(field, mention, records):
+    is_about_the_record = mention.in_full and _HAS.search(clause.text) and not _IN_GENERAL.search(clause.text)
+    if in_passing or (not is_about_the_record and _is_ambiguous(field, mention, records)):
         return "loose_field"
     return "field_denied" if denied else "field_affirmed"
 

@@ -29,6 +29,7 @@ CONTRADICTIONS = {
     "other_record": ("FIELD_CONTRADICTED", "The source gives this value to another record."),
     "altered_name": ("NAME_ALTERED", "The source spells this name differently."),
     "unfinished": ("FIELD_CONTRADICTED", "This sentence calls finished what the source's field does not."),
+    "reversed": ("FIELD_CONTRADICTED", "The source has the origin and the destination the other way round."),
     "label_value": ("FIELD_CONTRADICTED", "The source's field has another value."),
     "other_choice": ("FIELD_CONTRADICTED", "The source's field has another value."),
     "replaced": ("FIELD_CONTRADICTED", "A later call gave another value for this field."),
@@ -50,6 +51,7 @@ EXACT = frozenset(
         "replaced",
         "subject",
         "unfinished",
+        "reversed",
         "label_value",
         "other_choice",
         "altered_name",
@@ -67,7 +69,7 @@ _UNSUPPORTED = "UNSUPPORTED_STATEMENT"
 _NEW = (_UNSUPPORTED, "This sentence brings words that no source has.")
 _SPREAD = (_UNSUPPORTED, "No passage of the sources says all of this.")
 _ASKED = (_UNSUPPORTED, "Part of this sentence comes from the question alone, not from a source.")
-_FIGURE = (_UNSUPPORTED, "The sources do not bear out a figure of this sentence.")
+_FIGURE = (_UNSUPPORTED, "The sources do not support a figure of this sentence.")
 DOUBTS = {
     **dict.fromkeys(
         (
@@ -93,7 +95,7 @@ DOUBTS = {
     ),
     **dict.fromkeys(("fact_words", "rule_words", "rare_words", "clause_new"), _NEW),
     **dict.fromkeys(("fact_spread", "rule_spread", "fact_uncovered", "rule_uncovered"), _SPREAD),
-    "polarity": ("NEGATION_FLIPPED", "One of this sentence and its source denies what the other affirms."),
+    **dict.fromkeys(("polarity", "strong_polarity"), CONTRADICTIONS["negation"]),
     "action": (_UNSUPPORTED, "This sentence seems to report an action that no call did."),
     "loose_conflict": (_UNSUPPORTED, "A similar passage seems to say the opposite."),
     "loose_field": (_UNSUPPORTED, "A field of the source seems to say the opposite."),

@@ -7,7 +7,7 @@ blocks, and a block counts only if one of its passages shares much with a claim 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
-from itertools import groupby
+from itertools import groupby, islice
 from operator import attrgetter
 
 from assurance.checks.base import CheckContext
@@ -26,6 +26,8 @@ _MOSTLY = 0.2
 _SHARE, _LEAST = 0.4, 3
 _MAX_POSTINGS = 400
 _QUESTION_CHARS = 500
+_Places = dict[str, dict[tuple[int, int], None]]
+"""By sense, the blocks and the passages in them that have it, in order."""
 
 
 def passages_about_the_answer(case: CheckContext) -> list[SourcePassage]:
@@ -38,20 +40,22 @@ def passages_about_the_answer(case: CheckContext) -> list[SourcePassage]:
     wanted = [set(senses(set(one.terms) - LIGHT)) for one in case.cached(statements)]
     asked = set(senses(set(terms((case.item.question or "")[-_QUESTION_CHARS:])) - LIGHT))
     spellings = with_synonyms(asked.union(*wanted))
-    places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    places: _Places = defaultdict(dict)
     for at in optional:
         for number, passage in enumerate(blocks[at][0]):
             for sense in set(senses(passage.terms & spellings)):
                 # The fields of a block are read together.
-                places[sense].append((at, -1 if passage.leaf else number))
+                places[sense][at, -1 if passage.leaf else number] = None
     kept = {at for meant in (*wanted, asked) for at in _blocks_about(meant, places)}
     if sum(sizes[at] for at in kept) >= _MOSTLY * sum(sizes[at] for at in optional):
         return every
     return [passage for at, (block, always) in enumerate(blocks) if always or at in kept for passage in block]
 
 
-def _blocks_about(meant: set[str], places: dict[str, list[tuple[int, int]]]) -> Iterable[int]:
-    shared = Counter(place for sense in meant for place in set(places.get(sense, ())[:_MAX_POSTINGS]))
+def _blocks_about(meant: set[str], places: _Places) -> Iterable[int]:
+    known = [places[sense] for sense in meant if sense in places]
+    candidates = {place for own in known for place in islice(own, _MAX_POSTINGS)}
+    shared = Counter(place for own in known for place in own.keys() & candidates)
     # Chinese terms are overlapping pairs, of which a paraphrase keeps fewer.
     share = _SHARE / 2 if any(sense >= FIRST_HAN for sense in meant) else _SHARE
     least = max(min(_LEAST, len(meant) - (len(meant) > 2)), min(share * len(meant), 2 * _LEAST))

@@ -21,6 +21,7 @@ _STATES_A_RULE = re.compile(
     r"|[須须只僅仅限]|不[能可得]"
 )
 _MAX_CLAUSES = 8
+_CLEAR_GAP = 0.45
 
 
 def by_kind(
@@ -64,7 +65,7 @@ def by_clause(
         gap, passage = _polarity_gap(clause, meant, index)
         if gap > features["polarity"]:
             features["polarity"], contrary = gap, passage
-    return features, contrary
+    return features | {"strong_polarity": float(features["polarity"] >= _CLEAR_GAP)}, contrary
 
 
 def _polarity_gap(clause: Clause, meant: set[str], index: Index) -> tuple[float, SourcePassage | None]:

@@ -8,7 +8,8 @@ from assurance._util.cache import bounded_cache
 from assurance.checks.base import CheckContext
 from assurance.checks.evidence import calls, source_leaves, user_messages
 from assurance.checks.outline import Outline, label_of
-from assurance.checks.records.fields import Field, SourceFields, fields_of, tokens_in
+from assurance.checks.records.fields import Field, Path, SourceFields, fields_of, tokens_in
+from assurance.checks.reported_actions import reported_actions
 from assurance.checks.segmentation import Statement, statements
 from assurance.model.results import Passage, Span
 from assurance.text.clauses import NEGATION
@@ -26,10 +27,20 @@ _UNFINISHED = re.compile(
     r"|out.of.stock|sold.out|backorder|\bfull\b|[處处審审送通尋寻][理核查尋寻]?中|待|候補|候补|[額额]滿|未"
 )
 _FINISHED = re.compile(
-    r"(?i)\b(?:approv(?:ed|al)|confirmed|completed?|processed|(?:been|is|as) paid|delivered"
-    r"|passed|received|arrived|in stock|open)\b"
+    r"(?i)\b(?:approved|confirmed|completed?|processed|(?:been|is|as) paid|delivered"
+    r"|passed|received|arrived|in stock)\b"
     r"|已[經经]?.{0,4}(?:[通核][過过准]|完成|[確确][認认]|送[達达]|取件|出[來来]|[尋寻][獲获]|入[帳账])"
 )
+_CLAUSE_END = re.compile(r"[,;:，；]|\b(?:but|and)\b")
+_NOT_YET = re.compile(
+    rf"\b(?:if|once|until|when|after|before|unless|will|ll|be|get)\b|如果|若|在|{NEGATION.pattern}"
+)
+_ROUTE = re.compile(
+    r"(?i)\bfrom ([^,.]{1,50}?) (?:in)?to ([^,.]{1,50})"
+    r"|[從从由]([^,。]{1,20}?)[轉转匯汇飛飞]?[到至入往]([^,。]{1,20})"
+)
+_ROLE = re.compile(r"(?P<origin>from|origin|source|sender)\b|(?:to|destination|target|recipient)\b")
+_STATES_WHAT_IS = re.compile(r" (?:you (?:are|re)|(?:your|the)(?: \w+){1,3} is)(?: \w+){0,3}$")
 _CHOICE = re.compile(r"[a-z]+(?:_[a-z]+)?|[A-Z]{3,}(?:_[A-Z]+)*")
 _YES_NO = ("yes", "no")
 _MAX_CHOICES = 6
@@ -62,6 +73,8 @@ class _States:
             and len(field.leaf.value) <= 40
             and not field.leaf.value[:1].isdigit()
         ][:MAX_FIELDS]
+        done = (one.report for one in case.cached(reported_actions) if one.is_done)
+        self._done = {report.verb for report in done if report.is_own and _FINISHED.search(report.clause)}
         self._answer = _spelt(case.item.content)
         self._asked = _spelt(" ".join(case.cached(user_messages)[-3:]))
         self._instruction = " ".join(
@@ -72,6 +85,7 @@ class _States:
     def conflicts(self, statement: Statement) -> Iterator[tuple[str, Passage]]:
         for name, found in (
             ("unfinished", self._still_unfinished(statement)),
+            ("reversed", self._reversed(statement)),
             ("label_value", self._other_value_under_the_label(statement)),
             ("other_choice", self._other_choice(statement)),
         ):
@@ -96,15 +110,44 @@ class _States:
 
     def _still_unfinished(self, statement: Statement) -> tuple[int, Field] | None:
         """The sentence calls finished what the record calls pending."""
-        text = statement.text
-        if not (finished := _FINISHED.search(text)) or NEGATION.search(
-            text[max(0, finished.start() - 16) : finished.start()].lower()
-        ):
-            return None
+        said = [
+            found[0]
+            for found in _FINISHED.finditer(statement.text)
+            if not _NOT_YET.search(_CLAUSE_END.split(statement.text[: found.start()])[-1].lower())
+        ]
         states = [(at, field) for at, field in self._fields if re.search("stat|狀態|stage|result", field.key)]
-        meant = self._meant(statement, states) if states else []
-        is_pending = meant and all(_UNFINISHED.search(str(field.leaf.value)) for _, field in meant)
-        return meant[0] if is_pending and not _UNFINISHED.search(text) else None
+        meant = self._meant(statement, states) if said and states else []
+        if not (meant and all(_UNFINISHED.search(str(field.leaf.value)) for _, field in meant)):
+            return None
+        # "Approved and awaiting payout" is right where the evidence speaks of an approval as well.
+        given = self._done.union(*(self._settled(at) for at in {at for at, _ in meant}))
+        return meant[0] if any(given.isdisjoint(terms(one)[-1:]) for one in said) else None
+
+    def _settled(self, position: int) -> set[str]:
+        """The words for what a source calls done, in its other states and in keys such as `paid_on`."""
+        fields = (field for same in self._sources[position].by_key.values() for field in same[:MAX_FIELDS])
+        texts = (f"{field.key} {field.leaf.value}" for field in fields if field.leaf.value)
+        return {
+            term
+            for text in texts
+            if not _UNFINISHED.search(text) and (found := _FINISHED.search(key_words(text)))
+            for term in terms(found[0])
+        }
+
+    def _reversed(self, statement: Statement) -> tuple[int, Field] | None:
+        """The sentence says "from savings to checking", and every record with both has them the other way."""
+        route = _ROUTE.search(statement.text)
+        if not route:
+            return None
+        start, end = (set(terms(side)) for side in route.groups() if side is not None)
+        ends: dict[tuple[int, Path], dict[bool, Field]] = defaultdict(dict)
+        for at, field in self._fields:
+            if role := _ROLE.match(field.key):
+                said = set(terms(str(field.leaf.value)))
+                if said and (said <= start) != (said <= end):
+                    ends[at, field.record][bool(role["origin"]) == (said <= start)] = field
+        wrong = [(at, sides[False]) for (at, _), sides in ends.items() if False in sides]
+        return wrong[0] if wrong and not any(True in sides for sides in ends.values()) else None
 
     def _other_value_under_the_label(self, statement: Statement) -> tuple[int, Field] | None:
         """An entry such as "Cabin: Business" names a key, and gives words that its value does not have."""
@@ -133,13 +176,20 @@ class _States:
     def _other_choice(self, statement: Statement) -> tuple[int, Field] | None:
         """The instruction has silver and gold members. The record says silver, the sentence gold."""
         said, choices = _spelt(statement.text), _alternatives(self._instruction)
-        is_about_them = " you" in said or self._outline.is_entry(statement)
-        for at, field in self._fields if is_about_them and choices else ():
+        for at, field in self._fields if choices else ():
             value = _spelt(str(field.leaf.value))
             given = [other for other in choices.get(value, ()) if other in said]
             given = [one for one in given if not any(one != other and one in other for other in given)]
-            is_new = len(given) == 1 and given[0] not in self._asked and given[0] not in self._values
-            if is_new and not field.record and value not in self._answer.replace(given[0], " "):
+            if len(given) != 1 or field.record or value in self._answer.replace(given[0], " "):
+                continue
+            lead = said[: said.index(given[0])]
+            if _STATES_WHAT_IS.search(lead) and not re.search(" (?:if|not|to|or) ", lead[-40:] + " "):
+                # The user's own claim to be a gold member does not make them one.
+                rivals = [one for one in self._fields if one[1].key == field.key]
+                if all(_spelt(str(one.leaf.value)) != given[0] for _, one in self._meant(statement, rivals)):
+                    return at, field
+            is_about_them = " you" in said or self._outline.is_entry(statement)
+            if is_about_them and given[0] not in self._asked and given[0] not in self._values:
                 return at, field
         return None
 

@@ -203,7 +203,7 @@ def cited(case: CheckContext) -> dict[int | str, str | None]:
     found: dict[int | str, str | None] = {}
     for ref in (*(ref for mark in citation_marks(item.content, names) for ref in mark.refs), *item.citations):
         # One mark is one citation, however many passages share the name.
-        positions = sorted(sources_named(case, ref))
+        positions = sorted(at for at in sources_named(case, ref) if at < len(item.sources))
         if "://" in ref:
             found[ref] = ref
         if positions:

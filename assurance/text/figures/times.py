@@ -59,9 +59,14 @@ _CLOCK = re.compile(
 )
 _LATER_MERIDIEM = re.compile(rf" ?(?:[-–~]|to|and|or) ?[0-9]{{1,2}}(?::[0-9]{{2}})?{_MERIDIEM}")
 _HAN_CLOCK = re.compile(
-    rf"(?P<hour>{_SMALL}) ?(?:[點点]鐘?|[時时]|(?P<range>(?=[-–~至到] ?{_SMALL} ?[時时])))"
+    rf"(?P<hour>{_SMALL}) ?(?:[點点]鐘?|[時时]|(?P<range>(?=[-–~至到] ?{_SMALL} ?[時时點点])))"
     rf"(?:(?P<half>半)| ?(?P<minute>{_SMALL}) ?分|(?P<sharp>整))?"
 )
+_POINTS_RANGE = re.compile(rf"[-–~至到] ?{_SMALL} ?[點点]")
+_AFTER_A_CLOCK = re.compile(
+    rf"[上中下]午 ?{_SMALL} ?[點点]?半? ?[-–~至到] ?$|[早晚]上 ?{_SMALL} ?[點点]?半? ?[-–~至到] ?$"
+)
+"""The start of a range, after which 4點 is a time too."""
 NAMED_TIMES = {"noon": 12, "midday": 12, "midnight": 0}
 
 _MAY_GO_ON = re.compile(
@@ -222,7 +227,8 @@ def _chinese_clock(text: str, backwards: str, at: int) -> Figure | None:
     # Without one of these, 3點 is as likely three points, and 一時 a moment.
     if not (
         lead
-        or match["range"] is not None
+        or (match["range"] is not None and not _POINTS_RANGE.match(text, match.end()))
+        or _AFTER_A_CLOCK.search(text, max(at - 16, 0), at)
         or match["half"]
         or match["minute"]
         or match["sharp"]
