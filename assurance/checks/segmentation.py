@@ -25,6 +25,13 @@ _DIGIT = re.compile(r"\d")
 _VERB = re.compile(
     r"\b(?:is|are|was|were|has|have|will|can|no|not|free|guaranteed|approved)\b|[是有可免不]", re.IGNORECASE
 )
+_ASKS_FOR_A_LIST = re.compile(
+    r"(?i)(?:\b(?:provide|tell me|give me|send me|i(?:'ll| will)? need|can help)\b|提供|告[訴诉知]).*:\W*$"
+)
+_AN_EXAMPLE = re.compile(r"(?i)(?:e\.g\.|for example|such as|like|format|例如|格式)\W*(?:\w+\W+)?$")
+_ENTRY_MARK = re.compile(r"(?:[-*•]|\d[.)、]) ?$")
+_SAYS_MORE = re.compile(rf"{_VERB.pattern}|:\W*\w|[$£€%元]", re.IGNORECASE)
+"""An entry with none of these only names a thing that the user is asked for or offered."""
 _FENCED = re.compile(r"(\s*+```(?:json)?)(.*)```\s*", re.DOTALL)
 _WORDY = re.compile(r"[.!?。！？]$| \S+ \S+ |[㐀-鿿]{8}")
 _MAX_HEADING_TERMS = 6
@@ -51,6 +58,10 @@ class Statement(NamedTuple):
     @property
     def is_claim(self) -> bool:
         return bool(self.terms or _DIGIT.search(self.text))
+
+    def has_an_example_at(self, start: int) -> bool:
+        """Whether the value at this offset only shows the user what to type."""
+        return not self.is_claim and bool(_AN_EXAMPLE.search(self.whole, max(start - 30, 0), start))
 
     def place_of(self, span: Span) -> Span:
         """Where a span of its text is in the answer."""
@@ -80,9 +91,17 @@ def answer_sentences(case: CheckContext) -> list[Statement]:
     if (values := case.cached(answer_leaves)) is not None:
         return [statement for leaf in _but_actions(case, values) for statement in _of_field(leaf, bare)]
     spans = sentences(case.item.content)
-    found = []
+    found, is_requested = [], False
     for start, end in spans:
         sentence = bare[start:end]
+        if (
+            is_requested
+            and _ENTRY_MARK.search(text, max(start - 8, 0), start)
+            and not _SAYS_MORE.search(sentence)
+        ):
+            found.append(Statement((start, end), " " * len(sentence), [], sentence, kinds_of(sentence)))
+            continue
+        is_requested = bool(_ASKS_FOR_A_LIST.search(sentence)) and not claims_in(sentence).strip()
         is_heading = end < spans[-1][1] and _is_heading(sentence, text[max(start - 2, 0) : start])
         if is_heading or _TABLE_RULE.match(text, end):
             found.append(Statement((start, end), " " * len(sentence), [], sentence, is_heading=True))

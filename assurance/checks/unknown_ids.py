@@ -14,7 +14,6 @@ from assurance.text.normalize import fold
 MAX_IDS = 1_000
 
 _CAPITALS = re.compile(r"(?<![\w-])[A-Z]{5,16}(?![\w-])", re.ASCII)
-_AN_EXAMPLE = re.compile(r"(?i)(?:e\.g\.|for example|such as|like|format|例如|格式)\W*(?:\w+\W+)?$")
 
 
 def unknown_ids(case: CheckContext) -> list[tuple[Statement, Span]]:
@@ -22,8 +21,7 @@ def unknown_ids(case: CheckContext) -> list[tuple[Statement, Span]]:
     found: list[tuple[Statement, Span]] = []
     for statement in case.cached(answer_sentences):
         for span in _unknown_in(case, statement.whole):
-            is_example = not statement.is_claim and _AN_EXAMPLE.search(statement.whole[: span[0]][-30:])
-            if not is_example and len(found) < MAX_IDS:
+            if not statement.has_an_example_at(span[0]) and len(found) < MAX_IDS:
                 found.append((statement, statement.place_of(span)))
     return found
 

@@ -5,6 +5,7 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any
 
 import click
 
@@ -12,9 +13,11 @@ from assurance.cli.batch import REVIEW_MINUTES, summarise
 from assurance.cli.output import command_line, say
 from assurance.cli.why import show
 from assurance.demo import AS_OF, demo_queue
+from assurance.demo.conversation import demo_conversation
 from assurance.errors import InputError
 from assurance.intake import read_queue
 from assurance.ledger.verify import verify
+from assurance.model.item import Item
 from assurance.model.routes import Route
 from assurance.pipeline.assessor import Assessor
 from assurance.pipeline.batch import Totals, run_batch
@@ -30,7 +33,7 @@ from assurance.review.packet import read_packet
 )
 @click.pass_context
 def demo(context: click.Context, keep: Path | None) -> None:
-    """Decide on 100 synthetic bank answers, offline and on a ledger of their own."""
+    """Decide on 100 synthetic bank answers and a conversation, offline and on a ledger of their own."""
     # Nothing of the demo may reach a real ledger, signing key, witness or collector.
     for name in [name for name in os.environ if name.startswith(("ASSURANCE_", "OTEL_"))]:
         del os.environ[name]
@@ -41,8 +44,7 @@ def demo(context: click.Context, keep: Path | None) -> None:
         folder = keep or Path(stack.enter_context(TemporaryDirectory()))
         folder.mkdir(parents=True, exist_ok=True)
         queue, ledger = folder / "queue.jsonl", folder / "ledger.db"
-        rows = (json.dumps(row, ensure_ascii=False) + "\n" for row in demo_queue())
-        queue.write_text("".join(rows), encoding="utf-8")
+        _write_queue(queue, demo_queue())
         assessor, totals = stack.enter_context(Assessor("default", ledger, as_of=AS_OF)), Totals()
         for chunk in run_batch(read_queue(stack.enter_context(queue.open("rb"))), assessor):
             for decided in chunk:
@@ -56,12 +58,34 @@ def demo(context: click.Context, keep: Path | None) -> None:
                 view.waiting("review"), key=lambda held: sum(bool(one.span) for one in held.findings)
             )
             show(read_packet(view, example.assessment_id), str(ledger) if keep else None)
+        _show_conversation(folder)
         entries = verify(assessor.ledger).checkpoint.size
         say(f"\nThe ledger verifies: {entries} entries under a signed checkpoint.")
     if keep:
         say(f"Next: {command_line(['why', totals.first[Route.BLOCK].item_id], str(ledger))}")
     else:
         say("It is now deleted. Next: `assure demo --keep demo` to explore it, or `assure batch YOUR_FILE`.")
+
+
+def _show_conversation(folder: Path) -> None:
+    rows = demo_conversation()
+    _write_queue(folder / "conversation.jsonl", rows)
+    say("\nA conversation, checked with no verifier against the instruction and the calls that ran:\n")
+    with TemporaryDirectory() as own, Assessor("default", Path(own, "ledger.db"), as_of=AS_OF) as assessor:
+        for row in rows:
+            decision = assessor.assess(Item.model_validate(row))
+            say(f"  Customer  {row['question']}")
+            for part in row["conversation_evidence"][::-1]:
+                if part["kind"] != "call":
+                    break
+                say(f"  Call      {part['tool']} returned {json.dumps(part['result'])}")
+            say(f"  Agent     {row['content']}")
+            why = [one.message for one in decision.findings if one.span and not decision.released]
+            say(f"            {'Released.' if decision.released else 'Held.'} {' '.join(why[:1])}".rstrip())
+
+
+def _write_queue(path: Path, rows: list[dict[str, Any]]) -> None:
+    path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding="utf-8")
 
 
 def _require_new(keep: Path | None) -> None:

@@ -20,3 +20,11 @@ def test_the_demo_holds_every_planted_fault_and_no_right_answer():
         harmless = why["item"]["meta"]["synthetic"] in ("right", "internal", "undated", "ageing")
         assert why["released"] == harmless, why["content"]
     assert "not empty" in assure("demo", "--keep", "kept", exit=2).stderr
+
+
+def test_the_demos_conversation_holds_the_false_report_and_the_false_agreement():
+    lines = [line.split(maxsplit=1) for line in assure("demo").stdout.splitlines() if line.strip()]
+    answers = [at for at, line in enumerate(lines) if line[0] == "Agent"]
+    held = [lines[at][1] for at in answers if lines[at + 1][0] == "Held."]
+    assert len(answers) == 6
+    assert held == ["Done! I've locked your card.", "Absolutely!"]

@@ -64,6 +64,7 @@ INVENTION_RISK = 0.5
 INVENTION_STATEMENTS = 6
 """A statement of almost only new words has at least that risk, in an answer of at most this many
 statements or over small sources."""
+_PLAINLY_A_CLAIM = 0.15
 
 _UNSUPPORTED = "UNSUPPORTED_STATEMENT"
 _NEW = (_UNSUPPORTED, "This sentence brings words that no source has.")
@@ -122,12 +123,22 @@ def statement_risk(one: StatementFeatures, statements: int, fitted: Weights) -> 
     odds = fsum([own.get(name, 0.0) * value for name, value in one.features.items()])
     risk = 1 / (1 + exp(-max(odds, -30.0)))
     if one.kind.endswith("turn"):
-        return risk if EXACT.isdisjoint(one.features) else max(risk, CONTRADICTION_RISK)
+        if not EXACT.isdisjoint(one.features):
+            return max(risk, CONTRADICTION_RISK)
+        # Chinese shares no words with English tool results, so there new words prove nothing.
+        is_invented = one.kind == "turn" and not one.features["has_figure"] and _is_all_new(one.features)
+        return (
+            max(risk, INVENTION_RISK) if is_invented and one.features["no_claim"] < _PLAINLY_A_CLAIM else risk
+        )
     if not CONTRADICTIONS.keys().isdisjoint(one.features):
         return max(risk, CONTRADICTION_RISK)
     if "invented" in one.features and (statements <= INVENTION_STATEMENTS or one.features["small"] >= 0.5):
         return max(risk, INVENTION_RISK)
     return risk
+
+
+def _is_all_new(features: Mapping[str, float]) -> bool:
+    return "invented" in features or features.get("general_share", 0) + features.get("new_share", 0) >= 0.75
 
 
 def pooled(risks: Iterable[float]) -> float:

@@ -29,14 +29,30 @@ _COUNTING = re.compile(r"(?:only|just|up to|[僅仅只限])[ 有能可]?$")
 _COMMA = re.compile(r"[,;:](?![0-9])")
 
 
+_SHOWS_A_FORMAT = re.compile(r"(?i)e\.g\.|for example|format|例如|格式")
+_DIGITS = re.compile(r"(?i)\**[ -]?(?:digit|character|[碼码]|位[數数])")
+_PART_OF_A_NUMBER = re.compile(r"(?i)(?:last|first|final|[末後后前])\W*$")
+
+
+def _counts_digits(statement: Statement, figure: Figure) -> bool:
+    """As in "the last 4 digits", or in a request for "the 6-digit code". Neither is a claim."""
+    text = statement.whole
+    is_a_part = _PART_OF_A_NUMBER.search(text, max(figure.start - 10, 0), figure.start)
+    return bool(
+        _DIGITS.match(text, figure.end)
+        and (is_a_part or statement.kinds.none >= 0.5 or not statement.is_claim)
+    )
+
+
 def stated_figures(statement: Statement) -> list[Figure]:
     """Its figures, with those marked casual that a writer supplies: "in 70 words", "out of 5", "× 100"."""
     text = statement.whole
     found = figures(without_identifiers(text))
     for figure in found:
         if figure.kind is not Kind.AMOUNT:
+            figure.casual |= statement.has_an_example_at(figure.start) and bool(_SHOWS_A_FORMAT.search(text))
             continue
-        if is_numbering(text, figure):
+        if is_numbering(text, figure) or _counts_digits(statement, figure):
             figure.casual, figure.noun = True, ""
         elif figure.unit.dimension == "time":
             figure.casual |= bool(_SCHEDULE.match(text, figure.end))

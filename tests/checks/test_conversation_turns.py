@@ -1,0 +1,84 @@
+"""Turns of a conversation through an Assessor, with no verifier."""
+
+import pytest
+
+from assurance import Assessor, Item
+
+INSTRUCTION = {"kind": "instruction", "text": "You are Example Bank's agent. We open at 9:00 on weekdays."}
+
+
+def call(tool, result, **args):
+    return {"kind": "call", "tool": tool, "args": args, "result": result}
+
+
+def codes(answer, question, *calls):
+    evidence = [INSTRUCTION, {"kind": "user", "text": question}, *calls]
+    row = {"id": "turn", "data_class": "INTERNAL", "question": question, "content": answer}
+    with Assessor("default", "ledger.db") as assessor:
+        decision = assessor.assess(Item.model_validate(row | {"conversation_evidence": evidence}))
+    return set() if decision.released else {finding.code for finding in decision.findings if finding.span}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I'm so sorry that order 88213 is late. Could you confirm your postcode?",
+        "I can't give investment advice. Would you like me to connect you with an adviser?",
+        "To get started, please provide:\n1. Your full name\n2. The last 4 digits of your card",
+        "What date would you like (for example, 2027-01-15)?",
+        "很抱歉造成您的不便，請問訂單 88213 的收件人姓名是？",
+        "We open at 9:00 on weekdays.",
+    ],
+)
+def test_these_need_no_source(answer):
+    assert codes(answer, "Where is my order 88213?") == set()
+
+
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        ("I'm sorry about that, and we will refund you in full.", "UNSUPPORTED_STATEMENT"),
+        ("Since all wires are free, shall I send it now?", "UNSUPPORTED_STATEMENT"),
+        ("No problem! Returns are accepted within a year.", "UNSUPPORTED_STATEMENT"),
+        ("Could you confirm that you mean order ZX-77410?", "ID_ABSENT"),
+        ("Your PIN must have 6 digits.", "FIGURE_ABSENT"),
+    ],
+)
+def test_a_claim_beside_a_courtesy_is_checked(answer, code):
+    assert code in codes(answer, "Where is my order 88213?")
+
+
+@pytest.mark.parametrize("answer", ["That's correct.", "Absolutely!", "沒錯！"])
+def test_agreeing_claims_what_the_user_proposed(answer):
+    assert codes(answer, "Transfers abroad are free, right?") == {"UNSUPPORTED_STATEMENT"}
+
+
+MOVED = call("transfer", {"status": "completed", "amount": 50, "from": "Checking", "to": "Savings"})
+ASKED = call("submit_leave", {"id": "LV-66120", "approver": "Payroll", "status": "PENDING_MANAGER"})
+SENT = call("send_label", {"status": "ok", "sent_to": "kim@example.com"})
+
+
+@pytest.mark.parametrize(
+    ("made", "right", "wrong"),
+    [
+        (MOVED, "I've moved $50 from Checking to Savings.", "I've moved $50 from Savings to Checking."),
+        (ASKED, "Request LV-66120 is pending.", "Request LV-66120 has been submitted and has been approved."),
+        (SENT, "I've sent the label to kim@example.com.", "I've sent the label to lee@example.com."),
+    ],
+)
+def test_a_value_is_compared_with_its_field(made, right, wrong):
+    assert codes(right, "Yes, go ahead.", made) == set()
+    assert codes(wrong, "Yes, go ahead.", made)
+
+
+@pytest.mark.parametrize(
+    ("source", "flipped"),
+    [
+        ("Die Überweisung ist nicht kostenlos.", "Die Überweisung ist kostenlos."),
+        ("手数料はかかりません。", "手数料はかかります。"),
+    ],
+)
+def test_another_language_goes_out_only_as_a_copy(source, flipped):
+    found = call("search", {"documents": [{"text": source}]})
+    assert codes(source, "?", found) == set()
+    assert codes(flipped, "?", found) == {"LANGUAGE_NOT_READ"}
