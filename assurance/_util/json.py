@@ -42,6 +42,13 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
+def spelt(value: object) -> str | None:
+    """A string or a whole number as text. None for any other value."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else None
+
+
 def strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value

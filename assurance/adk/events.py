@@ -12,7 +12,7 @@ from assurance.adk.turn import KEY, Decision, InvocationState
 from assurance.model.evidence import outcome_of_call, sources_in
 
 _TAIL_CHARS = 256
-_ADKS_CREDENTIAL_REQUEST = "adk_request_credential"
+ADKS_CREDENTIAL_REQUEST = "adk_request_credential"
 _TYPED_FIELDS = ("grounding_metadata", "citation_metadata", "input_transcription")
 _TYPED_ACTIONS = ("render_ui_widgets", "compaction")
 _FREE_ACTIONS = ("transfer_reason", "set_model_response", "agent_state")
@@ -63,7 +63,7 @@ async def _screen_calls(
     """Mask what hooks and custom agents put in calls and results. Gives the strictest decision on them."""
     decisions = []
     for part in content.parts or ():
-        if (call := part.function_call) and call.name != _ADKS_CREDENTIAL_REQUEST:
+        if (call := part.function_call) and call.name != ADKS_CREDENTIAL_REQUEST:
             args = to_jsonable(call.args)
             if call.name in answers.ANSWER_CALLS and (shown := turn.shown(as_text(args))):
                 decisions.append(shown)
@@ -128,7 +128,7 @@ def _drop_other_texts(event: Event, said: str, decision: Decision | None) -> Non
 
 async def _screen_the_rest(turn: InvocationState, event: Event) -> None:
     actions = event.actions
-    lasting = {key: value for key, value in actions.state_delta.items() if not _is_exempt(key, value)}
+    lasting = lasting_state(event)
     if (scrubbed := await _scrubbed_by_key(turn, lasting, "the session's state")) is not lasting:
         exempt = {key: value for key, value in actions.state_delta.items() if key not in lasting}
         actions.state_delta.clear()
@@ -145,6 +145,11 @@ async def _screen_the_rest(turn: InvocationState, event: Event) -> None:
     for owner, names in ((event, _TYPED_FIELDS), (actions, _TYPED_ACTIONS)):
         for name in names:
             await _drop_unless_clean(turn, owner, name)
+
+
+def lasting_state(event: Event) -> dict[str, Any]:
+    """The event's changes to the state that must be masked."""
+    return {key: value for key, value in event.actions.state_delta.items() if not _is_exempt(key, value)}
 
 
 def _is_exempt(key: str, value: object) -> bool:

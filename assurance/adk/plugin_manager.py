@@ -5,6 +5,7 @@ So the order of plugins does not matter, observers still run, and what is checke
 
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from google.adk.agents import BaseAgent, LlmAgent
@@ -23,7 +24,8 @@ from assurance._util.json import to_jsonable
 from assurance.adk import answers, app_validation, delivery, events, model_calls, sources, tool_calls
 from assurance.adk.artifacts import GuardedArtifacts
 from assurance.adk.callbacks import short_circuits, wrap_callbacks
-from assurance.adk.turn import KEY, Decision, InvocationState, logger
+from assurance.adk.turn import KEY, Decision, InvocationState, logger, off_loop
+from assurance.adk.user_events import mask_user_events
 from assurance.errors import AssuranceError
 from assurance.model.routes import Tier, ruling
 
@@ -76,6 +78,9 @@ class GuardedPluginManager(PluginManager):
         config = invocation.run_config or RunConfig()
         telemetry = app_validation.silenced(config.telemetry)
         metadata = config.custom_metadata and {k: v for k, v in config.custom_metadata.items() if k != KEY}
+        # ADK copies it into every event, after the last hook.
+        if metadata and (masked := turn.masker.mask(plain := to_jsonable(metadata))) != plain:
+            metadata = masked
         self._defects = [
             app_validation.SECOND_PLUGIN if doubled else None,
             app_validation.LIVE if invocation.live_request_queue is not None or config.support_cfc else None,
@@ -87,6 +92,10 @@ class GuardedPluginManager(PluginManager):
         invocation.run_config = config.model_copy(
             update={"streaming_mode": StreamingMode.NONE, "telemetry": telemetry, "custom_metadata": metadata}
         )
+        if not self._nested:
+            mask_user_events(
+                invocation.session_service, invocation.session.app_name, turn.policy.sensitive_data
+            )
         if invocation.artifact_service and not self._nested:
             invocation.artifact_service = GuardedArtifacts(invocation.artifact_service, turn)
 
@@ -105,6 +114,9 @@ class GuardedPluginManager(PluginManager):
             if failure := await turn.load_history():
                 return answers.model_content(failure.notice)
             await self._log_message(invocation.user_content)
+            if history and history[-1].author == "user":
+                # The store got it masked. This puts that on record.
+                await turn.scrubbed(events.lasting_state(history[-1]), "the session's state")
         if found := [
             *filter(None, self._defects),
             *app_validation.defects(_root_of(invocation.agent), turn.policy),
@@ -118,7 +130,8 @@ class GuardedPluginManager(PluginManager):
 
     async def _log_message(self, message: types.Content | None) -> None:
         if typed := "".join(part.text or "" for part in (message and message.parts) or ()):
-            self.turn.conversation.add_message(await self.turn.masked(to_jsonable(typed)))
+            self.turn.conversation.add_message(typed := to_jsonable(typed))
+            await off_loop(partial(self.turn.masker.learn, typed))
         for name, text in sources.attachments(message):
             await self.turn.read_file(name, text)
 

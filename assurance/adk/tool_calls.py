@@ -26,6 +26,7 @@ from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.review import Delivery
 from assurance.model.evidence import ConversationPart, outcome_of_call, sources_in
 from assurance.model.fields import MAX_ANSWER_CHARS, strictest
+from assurance.model.item import Item
 from assurance.model.routes import Route, RoutingDecision, Tier, ruling
 from assurance.model.tool_outcome import Outcome
 from assurance.pipeline.recorder import DecideInTransaction
@@ -89,7 +90,7 @@ async def judge(
         "tool_call",
         name if rule else "unlisted_tool",
         content,
-        partial(_prepare, turn, call, tool, content),
+        partial(_prepare, turn, call, tool),
         sensitive=call.sensitive and call.leaves,
         steps=[step],
         # A run that pauses here gives no answer that would carry them to the next.
@@ -104,7 +105,7 @@ async def judge(
     return decision
 
 
-def _prepare(turn: InvocationState, call: Call, tool: object, content: str) -> DecideInTransaction:
+def _prepare(turn: InvocationState, call: Call, tool: object, item: Item) -> DecideInTransaction:
     """All that needs no lock is done here, before it is taken."""
     if call.rule and (call.rule.args is not None or call.rule.hosts is not None):
         effective = effective_args(tool, call.args)
@@ -117,7 +118,7 @@ def _prepare(turn: InvocationState, call: Call, tool: object, content: str) -> D
     if refused is None and call.sensitive and call.needs_confirmation:
         why = "a confirmation would have to show and store the sensitive data in the arguments"
         refused = ruling(Tier.R4, "FIN-AI-020", why)
-    return partial(_admit, turn, call, content) if refused is None else lambda _: refused
+    return partial(_admit, turn, call, item) if refused is None else lambda _: refused
 
 
 def _is_finite(value: object) -> bool:
@@ -128,11 +129,13 @@ def _is_finite(value: object) -> bool:
     return True
 
 
-def _admit(turn: InvocationState, call: Call, content: str, transaction: Transaction) -> RoutingDecision:
+def _admit(turn: InvocationState, call: Call, item: Item, transaction: Transaction) -> RoutingDecision:
     def unused(policy_id: str) -> dict[Any, ControlEvidence]:
-        return dict(
-            turn.memory.unused(transaction, call.name, content, policy_id, turn.assessor.policy_digest)
+        alike = turn.memory.unused(
+            transaction, call.name, item.content, policy_id, turn.assessor.policy_digest
         )
+        # Arguments that differ only in what is masked differ in the fingerprint that `meta` holds.
+        return {status: one for status, one in alike if transaction.item(one).meta == item.meta}
 
     if turn.policy.has_rule_of_two and call.rule and call.rule.brings:
         held = capabilities.held_by(turn, transaction)

@@ -44,6 +44,7 @@ from assurance.runtime.conversation_log import ConversationLog, by_tool
 from assurance.runtime.listed_actions import listed_in, tools_claimed
 from assurance.runtime.redaction import APART, Masker, pieces
 from assurance.runtime.session_history import Recalled, SessionHistory, tool_of
+from assurance.runtime.tool_arguments import fingerprint
 from assurance.verifier.backends import Backend
 
 T = TypeVar("T")
@@ -273,7 +274,7 @@ class InvocationState:
         subject: Subject,
         name: str,
         content: str,
-        rule: RoutingDecision | Callable[[], DecideInTransaction],
+        rule: RoutingDecision | Callable[[Item], DecideInTransaction],
         *,
         sensitive: bool = False,
         **fields: Any,
@@ -283,7 +284,9 @@ class InvocationState:
         found = {"sensitive_data": CheckResult(status=Status.FAIL)} if sensitive else {}
 
         def draft(item: Item) -> PendingDecision:
-            prepared = (lambda _: rule) if isinstance(rule, RoutingDecision) else rule()
+            if subject == "tool_call" and item.content != content:
+                item = item.model_copy(update={"meta": fingerprint(self.assessor.ledger, content)})
+            prepared = (lambda _: rule) if isinstance(rule, RoutingDecision) else rule(item)
             return self._draft(item, subject, CheckResults(found), prepared)
 
         return await self._decide(self._fields(name, content) | {"operation": name} | fields, draft)
@@ -324,7 +327,7 @@ class InvocationState:
                 item = Item(content=fields["content"][:MAX_ANSWER_CHARS], **kept)
                 draft = self._draft(item, "unreadable_row", CheckResults(), lambda _: _TOO_LARGE)
             else:
-                draft = prepare(item)
+                draft = prepare(self.assessor.check_runner.mask(item))
             examined = Examined(draft.item, draft.as_of, draft.examination)
             inquiry = verifier.inquiry(examined, backend) if draft.subject == "answer" else None
             return (draft, inquiry) if inquiry else commit(draft)

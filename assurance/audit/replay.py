@@ -102,6 +102,8 @@ def _replay(history: AssessmentHistory, texts: Mapping[str, str], bench: _Bench,
     policy, check_runner, plan = bench.policy, bench.check_runner, evidence.plan
     # The world is not asked again. Nor is a verifier or a planner, whose replies are observations too.
     item, observed = join_item(texts), Observed.from_texts(texts)
+    # The checks read the stored text as it is, even from a release that masked less.
+    item = item.with_masking(item.masking()._replace(done=True))
     planned = plan is not None and plan.planner is not None and plan.fallback is None
     examination = check_runner.examine(item, evidence.as_of, observed, advise=not planned)
     if plan and planned:

@@ -16,6 +16,7 @@ from assurance.audit.history import read_histories
 from assurance.checks import claim_support, numeric_claim_check
 from assurance.checks.base import CheckContext
 from assurance.checks.evidence import SourcePassage, passages
+from assurance.checks.masking import mask_text
 from assurance.checks.segmentation import Statement, statements
 from assurance.checks.source_admission import standing
 from assurance.checks.source_coverage import document_of, with_documents
@@ -156,6 +157,7 @@ def _recheck(
     for position, (source, source_id) in enumerate(zip(item.sources, item.source_ids(), strict=True)):
         name, found = (names_of(source) or (source_id,))[-1], library.find(source)
         text = "\n\n".join(dict.fromkeys(one.text for one in found))
+        text = text if text.split() == source.text.split() else mask_text(text)  # As the ledger has it.
         if not found:
             (gone if source.id or source.uri else unknown).append(name)
         elif not _comparable(source, found, text):

@@ -3,10 +3,12 @@
 A certain hit fails even when a source holds it: the tool may know the card, the reader may not. Any
 other hit is a warning unless a PUBLIC source or the instruction gives the same value, or it is the user's
 own. The policy's own patterns give the status that they state, whatever the sources hold.
+
+The certain hits are masked before any check runs (see `masking`), so this check reads them from that record.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
@@ -19,7 +21,7 @@ from assurance.checks.evidence import calls, source_leaves
 from assurance.model.results import PASSED, CheckResult, Finding, Status
 from assurance.model.settings import Section
 from assurance.text.json_leaves import key_words
-from assurance.text.sensitive import Hit, View, find_in_view, normal_form, normal_forms
+from assurance.text.sensitive import Hit, View, find_certain, find_in_view, normal_form, normal_forms
 
 MAX_FINDINGS = 100
 
@@ -125,11 +127,24 @@ def under_key(key: str, text: str) -> str:
 def scan_value(key: str, text: str, settings: Settings) -> list[Hit]:
     """The hits in a value that stands under a key, by offsets into the value."""
     shown = under_key(key, text)
+    return _in_value(scan(shown, settings), shown, text)
+
+
+def certain_hits(key: str, text: str, settings: Settings) -> list[Hit]:
+    """The certain hits of `scan_value`, found more quickly."""
+    hits = find_certain(shown := under_key(key, text))
+    if failing := tuple(pattern for pattern in settings.patterns if pattern.status == "FAIL"):
+        hits += tuple(_own_hits(View(shown), failing))
+    return _in_value(hits, shown, text) if hits else []
+
+
+def _in_value(hits: Iterable[Hit], shown: str, text: str) -> list[Hit]:
     skip = max(len(shown) - len(text) - 1, 0)
     return [
-        hit._replace(span=(max(hit.span[0] - skip, 0), hit.span[1] - skip))
-        for hit in scan(shown, settings)
-        if hit.span[1] > skip
+        hit._replace(span=(max(start - skip, 0), min(end - skip, len(text))))
+        for hit in hits
+        for start, end in (hit.span,)
+        if end > skip and start - skip < len(text)
     ]
 
 
@@ -176,6 +191,19 @@ def _finding(hit: Hit) -> Finding:
     return Finding(code=hit.kind.upper(), message=message, span=hit.span)
 
 
+def _masked_hits(case: CheckContext, settings: Settings) -> Iterator[tuple[Hit, Finding]]:
+    """What the answer held before it was masked. A replay may be under a policy with other patterns."""
+    own = {pattern.name: pattern.status == "FAIL" for pattern in settings.patterns}
+    for kind, place, span, repeated in case.item.masking().masks:
+        if place != ("content",) or span is None:
+            continue
+        if repeated:
+            message = f"The answer repeats a value that another text of the item gives as {_KINDS[kind]}."
+            yield Hit(kind, span), Finding(code=kind.upper(), message=message, span=span)
+        elif kind in _KINDS or kind in own:
+            yield (hit := Hit(kind, span, own.get(kind, True))), _finding(hit)
+
+
 def check(case: CheckContext, settings: Settings) -> CheckResult:
     content = case.item.content
     hits = [
@@ -185,8 +213,9 @@ def check(case: CheckContext, settings: Settings) -> CheckResult:
         or hit.kind not in _KINDS
         or normal_form(hit, content) not in case.cached(_public_values)
     ]
-    if not hits:
+    found = [*((hit, _finding(hit)) for hit in hits), *_masked_hits(case, settings)]
+    if not found:
         return PASSED
-    hits.sort(key=lambda hit: not hit.certain)
-    status = Status.FAIL if hits[0].certain else Status.WARN
-    return CheckResult(status=status, findings=tuple(map(_finding, hits[:MAX_FINDINGS])))
+    found.sort(key=lambda pair: (not pair[0].certain, pair[0].span))
+    status = Status.FAIL if found[0][0].certain else Status.WARN
+    return CheckResult(status=status, findings=tuple(finding for _, finding in found[:MAX_FINDINGS]))

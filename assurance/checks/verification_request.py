@@ -17,7 +17,7 @@ _FEW_TERMS = 3
 
 
 def request_for(case: CheckContext) -> VerificationRequest | None:
-    """The request, not yet masked. None if the answer only copies its sources or claims nothing.
+    """The request. None if the answer only copies its sources or claims nothing.
 
     Once there is a request, it also covers the questions and offers in which a claim could be tucked away.
     """

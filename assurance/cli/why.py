@@ -10,7 +10,7 @@ from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import command_line, print_json, safe
 from assurance.gcp.trace import in_words, trace_link
 from assurance.ledger import Ledger
-from assurance.model.results import Finding
+from assurance.model.results import MAX_FINDINGS, Finding
 from assurance.model.routes import RULES
 from assurance.review.packet import ORIGINS, Packet, describe_event, read_packet
 
@@ -55,6 +55,7 @@ def show(packet: Packet, ledger: str | None, *, full: bool = False) -> None:
             else item.content
         ],
         "Findings": [line for finding in evidence.findings for line in _finding(packet, finding)],
+        "Masked": [mask.describe() for mask in item.masking().masks[: None if full else MAX_FINDINGS]],
         "Verifier": _verifier(packet),
         **packet.grounds.sections(),
         "Arithmetic and other grounds": [

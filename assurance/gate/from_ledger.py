@@ -1,6 +1,8 @@
 """From decisions on a ledger to runs and cases that may be kept in a repository. This loads no ADK."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from assurance.checks.base import CheckContext
@@ -12,13 +14,14 @@ from assurance.gate.suite import OUTCOMES, Expectation
 from assurance.ledger import View
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.item import Item
+from assurance.model.masks import Mask
 from assurance.model.results import Status
 from assurance.model.routes import Route
 from assurance.policy.model import Policy
 from assurance.review.packet import read_packet
 from assurance.review.stored_policy import recorded_checks
 from assurance.runtime.redaction import Masker
-from assurance.text.sensitive import Hit
+from assurance.text.sensitive import Hit, redact
 
 
 class _Redactor(Masker):
@@ -29,7 +32,23 @@ class _Redactor(Masker):
 
 
 def redacted(value: Any, policy: Policy) -> Any:
-    return _Redactor(policy).mask(value)
+    redactor = _Redactor(policy)
+    redactor.learn(value)
+    return redactor.mask(value)
+
+
+def _shorten_masks(fields: dict[str, Any], masks: Sequence[Mask]) -> None:
+    """Write each mask as `redacted` would, so that a run's answer and its script agree."""
+    hits = defaultdict(list)
+    for mask in masks:
+        if mask.span:
+            hits[mask.place].append(Hit(mask.kind, mask.span))
+    for (*path, last), found in hits.items():
+        with suppress(LookupError):  # A run leaves out some fields.
+            owner: Any = fields
+            for step in path:
+                owner = owner[step]
+            owner[last] = redact(owner[last], found)
 
 
 def run_fields(view: View, evidence: ControlEvidence, policy: Policy) -> dict[str, Any]:
@@ -38,6 +57,7 @@ def run_fields(view: View, evidence: ControlEvidence, policy: Policy) -> dict[st
     fields = item.model_dump(
         mode="json", exclude={"requester", "calls", "verification"}, exclude_defaults=True
     )
+    _shorten_masks(fields, item.masking().masks)
     if evidence.evidence_origin == "observed":
         fields.setdefault("steps", [])
     if observed and observed.tools:

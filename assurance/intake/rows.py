@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
+from assurance.checks.masking import mask_item
 from assurance.errors import describe
 from assurance.intake.cells import parse_cell, parse_list
 from assurance.intake.coercion import RowCoercer
@@ -18,15 +19,9 @@ from assurance.intake.column_mapping import ColumnPlan, plan_for
 from assurance.intake.conversations import is_blank
 from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Fields, Record, Unreadable
-from assurance.model.evidence import ConversationPart, Source
 from assurance.model.fields import MAX_ANSWER_CHARS, normalize_field_name
-from assurance.model.item import Claim, Item, NumericClaim, SourceGaps, Step
+from assurance.model.item import FIELD_NAMES, Item
 
-_FIELDS = {
-    name
-    for model in (Item, Source, ConversationPart, SourceGaps, NumericClaim, Claim, Step)
-    for name in model.model_fields
-}
 _SHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!)")
 _SHEET_CELL_CHARS = 32_767
 _ID_DIGITS = 12
@@ -63,6 +58,7 @@ def stable_id(item: Item) -> str:
     It outlives an erasure. So it is short, and covers the sources too: only someone who already holds
     all of the row's text can tell that it was this row.
     """
+    item = mask_item(item)  # Else the id would confirm a guess at what the stored texts mask.
     texts = (item.question or "", item.content, " ".join(source.text for source in item.sources))
     spelt = unicodedata.normalize("NFC", "\n".join(" ".join(text.split()) for text in texts))
     return f"row-{sha256(spelt.encode()).hexdigest()[:_ID_DIGITS]}"
@@ -107,7 +103,7 @@ class RowReader:
             own_id = "id" in found
             item = Item.model_validate({"id": "-"} | RowCoercer(record, plan, self._habits).item(dict(found)))
         except (Unreadable, ValidationError) as error:
-            problem = describe(error, only=_FIELDS) if isinstance(error, ValidationError) else str(error)
+            problem = describe(error, only=FIELD_NAMES) if isinstance(error, ValidationError) else str(error)
             return unreadable(record, problem, found.get("id"))
         except (RecursionError, PydanticSerializationError):
             return unreadable(record, TOO_DEEP, found.get("id"))

@@ -9,12 +9,14 @@ from typing import NamedTuple, TypeVar
 
 from assurance.model.entries.base import canonical
 from assurance.model.item import Item
+from assurance.model.masks import Mask, Masking
 
 T = TypeVar("T")
 
 KEYS_PER_QUERY = 500
 _SALT_BYTES = 16
 CONVERSATION_ROLE = "conversation."
+_MASKS_ROLE = "masks"
 _KEPT_APART = {
     **dict.fromkeys(("content", "question", "requester"), True),
     **{name: {"__all__": {"text"}} for name in ("sources", "conversation_evidence")},
@@ -66,6 +68,8 @@ def split_item(item: Item) -> dict[str, str]:
     """An item as texts by role. Those that recur, such as sources, stand apart so as to be stored once."""
     rest = item.model_dump(mode="json", exclude=_KEPT_APART, exclude_defaults=True)  # type: ignore[arg-type]
     apart = {"content": item.content, "question": item.question, "requester": item.requester}
+    if masks := item.masking().masks:
+        apart[_MASKS_ROLE] = json.dumps([mask._asdict() for mask in masks], separators=(",", ":"))
     return {
         "item": json.dumps(rest, sort_keys=True, separators=(",", ":")),
         **{role: text for role, text in apart.items() if text is not None},
@@ -86,7 +90,8 @@ def join_item(texts: Mapping[str, str]) -> Item:
         source["text"] = texts[f"source.{position}"]
     for position, part in enumerate(fields.get("conversation_evidence", ())):
         part["text"] = texts.get(f"{CONVERSATION_ROLE}{position}", "")
-    return Item.model_validate(fields)
+    item, masks = Item.model_validate(fields), json.loads(texts.get(_MASKS_ROLE, "[]"))
+    return item.with_masking(Masking(tuple(map(Mask.from_json, masks)))) if masks else item
 
 
 def item_digest(names: Mapping[str, str]) -> str:

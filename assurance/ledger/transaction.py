@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from assurance._util.clock import steps_back, timestamp
+from assurance.checks.masking import mask_text
 from assurance.errors import LedgerError
 from assurance.ledger.indexes import SOURCE_ROLE, catalog_row, search_row
 from assurance.ledger.merkle import Frontier
@@ -98,6 +99,8 @@ class Transaction(View):
     def append(self, entry: E, **own_texts: str) -> E:
         """Add the entry, with any texts of its own by role, and return it with its index and time."""
         index, rows = self.frontier.size, self._rows
+        if "reason" in own_texts:
+            own_texts["reason"] = mask_text(own_texts["reason"])
         names = entry.texts | self.name_texts([own_texts])[0] if own_texts else entry.texts
         entry = entry.model_copy(update={"index": index, "time": self.time, "texts": names})
         fields = entry.as_json()

@@ -1,13 +1,14 @@
 """The item: one answer, with the evidence that its producer offers for it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 from pydantic import (
     ConfigDict,
     Field,
     FiniteFloat,
     JsonValue,
+    PrivateAttr,
     model_validator,
 )
 
@@ -22,6 +23,7 @@ from assurance.model.fields import (
     ItemId,
     OptionalDay,
 )
+from assurance.model.masks import Masking
 
 
 class NumericClaim(InputModel):
@@ -93,6 +95,8 @@ class Item(InputModel):
     provenance: JsonValue = None
     actions: tuple[dict[str, JsonValue], ...] | None = None
 
+    _masking: Masking | None = PrivateAttr(None)
+
     @model_validator(mode="before")
     @classmethod
     def _read_results(cls, data: Any) -> Any:
@@ -101,6 +105,16 @@ class Item(InputModel):
             is_raw = any(isinstance(part, dict) and "result" in part for part in parts)
             return with_results_as_sources(data) if is_raw or "question" not in data else data
         return data
+
+    def masking(self) -> Masking:
+        """What was masked in it, and where."""
+        return self._masking or Masking()
+
+    def with_masking(self, masking: Masking) -> Self:
+        """A copy that carries this record of its masks."""
+        copy = self.model_copy()
+        copy._masking = masking
+        return copy
 
     def evidence_text(self, position: int) -> str | None:
         """The text at a position among the sources and then `conversation_evidence`, if there is one."""
@@ -126,3 +140,10 @@ class Item(InputModel):
         if not stated.issubset(DATA_CLASSES):
             return None
         return next(name for name in reversed(DATA_CLASSES) if name in stated)
+
+
+FIELD_NAMES = {
+    name
+    for model in (Item, Source, ConversationPart, SourceGaps, NumericClaim, Claim, Step)
+    for name in model.model_fields
+}

@@ -53,7 +53,7 @@ class Verification(_Lazy):
     verifier: str
     """Its name, with the model and the model's version where there is one. It quotes nothing."""
     claims: tuple[str, ...] = ()
-    """As they stand in the answer, not masked."""
+    """As they stand in the masked answer."""
     judgements: tuple[Judgement, ...] = ()
     """One for each claim, or none if the verifier failed."""
     failure: str | None = None

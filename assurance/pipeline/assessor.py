@@ -81,7 +81,7 @@ class Assessor:
         """Decide on one answer. Send it only if the decision says `released`."""
         if not isinstance(item, Item):
             raise InputError("`assess` takes an Item; build one with `Item.model_validate(row)`")
-        as_of = self.today()
+        item, as_of = self.check_runner.mask(item), self.today()
         observed = self.check_runner.observe(item)
         examination = self.check_runner.examine(item, as_of, observed, advise=self.planner is None)
         drafts = [PendingDecision(item, as_of, context, examination, origin)]
@@ -119,6 +119,7 @@ class Assessor:
 
     def commit(self, drafts: Sequence[PendingDecision]) -> list[Outcome]:
         """Plan, rule on and record examined drafts, all in one commit."""
+        self._recorder.mask(drafts)
         if self.planner:
             self._advise(self.planner, [draft for draft in drafts if draft.rule is None])
         spans = []

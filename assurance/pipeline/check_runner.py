@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from assurance.checks import BUILT_IN, action_claims, custom, module_of, source_ttl
 from assurance.checks.base import CheckContext
+from assurance.checks.masking import mask_item
 from assurance.checks.observed import Calls, Observed
 from assurance.errors import PolicyError
 from assurance.model.entries.assessment import Plan
@@ -109,6 +110,10 @@ class CheckRunner:
         }
         return Prober(self.claims, self.policy.folder or Path(), checkers)
 
+    def mask(self, item: Item) -> Item:
+        """The item as the checks read it and the ledger keeps it."""
+        return mask_item(item, self.policy.sensitive_data, self.policy.sources)
+
     def has_claims(self, item: Item) -> bool:
         """Whether `observe` would look at the world, and so may be slow."""
         claimed = bool(item.actions or self.claims.task_of(item))
@@ -117,7 +122,9 @@ class CheckRunner:
     def observe(self, item: Item, tools: dict[str, Calls] | None = None) -> Observed | None:
         """The one effect here. `tools` is what a plugin saw of the run's calls."""
         if self.has_claims(item):
-            return Observed(actions=self.observer.observe(item), tools=tools)
+            return Observed(
+                actions=self.observer.observe(self.mask(item), self.policy.sensitive_data), tools=tools
+            )
         return Observed(tools=tools) if tools else None
 
     def examine(
@@ -166,6 +173,7 @@ class CheckRunner:
 
     def context(self, item: Item, as_of: date, observed: Observed | None) -> CheckContext:
         data_class, registry = item.data_class or self.policy.data_class, self.policy.sources
+        item = self.mask(item)
         if registry:
             sources = tuple(registry.classified(source, data_class) for source in item.sources)
             item = item.model_copy(update={"sources": sources})

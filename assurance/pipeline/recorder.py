@@ -64,8 +64,14 @@ class Recorder:
         self.policy_is_committed = False
         """Its owner sets this after a commit, since an entry seen before one may yet be rolled back."""
 
+    def mask(self, drafts: Sequence[PendingDecision]) -> None:
+        """Nothing is looked up or stored unmasked. Call it earlier to keep the scan out of the lock."""
+        for draft in drafts:
+            draft.item = self._check_runner.mask(draft.item)
+
     def recorded(self, view: View, drafts: Sequence[PendingDecision]) -> list[ControlEvidence | None]:
         """For each draft, the decision that stands for it without running a check, if there is one."""
+        self.mask(drafts)
         versions, stopped = _versions(view, drafts), view.stopped()
         known = {n: draft.texts() for n, draft in enumerate(drafts) if draft.item.id in versions}
         names = dict(zip(known, view.name_texts(list(known.values())), strict=True))
@@ -82,6 +88,7 @@ class Recorder:
             transaction.append(
                 PolicyEntry(policy_digest=self.digest, name=policy.name, policy=policy.as_json())
             )
+        self.mask(drafts)
         versions, stopped = _versions(transaction, drafts), transaction.stopped()
         named = transaction.name_texts([draft.texts() for draft in drafts])
         outcomes = []

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from assurance.checks.action_claims import claims_of, kinds
 from assurance.checks.action_claims.settings import MAX_CLAIMS, Settings, Written
+from assurance.checks.masking import BUILT_IN_KINDS, mask_values
 from assurance.checks.observed import Observation, key_of
+from assurance.checks.sensitive_data import Settings as SensitiveSettings
 from assurance.model.item import Item
 from assurance.probes import files, git, network, programs
 from assurance.probes.bounds import TIMED_OUT, Deadline, Facts, ProbeError
@@ -34,6 +36,7 @@ _REMOTE: dict[type, Callable[..., Facts]] = {
     kinds.Port: network.port,
     kinds.PullRequest: programs.pull_request,
 }
+_ALIKE = "two claims differ only in sensitive data, which is masked"
 
 
 class Prober:
@@ -42,7 +45,19 @@ class Prober:
         self._settings, self._checkers = settings, checkers
         self._folders = Folders([base / Path(folder).expanduser() for folder in settings.folders])
 
-    def observe(self, item: Item) -> dict[str, Observation]:
+    def observe(self, item: Item, sensitive: SensitiveSettings = BUILT_IN_KINDS) -> dict[str, Observation]:
+        """By the key of each claim of a masked item. The world is asked about the claims as given."""
+        given = item.model_copy(update={"actions": item.masking().actions or item.actions})
+        seen, found = self._observe(given), dict[str, Observation]()
+        pairs = zip(claims_of(item, self._settings), claims_of(given, self._settings), strict=True)
+        for (_, _, masked), (_, _, claim) in pairs:
+            if one := seen.get(key_of(claim)):
+                one = one.model_copy(update={"facts": mask_values(one.facts, sensitive, beside=claim)})
+                if found.setdefault(key_of(masked), one) != one:
+                    found[key_of(masked)] = Observation(obstacle=_ALIKE)
+        return found
+
+    def _observe(self, item: Item) -> dict[str, Observation]:
         settings, total = self._settings, Deadline(self._settings.total_seconds)
         written = {key_of(one): one for _, number, one in claims_of(item, settings) if number <= MAX_CLAIMS}
         read = [(key, settings.read(one)) for key, one in written.items()]

@@ -13,6 +13,7 @@ from assurance.ledger import Transaction
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.review import Edit
 from assurance.model.item import Item
+from assurance.model.masks import Masking
 from assurance.model.routes import Tier, ruling
 from assurance.pipeline.check_runner import CheckRunner
 from assurance.pipeline.recorder import PendingDecision, Recorder
@@ -45,12 +46,12 @@ def edit_answer(desk: ReviewService, identifier: str, content: str, reviewer: Re
         return desk.act(identifier, "edit", reviewer, reason, lambda _, now: refusal(now, objection or _SEEN))
 
     check_runner = _check_runner(seen, seen.item, desk)
-    draft = _examined(seen, _reworded(seen.item, content), observed, check_runner, desk)
+    draft = _examined(seen, check_runner.mask(_reworded(seen.item, content)), observed, check_runner, desk)
     span, made = desk.telemetry.begin(None), dict[str, ControlEvidence]()
     draft.trace_id = trace_id(span)
 
     def record(transaction: Transaction, state: AssessmentState) -> Reply:
-        (names,) = transaction.name_texts([{"content": content}])
+        (names,) = transaction.name_texts([{"content": draft.item.content}])
         if blocked := state.later_block_of(names["content"]):
             return refusal(state, superseded_by(blocked))
         new, reused = Recorder(check_runner).record(transaction, [draft])[0]
@@ -104,8 +105,9 @@ def _check_runner(state: AssessmentState, item: Item, desk: ReviewService) -> Ch
 
 
 def _reworded(item: Item, content: str) -> Item:
+    masks = tuple(mask for mask in item.masking().masks if mask.place != ("content",))
     try:
-        return Item.model_validate(dict(item) | {"content": content})
+        return Item.model_validate(dict(item) | {"content": content}).with_masking(Masking(masks))
     except ValidationError as error:
         raise InputError(f"the edited text cannot be used: {describe(error)}") from None
 

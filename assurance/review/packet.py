@@ -131,6 +131,7 @@ class Packet:
                 | {"arithmetic": self.arithmetic(note), "quotes": list(map(self.quote, note.passages))}
                 for note in self.notes
             ],
+            "masks": [mask._asdict() for mask in self.item.masking().masks],
             "verification": self.verification and self.verification.model_dump(mode="json"),
             "policy": {"name": self.policy.name, "digest": self.policy.policy_digest, **self.policy.policy},
             "evidence_origin": evidence.evidence_origin,

@@ -10,7 +10,7 @@ from assurance.model.tool_outcome import Outcome
 
 
 class ConversationLog:
-    """All that it is given must be masked already, since it goes on the ledger."""
+    """Its parts become evidence in each item, with which they are masked and stored."""
 
     def __init__(self, earlier: Sequence[ConversationPart] = ()) -> None:
         self._earlier = [part for part in earlier if part.kind != "instruction"]

@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from assurance._util.json import as_text, strings, try_parse_json
+from assurance._util.json import as_text, spelt, strings, try_parse_json
 from assurance.checks import sensitive_data
 from assurance.policy.model import Policy
 from assurance.text.sensitive import Hit, redact
+from assurance.text.sensitive.repeats import KnownValues
 
 APART = "\n,x,\n"
 """Keeps the end of one value and the start of the next from reading as one number."""
@@ -24,14 +25,8 @@ def pieces(value: Any, key: str = "") -> Iterator[str]:
     elif isinstance(value, list):
         for inner in value:
             yield from pieces(inner, key)
-    elif (text := _spelt(value)) is not None:
+    elif (text := spelt(value)) is not None:
         yield sensitive_data.under_key(key, text)
-
-
-def _spelt(value: object) -> str | None:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else None
 
 
 class Masker:
@@ -40,13 +35,19 @@ class Masker:
     def __init__(self, policy: Policy) -> None:
         self._settings = policy.sensitive_data
         self._withheld: dict[str, tuple[str, bool]] = {}
+        self._known = KnownValues()
+
+    def learn(self, value: Any) -> None:
+        """From now on, what is sensitive in this value is a hit wherever it is repeated."""
+        for piece in pieces(value):
+            self._known.learn(piece, sensitive_data.certain_hits("", piece, self._settings))
 
     def suspects(self, text: str) -> list[Hit]:
         """With the hits that are not certain, such as contact details."""
         return sensitive_data.scan(text, self._settings) if text else []
 
     def hits(self, text: str) -> list[Hit]:
-        return list(filter(self.hides, self.suspects(text)))
+        return [*filter(self.hides, self.suspects(text)), *self._known.find(text)]
 
     def hides(self, hit: Hit) -> bool:
         return hit.certain
@@ -57,9 +58,10 @@ class Masker:
             return {self.mask(name): self.mask(inner, name) for name, inner in value.items()}
         if isinstance(value, list):
             return [self.mask(inner, key) for inner in value]
-        if (text := _spelt(value)) is None:
+        if (text := spelt(value)) is None:
             return value
         hits = list(filter(self.hides, sensitive_data.scan_value(key, text, self._settings)))
+        hits += self._known.find(text)
         return redact(text, hits) if hits else value
 
     def withhold(self, text: str, notice: str, *, excerpts: bool = True) -> None:

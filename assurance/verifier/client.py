@@ -6,12 +6,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from assurance.checks import sensitive_data
 from assurance.llm.background import in_thread, submit
 from assurance.llm.retries import Budget, RequestFailed, Retrier, failure_of
-from assurance.model.verification import EvidenceText, Judgement, Verification, VerificationRequest
+from assurance.model.verification import Judgement, Verification, VerificationRequest
 from assurance.policy.model import Policy
-from assurance.text.sensitive import Hit, redact
 from assurance.verifier.backends import Backend, Usage
 
 _PAUSE_AFTER, _PAUSE_SECONDS = 50, 10
@@ -43,7 +41,7 @@ class VerifierClient:
 
     def __init__(self, policy: Policy, stopped: Callable[[], bool]) -> None:
         """`stopped` reads the stop switch."""
-        self._policy, self._settings, self._stopped = policy, policy.verifier, stopped
+        self._settings, self._stopped = policy.verifier, stopped
         # A local model takes one claim at a time, and time spent waiting for it would be lost.
         self.concurrency = 1 if self._settings.use == "nli" else self._settings.concurrency
         self._slots = asyncio.Semaphore(self.concurrency)
@@ -51,7 +49,7 @@ class VerifierClient:
         self._retrier = Retrier(budget, self._settings.attempts, _PAUSE_AFTER, _PAUSE_SECONDS)
 
     def send(self, backend: Backend, request: VerificationRequest, *, patient: bool) -> Future[Exchange]:
-        """Mask the request and start it. The future raises nothing.
+        """Start the request, which is made from a masked item. The future raises nothing.
 
         The timeout of a `patient` caller, such as a batch, leaves out the wait for its turn.
         """
@@ -84,11 +82,10 @@ class VerifierClient:
         if sum(map(len, texts)) > most:
             raise RequestFailed("too_large")
         await self._require_no_stop()
-        masked = await in_thread(lambda: _masked(request, self._policy.sensitive_data))
 
         async def attempt() -> list[Judgement]:
             await self._require_no_stop()  # One may have begun while this request waited.
-            return await backend.judge(masked, usage)
+            return await backend.judge(request, usage)
 
         start = time.monotonic()
         async with asyncio.timeout(None if patient else seconds / 2):
@@ -108,26 +105,3 @@ class VerifierClient:
         """A failure, so that the answer stays held even if the stop ends before its commit."""
         if await in_thread(self._stopped):
             raise RequestFailed("stopped")
-
-
-def _masked(request: VerificationRequest, settings: sensitive_data.Settings) -> VerificationRequest:
-    """Without what the plugin keeps from any external model: card numbers, national ids and secrets."""
-
-    def hits(text: str) -> list[Hit]:
-        return [hit for hit in sensitive_data.scan(text, settings) if hit.certain]
-
-    # What makes a value a secret may stand in the sentence before its claim.
-    in_answer = {request.answer[slice(*hit.span)]: f"[{hit.kind.upper()}]" for hit in hits(request.answer)}
-
-    def mask(text: str) -> str:
-        text = redact(text, hits(text))
-        for value, kind in in_answer.items():
-            text = text.replace(value, kind)
-        return text
-
-    return VerificationRequest(
-        question=mask(request.question),
-        answer=mask(request.answer),
-        claims=tuple(map(mask, request.claims)),
-        evidence=tuple(EvidenceText(kind=one.kind, text=mask(one.text)) for one in request.evidence),
-    )

@@ -211,11 +211,10 @@ class RunRecorder:
             app_name=runner.app_name, user_id=_USER, session_id=session.id
         )
         own = {"question": case.question, "steps": steps, "script": notes.script}
+        own |= {"earlier_turns": earlier[:-1]} if earlier[:-1] else {}
         fields: dict[str, Any] = (
             {"content": "", "data_class": policy.data_class} | answer | redacted(own, policy)
         )
-        if earlier[:-1]:
-            fields["earlier_turns"] = redacted(earlier[:-1], policy)
         if any(step.get("denied") and step["result"]["policy_id"] == REVIEW for step in steps):
             fields["review"] = {"required": True}
         if not any(made["live"] for made in notes.calls):

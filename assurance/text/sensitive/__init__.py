@@ -4,18 +4,28 @@ Every detector reads the text as its reader would (see `View`), and every span i
 One pass of RE2 picks the detectors worth running, so ordinary prose costs a few microseconds.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 from typing import Any
 
 import re2
 
+from assurance._util.cache import bounded_cache
 from assurance.text.sensitive import accounts, contacts, credentials, labelled_secrets, national_ids
 from assurance.text.sensitive.hit import Hit
 from assurance.text.sensitive.labels import LabelledText
 from assurance.text.sensitive.view import MARKUP_CUE, Unmarked, View
 
-__all__ = ["Hit", "View", "find_in_view", "find_sensitive", "normal_form", "normal_forms", "redact"]
+__all__ = [
+    "Hit",
+    "View",
+    "find_certain",
+    "find_in_view",
+    "find_sensitive",
+    "normal_form",
+    "normal_forms",
+    "redact",
+]
 
 
 def _behind_markup(source: LabelledText) -> Iterator[Hit]:
@@ -48,6 +58,9 @@ _PRECEDENCE = ("secret", "iban", "card", "national_id", "email", "phone")
 """Which reading stands where one hit lies inside another: the digits of an IBAN are no card."""
 
 
+_NEVER_CERTAIN = (contacts.emails, contacts.phones)
+
+
 @cache
 def _cues() -> Any:
     cues = re2.Set.SearchSet()
@@ -57,10 +70,11 @@ def _cues() -> Any:
     return cues
 
 
-def _detect(text: str) -> list[Hit]:
-    cued = _cues().Match(text.encode(errors="replace")) or ()
-    source = LabelledText(text)
-    return [hit for index in cued for hit in _DETECTORS[index][1](source)]
+def _detect(text: str, without: Collection[object] = ()) -> list[Hit]:
+    if not (cued := _cues().Match(text.encode(errors="replace"))):
+        return []
+    source, detectors = LabelledText(text), (_DETECTORS[index][1] for index in cued)
+    return [hit for detector in detectors if detector not in without for hit in detector(source)]
 
 
 def find_sensitive(text: str) -> list[Hit]:
@@ -68,8 +82,14 @@ def find_sensitive(text: str) -> list[Hit]:
     return find_in_view(View(text))
 
 
-def find_in_view(view: View) -> list[Hit]:
-    found = _detect(view.text)
+@bounded_cache(4_000_000)
+def find_certain(text: str) -> tuple[Hit, ...]:
+    """The certain hits alone. Sources and field names recur, so each is scanned once."""
+    return tuple(hit for hit in find_in_view(View(text), _NEVER_CERTAIN) if hit.certain)
+
+
+def find_in_view(view: View, without: Collection[object] = ()) -> list[Hit]:
+    found = _detect(view.text, without)
     found.sort(key=lambda hit: (hit.span[0], -hit.span[1], not hit.certain, _PRECEDENCE.index(hit.kind)))
     hits: list[Hit] = []
     for hit in found:

@@ -1,0 +1,141 @@
+"""Mask an item before it is checked, sent to a verifier or stored.
+
+The checks read the very text that the ledger keeps, so a replay agrees with them. A mask is as long as what
+it hides, so a finding's span fits both the caller's text and the stored one.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from assurance._util.json import spelt
+from assurance.checks.sensitive_data import Settings, certain_hits
+from assurance.checks.source_registry import NO_REGISTRY, Registry
+from assurance.model.item import FIELD_NAMES, Item
+from assurance.model.masks import Mask, Masking, Place
+from assurance.text.sensitive import Hit
+from assurance.text.sensitive.masks import overwrite
+from assurance.text.sensitive.repeats import KnownValues
+
+BUILT_IN_KINDS = Settings()
+
+_KEPT = {
+    # Decisions, deliveries and erasures are found by these.
+    ("id",),
+    ("requester",),
+    # The router reads these, and a mask must lift no rule.
+    ("data_class",),
+    ("operation",),
+    ("audience",),
+    ("destination",),
+    ("region",),
+    ("sources", "data_class"),
+    # These cannot hold text.
+    ("sources", "fetched_at"),
+    ("sources", "call"),
+    ("reference_date",),
+    ("numeric_claims", "value"),
+    ("numeric_claims", "source_value"),
+    ("conversation_evidence", "kind"),
+    ("conversation_evidence", "outcome"),
+    ("conversation_evidence", "number"),
+}
+_PROSE = {("content",), ("question",), ("sources", "text"), ("conversation_evidence", "text")}
+_NAMES = {
+    *(("sources", name) for name in ("id", "uri", "title")),
+    *((name,) for name in ("claimed_sources", "citations", "source_fetched_at", "expected_sources")),
+    ("claims", "sources"),
+    ("steps", "tool"),
+    ("conversation_evidence", "tool"),
+}
+"""The policy's rules find sources and tools by these, so its own patterns do not apply to them."""
+
+_Field = tuple[str, ...]
+"""A place without its positions."""
+_Rewrite = Callable[[str, Place, _Field, bool], str]
+
+
+def _walk(value: Any, rewrite: _Rewrite, place: Place = (), field: _Field = ()) -> Any:
+    """A copy with each text, whole number and key rewritten. The last argument of `rewrite` marks a key."""
+    if isinstance(value, dict):
+        copy = {}
+        for key, inner in value.items():
+            # The item's own field names are no text of the user.
+            name = key if key in FIELD_NAMES else rewrite(key, place, field, True)
+            while name != key and (name in copy or name in value):
+                name += "*"
+            is_kept = (*field, key) in _KEPT or field == ("source_fetched_at",)
+            copy[name] = inner if is_kept else _walk(inner, rewrite, (*place, name), (*field, key))
+        return copy
+    if isinstance(value, list):
+        return [_walk(inner, rewrite, (*place, at), field) for at, inner in enumerate(value)]
+    if (text := spelt(value)) is None:
+        return value
+    return value if (rewritten := rewrite(text, place, field, False)) == text else rewritten
+
+
+class _Masker:
+    def __init__(self, settings: Settings, registry: Registry) -> None:
+        self._settings, self._registry, self._known = settings, registry, KnownValues()
+        self._found: dict[tuple[str, _Field, bool], list[Hit]] = {}
+        self.masks: list[Mask] = []
+
+    def finds(self, value: Any) -> bool:
+        """Scan a plain value. Returns whether this or an earlier one held anything to mask."""
+        _walk(value, self._scan)
+        return bool(self._found)
+
+    def masked(self, value: Any) -> Any:
+        return _walk(value, self._mask)
+
+    def _scan(self, text: str, _: Place, field: _Field, is_key: bool) -> str:
+        settings = BUILT_IN_KINDS if field in _NAMES else self._settings
+        if hits := certain_hits("" if is_key or field in _PROSE else field[-1], text, settings):
+            self._found[text, field, is_key] = hits
+            self._known.learn(text, hits)
+        return text
+
+    def _mask(self, text: str, place: Place, field: _Field, is_key: bool) -> str:
+        repeats = () if is_key and text.isidentifier() else self._known.find(text)
+        masked, hits = overwrite(text, [*self._found.get((text, field, is_key), ()), *repeats])
+        if not hits:
+            return text
+        # Such a name is in the policy, which the ledger keeps in full anyway.
+        if field in _NAMES and self._registry.listings((text,)) != self._registry.listings((masked,)):
+            return text
+        for kind, span, certain in hits:
+            mask = Mask(kind, place, span, repeated=not certain)
+            self.masks.append(mask._replace(place=(*place, masked), span=None) if is_key else mask)
+        return masked
+
+
+def mask_item(item: Item, settings: Settings = BUILT_IN_KINDS, registry: Registry = NO_REGISTRY) -> Item:
+    """The item without card numbers, national ids, secrets and matches of the policy's FAIL patterns.
+
+    Its `masking()` says what was masked and where. An item that this has returned is not scanned again.
+    """
+    if (earlier := item.masking()).done:
+        return item
+    masker, fields = _Masker(settings, registry), item.model_dump(mode="json", exclude_defaults=True)
+    if not masker.finds(fields):
+        return item.with_masking(Masking(earlier.masks, done=True))
+    masked = Item.model_validate({"question": None} | masker.masked(fields))
+    return masked.with_masking(Masking((*earlier.masks, *masker.masks), done=True, actions=item.actions))
+
+
+def mask_values(values: dict[str, Any], settings: Settings, beside: Any = None) -> dict[str, Any]:
+    """Plain values, masked as an item's `meta` is: the very same object if they hold nothing to mask.
+
+    What is sensitive in the plain value `beside` is also masked where they repeat it.
+    """
+    masker = _Masker(settings, NO_REGISTRY)
+    # The caller finds its values by their keys, so those at the top are neither masked nor read as labels.
+    if not masker.finds({"meta": [beside, *values.values()]}):
+        return values
+    masked = dict(zip(values, masker.masked({"meta": list(values.values())})["meta"], strict=True))
+    return masked if masker.masks else values
+
+
+def mask_text(text: str, settings: Settings = BUILT_IN_KINDS) -> str:
+    """One text on its own, masked as an item's question is."""
+    masked: str = mask_values({"": text}, settings)[""]
+    return masked
