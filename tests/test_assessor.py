@@ -13,7 +13,7 @@ from assurance.errors import LedgerError
 from assurance.ledger import Ledger
 from assurance.ledger.verify import verify
 from assurance.testing import assert_decided_by
-from tests.support.items import CARD, FACT, TODAY, WRONG, item, write_policy
+from tests.support.items import CARD, FACT, MASKED_CARD, TODAY, WRONG, item, write_policy
 
 
 def dated(days):
@@ -43,7 +43,8 @@ def test_a_decision_is_on_record_as_it_was_returned(assessor, fields, tier, comp
     assert_decided_by(decision, component, policy_id)
     with Ledger() as ledger, ledger.read() as view:
         assert view.assessment("A-1") == decision
-        assert view.item(decision) == subject
+        stored = subject.model_dump() | {"content": subject.content.replace(CARD, MASKED_CARD)}
+        assert view.item(decision).model_dump() == stored
 
 
 def declared(cited=5, days=0, value=100, content="The rate is unchanged."):

@@ -14,6 +14,7 @@ from tests.support.gemini import judging
 from tests.support.google import GoogleApi, no_credentials  # noqa: F401
 from tests.support.items import CARD, TODAY, WRONG, row, write_queue
 from tests.support.ledgers import location, sql  # noqa: F401
+from tests.support.sensitive import leaks_in_tables, sensitive_row
 from tests.support.verifiers import RULE, paraphrase_row, verified_policy
 
 beam = pytest.importorskip("apache_beam")
@@ -31,7 +32,7 @@ def queue():
     """Several chunks of rows, an item in three versions, a row given twice, and one that is unreadable."""
     answers = [json.loads(line) for line in ANSWERS.read_text().splitlines()]
     many = [one | {"id": f"{one['id']}-{copy}"} for copy in range(8) for one in answers]
-    versions = [row("V", CARD), row("V"), row("twice"), row("twice"), "{broken", row("V", WRONG)]
+    versions = [sensitive_row("V", CARD), row("V"), row("twice"), row("twice"), "{broken", row("V", WRONG)]
     return write_queue(*versions[:3], *many, *versions[3:])
 
 
@@ -55,7 +56,7 @@ def test_two_workers_decide_as_the_batch_does():
         [one[key] for key in SAME] for one in expected
     ]
     assert on_record() == len(expected) - 1
-    assert assure_json("why", "V")[0]["content"] == WRONG
+    assert assure_json("why", "V")[0]["content"] == WRONG and leaks_in_tables() == []
     assure("ledger", "verify")
 
 

@@ -89,7 +89,7 @@ async def _screen_output(turn: InvocationState, event: Event) -> Decision | None
     rule = turn.policy.tools.get(node)
     if rule and not rule.restricts_calls and event.content is None and not _ran(turn, node):
         data_class = rule.data_class or turn.policy.data_class or turn.data_class
-        masked = await turn.masked(value)
+        masked = await turn.masked(value, repeats=False)
         call = turn.conversation.add_call(event.id, node, None, outcome_of_call(node, None, masked))
         turn.read(sources_in(masked, call, data_class=data_class, fetched_at=turn.assessor.today()))
     is_last = any("/" not in path for path in event.node_info.output_for or [""])

@@ -245,7 +245,7 @@ async def after_call(
             return result, ran
     rule, original = rule_for(turn.policy, tool), to_jsonable(result)
     paused = _is_paused(context)
-    masked = await turn.masked(original)
+    masked = await turn.masked(original, repeats=False)
     data_class = (rule and rule.data_class) or turn.policy.data_class or turn.data_class
     call = turn.conversation.call(context) or await log_call(turn, tool, args, context, "not_run")
     # An agent's reply is no source: what it read is among this turn's sources already.

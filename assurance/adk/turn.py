@@ -366,11 +366,15 @@ class InvocationState:
         self._clean.update(unseen)
         return False
 
-    async def masked(self, value: Any) -> Any:
-        """A plain value without sensitive data: the very same object if it held none."""
+    async def masked(self, value: Any, *, repeats: bool = True) -> Any:
+        """A plain value without sensitive data: the very same object if it held none.
+
+        What becomes a source keeps its `repeats` of the user's secrets until its item is masked. Else a user
+        could hide a source's name from the policy by calling it a password.
+        """
         if not await self.is_sensitive(value):
             return value
-        masked = await off_loop(partial(self.masker.mask, value))
+        masked = await off_loop(partial(self.masker.mask, value, repeats=repeats))
         return value if masked == value else masked
 
     async def scrubbed(self, value: T, place: str) -> T:

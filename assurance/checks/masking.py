@@ -22,13 +22,15 @@ _KEPT = {
     # Decisions, deliveries and erasures are found by these.
     ("id",),
     ("requester",),
-    # The router reads these, and a mask must lift no rule.
+    # The router and the contracts read these, and a mask must lift no rule.
     ("data_class",),
     ("operation",),
     ("audience",),
     ("destination",),
     ("region",),
     ("sources", "data_class"),
+    ("steps", "tool"),
+    ("conversation_evidence", "tool"),
     # These cannot hold text.
     ("sources", "fetched_at"),
     ("sources", "call"),
@@ -44,10 +46,8 @@ _NAMES = {
     *(("sources", name) for name in ("id", "uri", "title")),
     *((name,) for name in ("claimed_sources", "citations", "source_fetched_at", "expected_sources")),
     ("claims", "sources"),
-    ("steps", "tool"),
-    ("conversation_evidence", "tool"),
 }
-"""The policy's rules find sources and tools by these, so its own patterns do not apply to them."""
+"""The policy's rules find sources by these, so its own patterns do not apply to them."""
 
 _Field = tuple[str, ...]
 """A place without its positions."""

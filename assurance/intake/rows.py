@@ -21,6 +21,7 @@ from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Fields, Record, Unreadable
 from assurance.model.fields import MAX_ANSWER_CHARS, normalize_field_name
 from assurance.model.item import FIELD_NAMES, Item
+from assurance.model.masks import Masking
 
 _SHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!)")
 _SHEET_CELL_CHARS = 32_767
@@ -45,11 +46,21 @@ def unreadable(record: Record, problem: str, item_id: object = None) -> Row:
     content = written.strip()[:MAX_ANSWER_CHARS]
     problem = f"{record.place}: {problem}" if record.place else problem
     with suppress(ValidationError):
-        return Row(
-            record.line, Item.model_validate({"id": item_id, "content": content}), record.size, problem
-        )
+        item = Item.model_validate({"id": item_id, "content": content})
+        return Row(record.line, _masked_by_headings(item, record), record.size, problem)
     name = f"line-{record.line} {record.place}".strip().replace(" ", "-")[:64]
-    return Row(record.line, Item(id=name, content=content), record.size, problem, own_id=False)
+    item = _masked_by_headings(Item(id=name, content=content), record)
+    return Row(record.line, item, record.size, problem, own_id=False)
+
+
+def _masked_by_headings(item: Item, record: Record) -> Item:
+    """A table's row is stored without its headings, and only they may show that a cell is a secret."""
+    if record.separator is None:
+        return item
+    cells = {heading: str(cell) for heading, cell in record.fields.items()}
+    masked = mask_item(item.model_copy(update={"meta": cells}))
+    masks = tuple(mask for mask in masked.masking().masks if mask.place == ("content",))
+    return masked.model_copy(update={"meta": None}).with_masking(Masking(masks)) if masks else item
 
 
 def stable_id(item: Item) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from assurance._util.json import as_text, spelt, strings, try_parse_json
@@ -52,16 +53,17 @@ class Masker:
     def hides(self, hit: Hit) -> bool:
         return hit.certain
 
-    def mask(self, value: Any, key: str = "") -> Any:
-        """With each hit that it `hides` replaced by its kind."""
+    def mask(self, value: Any, key: str = "", *, repeats: bool = True) -> Any:
+        """With each hit that it `hides`, and with `repeats` each learnt value, replaced by its kind."""
+        mask = partial(self.mask, repeats=repeats)
         if isinstance(value, dict):
-            return {self.mask(name): self.mask(inner, name) for name, inner in value.items()}
+            return {mask(name): mask(inner, name) for name, inner in value.items()}
         if isinstance(value, list):
-            return [self.mask(inner, key) for inner in value]
+            return [mask(inner, key) for inner in value]
         if (text := spelt(value)) is None:
             return value
         hits = list(filter(self.hides, sensitive_data.scan_value(key, text, self._settings)))
-        hits += self._known.find(text)
+        hits += self._known.find(text) if repeats else ()
         return redact(text, hits) if hits else value
 
     def withhold(self, text: str, notice: str, *, excerpts: bool = True) -> None:

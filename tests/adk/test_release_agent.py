@@ -17,7 +17,7 @@ from assurance.adk.scripted import ScriptedModel
 from assurance.testing import assert_decided_by
 from tests.support.adk import HELLO, NUMBER, Chat, call
 from tests.support.cli import assure, assure_json
-from tests.support.items import CARD, FACT, WRONG, item, row, write_policy, write_queue
+from tests.support.items import CARD, FACT, MASKED_CARD, WRONG, item, row, write_policy, write_queue
 
 ROOT = Path(__file__).parents[2]
 
@@ -50,7 +50,7 @@ def test_the_tier_is_the_ledgers_and_the_class_the_policys(monkeypatch, content,
     monkeypatch.setenv("ASSURANCE_POLICY", write_policy(data_class="INTERNAL", audit_rate=0))
     result, chat = use("assess_answer", content=content, sources=[FACT], tier="R0", data_class="PUBLIC")
     assert (result["tier"], result["data_class"], result["evidence_origin"]) == (tier, "INTERNAL", "declared")
-    assert assure_json("why", result["assessment_id"])[0]["content"] == content
+    assert assure_json("why", result["assessment_id"])[0]["content"] == content.replace(CARD, MASKED_CARD)
     assert content not in json.dumps(result)
     assert NUMBER not in chat.exposed()
 

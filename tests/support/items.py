@@ -10,6 +10,7 @@ TODAY = date(2027, 1, 2)
 FACT = "The Everyday Saver pays 2.35% a year."
 WRONG = "The Everyday Saver pays 3.25% a year."
 CARD = "Card 4111 1111 1111 1111 is active."
+MASKED_CARD = "Card [CARD]*********1111 is active."
 
 
 def row(id="A-1", content=FACT, **fields):

@@ -16,7 +16,7 @@ from assurance.policy.file import load_policy
 from assurance.verifier import client
 from tests.support.cli import assure
 from tests.support.gemini import choosing, judging
-from tests.support.items import CARD, TODAY, item, write_policy
+from tests.support.items import CARD, MASKED_CARD, TODAY, item, write_policy
 from tests.support.verifiers import (
     PARAPHRASE,
     SOURCES,
@@ -66,14 +66,14 @@ def test_none_is_asked_during_a_stop(verifier, assessor):
     assert (decision.policy_id, verification.failure, verifier.requests) == ("FIN-AI-014", "stopped", [])
 
 
-def test_sensitive_data_is_masked_and_the_claims_on_record_are_not(verifier):
+def test_sensitive_data_is_masked_in_the_request_as_it_is_on_record(verifier):
     answer = paraphrase(
         content=f"{PARAPHRASE} {CARD}", question=CARD, sources=[{"text": CARD.replace("active", "lost")}]
     )
     _, verification = assess(answer, policy={"checks": {"sensitive_data": {"role": "unused"}}})
     (request,) = verifier.requests
-    assert "4111" not in request.model_dump_json() and "[CARD] is lost" in request.model_dump_json()
-    assert CARD in verification.claims
+    assert "4111" not in request.model_dump_json() and "*1111 is lost" in request.model_dump_json()
+    assert MASKED_CARD in verification.claims
 
 
 @pytest.mark.parametrize("use", [USE, "gemini"])

@@ -36,7 +36,8 @@ _CARD_DETAILS = re.compile(
     re.IGNORECASE,
 )
 _FRACTION_BEFORE = re.compile(r"[0-9]\.\Z")
-_FRACTION_AFTER = re.compile(r"\.[0-9]++(?!/)")
+_FRACTION_AFTER = re.compile(r"\.(?!0\b)[0-9]++(?!/)")
+"""pandas and protobuf write a whole number with `.0`."""
 _CODE_BEFORE = re.compile(r"(?:[0-9][a-fA-F]{1,6}|(?<![A-Za-z])0x|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){2}-)\Z")
 _CODE_AFTER = re.compile(r"[a-fA-F]{1,6}[0-9]|(?:-[0-9a-fA-F]{4})?-[0-9a-fA-F]{12}")
 _IBAN = re.compile(r"(?<![A-Za-z0-9])(?:IBAN)?(?=(([A-Za-z]{2}) ?[0-9]{2}(?:[-\s]{0,2}[A-Za-z0-9]){11,30}))")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from assurance.text.sensitive.accounts import digits_of
 from assurance.text.sensitive.hit import Hit, follows
+from assurance.text.sensitive.values import Shape, shape_of
 from assurance.text.sensitive.view import View
 
 _NUMBER = re.compile(r"[0-9](?:[-\s._–—]{0,3}[0-9]){7,}+")
@@ -12,6 +13,13 @@ _COMMON_NUMBER = re.compile(r"(?:19|20)[0-9]{2}|[0-9]+00")
 _JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9$€£¥]|[0-9][-.,/:])\Z")
 _JOINED_AFTER = re.compile(r"[A-Za-z0-9%]|[-.,/:][0-9]")
 MAX_KNOWN_SECRETS = 1000
+
+
+def _is_distinctive(secret: str) -> bool:
+    """Words never are. Else a user could take "declined" out of a source by calling it a password."""
+    if (shape := shape_of(secret)) is Shape.DIGITS:
+        return len(secret) >= 4 and not _COMMON_NUMBER.fullmatch(secret)
+    return len(secret) >= 6 and shape not in (Shape.WORDS, Shape.NOTHING)
 
 
 class KnownValues:
@@ -25,15 +33,12 @@ class KnownValues:
         return bool(self._numbers or self._secrets)
 
     def learn(self, text: str, hits: Iterable[Hit]) -> None:
-        """A secret that could as well be a year, a round amount or a short word is left out."""
         for kind, span, _ in hits:
             value = View(text[slice(*span)]).text
             if kind in ("card", "national_id"):
                 self._numbers[digits_of(value)] = kind
-            elif kind == "secret" and len(self._secrets) < MAX_KNOWN_SECRETS:
-                is_common = len(value) < 6 and not (len(value) > 3 and value.isdigit())
-                if not is_common and not _COMMON_NUMBER.fullmatch(value):
-                    self._secrets[value] = None
+            elif kind == "secret" and len(self._secrets) < MAX_KNOWN_SECRETS and _is_distinctive(value):
+                self._secrets[value] = None
 
     def find(self, text: str) -> Iterator[Hit]:
         """No hit is certain, since the text itself does not say what the value is."""

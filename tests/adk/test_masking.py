@@ -1,0 +1,125 @@
+"""What a user types is stored only masked: on the ledger, and in ADK's own session store."""
+
+import asyncio
+import json
+
+import pytest
+from google.adk.agents.run_config import RunConfig
+from google.adk.sessions import DatabaseSessionService
+from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.adk.workflow import Workflow
+from google.genai import types
+
+from tests.adk.paying import REVIEW, approve
+from tests.support.adk import ALLOW, HELLO, Chat, agent, call, content
+from tests.support.cli import assure, assure_json
+from tests.support.items import FACT
+from tests.support.sensitive import (
+    AMEX,
+    KEY,
+    MASTERCARD,
+    PASSWORD,
+    TAIWAN_ID,
+    TYPED,
+    VISA,
+    leaks_in,
+    leaks_on_disk,
+)
+
+INTERNAL = {"*": {"external": False}}
+STORES = {
+    "sqlite": lambda: SqliteSessionService("sessions.db"),
+    "database": lambda: DatabaseSessionService("sqlite+aiosqlite:///sessions.db"),
+}
+
+
+@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize("models", [{}, INTERNAL])
+@pytest.mark.parametrize("in_workflow", [False, True])
+def test_the_session_store_and_the_ledger_get_only_masks(store, models, in_workflow):
+    def sign_in(value: str, tool_context) -> dict:
+        """Sign in."""
+        tool_context.state["last"] = value
+        return {"text": FACT, "echo": value}
+
+    root = agent(call("sign_in", value=PASSWORD), FACT, tools=[sign_in])
+    root = Workflow(name="flow", edges=[("START", root)]) if in_workflow else root
+    chat = Chat(root, {"sign_in": ALLOW}, models=models)
+    chat.runner.session_service = STORES[store]()
+    file = types.Part.from_bytes(data=f"ID {TAIWAN_ID}".encode(), mime_type="text/plain")
+    image = types.Part.from_bytes(data=b"\x89PNG\xff", mime_type="image/png")
+    message = content(TYPED, f" Or card {AMEX[:7]}", AMEX[7:], file, image, role="user")
+
+    async def run():
+        options = {"state_delta": {"user:card": int(MASTERCARD), "plan": "saver"}}
+        await chat.events_of(message, run_config=RunConfig(custom_metadata={"key": KEY}), **options)
+        session = await chat.runner.session_service.get_session(
+            app_name="bank", user_id="ann", session_id="s1"
+        )
+        await chat.runner.close()
+        await chat.runner.session_service.close() if store == "database" else None
+        return session
+
+    session = asyncio.run(run())
+    assert leaks_on_disk() == leaks_in(session.model_dump_json()) == []
+    assert (session.state["user:card"], session.state["plan"]) == ("[CARD]******4444", "saver")
+    parts = session.events[0].content.parts
+    assert (parts[3].inline_data.data, parts[4]) == (b"ID [ID]******", image) and AMEX[:7] not in parts[
+        1
+    ].text
+    assert ("last" in session.state) == bool(models)
+    assert "FIN-AI-020" in {record.policy_id for record in chat.records()}
+    assure("replay")
+
+
+def test_the_run_under_way_has_what_the_user_sent_and_a_later_one_has_the_masks():
+    seen = []
+
+    def reply(request):
+        seen.append(" ".join(part.text for one in request.contents for part in one.parts))
+        return HELLO
+
+    root = agent(
+        reply, before_agent_callback=lambda callback_context: seen.append(callback_context.state["key"])
+    )
+    chat = Chat(root, models=INTERNAL).ask(TYPED, state_delta={"key": KEY}).ask("Hello")
+    assert seen[:2] == [KEY, TYPED] and not leaks_in(json.dumps(seen[2:]) + chat.exposed())
+
+
+@pytest.mark.parametrize("models", [{}, INTERNAL])
+@pytest.mark.parametrize(("digits", "released"), [("6467", True), ("6476", False)])
+def test_an_answer_may_name_the_last_digits_of_a_card_that_was_typed(models, digits, released):
+    answer = f"Do you want me to freeze your card ending {digits}?"
+    chat = Chat(agent(answer), models=models).ask(f"I lost my card {VISA}.")
+    # An external model is not called in the turn that has the number.
+    assert (chat.text == answer) == (released and bool(models))
+    assert (chat.ask("Please help.").text == answer) == released
+
+
+def test_an_approval_covers_only_the_card_that_was_held():
+    charged, cards = [], iter(["4000000000024242", "4242424242424242", "4000000000024242"])
+
+    def charge(card: str) -> dict:
+        """Charge a card."""
+        charged.append(card)
+        return {"charged": True}
+
+    def reply(request):
+        return call("charge", card=next(cards)) if request.contents[-1].parts[0].text else HELLO
+
+    chat = Chat(agent(reply, tools=[charge]), {"charge": REVIEW}).ask("Pay.")
+    approve(held := chat.results[0]["assessment_id"])
+    assert json.loads(assure_json("why", held)[0]["content"]) == {"card": "[CARD]******4242"}
+    assert (chat.ask("Pay.").results[0]["status"], charged) == ("PENDING", [])
+    chat.ask("Pay.")
+    assert charged == ["4000000000024242"]
+
+
+def test_a_user_cannot_hide_a_sources_name_by_calling_it_a_password():
+    def find() -> dict:
+        """Find a document."""
+        return {"documents": [{"id": "memo2024x", "text": FACT}]}
+
+    root = agent(call("find"), FACT, tools=[find])
+    chat = Chat(root, {"find": ALLOW}, models=INTERNAL, sources={"memo*x": {"withdrawn": True}})
+    assert chat.ask("My password is memo2024x.").decisions[-1]["checks"]["source_admission"] == "FAIL"
