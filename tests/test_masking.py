@@ -125,6 +125,18 @@ def test_an_answer_that_repeats_a_secret_without_its_label_is_held_and_masked():
     assert assure_json("replay")[0]["outcome"] == "same"
 
 
+@pytest.mark.parametrize(
+    ("typed", "given", "stored"),
+    [
+        (f"My SSN is {SSN}.", "1984\t536228726\t12", "1984\t[ID]*****\t12"),
+        ("My PIN is 4821.", "4821, $4821, 4821.50 and 14821", "****, $4821, 4821.50 and 14821"),
+        ("My PIN is 2027.", "In 2027", "In 2027"),
+    ],
+)
+def test_a_repeated_value_is_masked_unless_it_is_plainly_something_else(typed, given, stored):
+    assert mask_item(item(question=typed, meta=given)).meta == stored
+
+
 def test_reviewers_edits_and_reasons_are_masked():
     decide(*map(Item.model_validate, ROWS))
     reason = f"The caller read out {MASTERCARD}."

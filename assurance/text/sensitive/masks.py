@@ -44,8 +44,10 @@ def overwrite(text: str, hits: Iterable[Hit]) -> tuple[str, list[Hit]]:
     numbers = dict(token.span() for token in tokens if token[1])
     pieces, done = [], 0
     for number, (kind, (start, end), certain) in enumerate(hits):
+        if start < done:
+            continue
         value = text[start:end]
-        if start in numbers and numbers[start] >= end:
+        if len(value) > 2 and numbers.get(start) == end + 2 * text.startswith(".0", end):
             end = numbers[start]
             mask = f'"{_mask(kind, value, end - start - 2)}"'
             hits[number] = Hit(kind, (start + 1, end - 1), certain)

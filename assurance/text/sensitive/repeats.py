@@ -8,10 +8,13 @@ from assurance.text.sensitive.hit import Hit, follows
 from assurance.text.sensitive.values import Shape, shape_of
 from assurance.text.sensitive.view import View
 
-_NUMBER = re.compile(r"[0-9](?:[-\s._–—]{0,3}[0-9]){7,}+")
+_GROUP = re.compile(r"[0-9]+")
+_RUN = re.compile(r"[0-9](?:[-\s._–—]{0,3}[0-9]){7,}+")
 _COMMON_NUMBER = re.compile(r"(?:19|20)[0-9]{2}|[0-9]+00")
-_JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9$€£¥]|[0-9][-.,/:])\Z")
-_JOINED_AFTER = re.compile(r"[A-Za-z0-9%]|[-.,/:][0-9]")
+_PART_OF_A_WORD = re.compile(r"[A-Za-z0-9]\Z"), re.compile(r"[A-Za-z0-9]")
+_PART_OF_A_FIGURE = re.compile(r"(?:[A-Za-z0-9$€£¥]|[0-9][-./:])\Z"), re.compile(r"[A-Za-z0-9%]|[-./:][0-9]")
+"""What stands before a value, and what stands after it."""
+_MOST_DIGITS = 19
 MAX_KNOWN_SECRETS = 1000
 
 
@@ -29,9 +32,6 @@ class KnownValues:
         self._numbers: dict[str, str] = {}
         self._secrets: dict[str, None] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._numbers or self._secrets)
-
     def learn(self, text: str, hits: Iterable[Hit]) -> None:
         for kind, span, _ in hits:
             value = View(text[slice(*span)]).text
@@ -42,17 +42,28 @@ class KnownValues:
 
     def find(self, text: str) -> Iterator[Hit]:
         """No hit is certain, since the text itself does not say what the value is."""
-        if not self:
-            return
-        view = View(text)
-        for run in _NUMBER.finditer(view.text) if self._numbers else ():
-            if kind := self._numbers.get(digits_of(run[0])):
-                yield Hit(kind, view.original(run.span()))
+        if self._numbers or self._secrets:
+            view = View(text)
+            for hit in (*self._find_numbers(view.text), *self._find_secrets(view.text)):
+                yield hit._replace(span=view.original(hit.span))
+
+    def _find_numbers(self, text: str) -> Iterator[Hit]:
+        """In any grouping, and also where other numbers stand beside them."""
+        for run in _RUN.finditer(text) if self._numbers else ():
+            groups = list(_GROUP.finditer(text, *run.span()))
+            for first, opening in enumerate(groups):
+                digits = ""
+                for group in groups[first : first + _MOST_DIGITS]:
+                    if len(digits := digits + group[0]) > _MOST_DIGITS:
+                        break
+                    if kind := self._numbers.get(digits):
+                        yield Hit(kind, (opening.start(), group.end()))
+
+    def _find_secrets(self, text: str) -> Iterator[Hit]:
         for secret in self._secrets:
+            before, after = _PART_OF_A_FIGURE if secret.isdigit() else _PART_OF_A_WORD
             start = -1
-            while (start := view.text.find(secret, start + 1)) >= 0:
+            while (start := text.find(secret, start + 1)) >= 0:
                 end = start + len(secret)
-                if not follows(_JOINED_BEFORE, view.text, start, 2) and not _JOINED_AFTER.match(
-                    view.text, end
-                ):
-                    yield Hit("secret", view.original((start, end)))
+                if not follows(before, text, start, 2) and not after.match(text, end):
+                    yield Hit("secret", (start, end))
