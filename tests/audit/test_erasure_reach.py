@@ -9,7 +9,7 @@ from tests.support import outsider
 from tests.support.adk import Chat, agent, call
 from tests.support.cli import assure, assure_json
 from tests.support.erasure import causes, erase, stored
-from tests.support.items import CARD, FACT, WRONG, item, row, write_policy, write_queue
+from tests.support.items import CARD, FACT, MASKED_CARD, WRONG, item, row, write_policy, write_queue
 from tests.support.ledgers import ORDER, decide, found, review, verifier_key
 
 NAME = "ann-canary"
@@ -128,7 +128,7 @@ def test_a_requesters_name_leaves_override_attempts_and_a_managers_stays(locatio
     assert "canary" not in stored()
     assert attempts()[:4] == ["(erased)", "manager-1", "(erased)", "manager-1"]
     (other,) = assure_json("why", "other")
-    assert (other["content"], other["erased"]) == (CARD, None) and "Bob insists." in str(other)
+    assert (other["content"], other["erased"]) == (MASKED_CARD, None) and "Bob insists." in str(other)
     verifies_with_bundles("other", "theirs")
     assert len(erase("other")["erased"]) == 1
     assure("ledger", "verify")
