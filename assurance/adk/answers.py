@@ -32,6 +32,13 @@ def content_text(content: types.Content | None, *, thought: bool = False) -> str
     )
 
 
+def texts_of(response: LlmResponse) -> list[str]:
+    """Each text of a response that gets a decision: what it says, its thought, and an answer in a call."""
+    calls = (call for call in response.get_function_calls() if call.name in ANSWER_CALLS)
+    texts = [content_text(response.content), content_text(response.content, thought=True)]
+    return [*filter(str.strip, texts), *(as_text(to_jsonable(call.args or {})) for call in calls)]
+
+
 def model_content(text: str) -> types.Content:
     return types.Content(role="model", parts=[types.Part(text=text)])
 

@@ -12,7 +12,7 @@ from assurance.policy.tools import ALL_THREE
 
 _STOOD_IN = "answered for "
 _ANSWERED = ruling(Tier.R0, ALLOWED, "a callback answered for the tool, which counts under the rule of two")
-_RAISED = ruling(Tier.R1, ALLOWED, "`sources` gives a result a stricter class, which the session now has")
+_RAISED = ruling(Tier.R1, ALLOWED, "a result has a stricter class than its tool, which the session now has")
 
 
 def held_by(turn: InvocationState, view: View) -> frozenset[str]:
@@ -32,7 +32,7 @@ def held_by(turn: InvocationState, view: View) -> frozenset[str]:
 async def note_result(turn: InvocationState, tool: str, *, stood_in: bool, raised: bool) -> Decision | None:
     """Record what a result brings that its call's record does not show, before the result goes anywhere.
 
-    One from a cache is as untrusted as the tool's own, and the registry may have `raised` its class.
+    One from a cache is as untrusted as the tool's own, and a label may have `raised` its class.
     """
     if stood_in and turn.policy.has_rule_of_two:
         return await turn.record("tool_result", _STOOD_IN + tool, as_text({"tool": tool}), _ANSWERED)

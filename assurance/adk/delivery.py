@@ -7,17 +7,26 @@ from assurance._util.json import try_parse_json
 from assurance.adk.answers import content_text
 from assurance.adk.turn import KEY, InvocationState, logger, off_loop
 from assurance.errors import AssuranceError
+from assurance.model.entries.assessment import INNER_ANSWER, NOTICE_OF
+from assurance.model.routes import Route, Tier, ruling
 from assurance.review.delivery import DeliveryResult, Requester, collect_all
 
+_TOLD = ruling(Tier.R0, "FIN-AI-010", "a held answer was the reply to the requester, so it may be delivered")
 
-def is_answer(event: Event) -> bool:
-    """Whether the event ends an agent's reply with an answer, or with the notice in its place."""
-    decided = KEY in (event.custom_metadata or {})
-    return decided and event.is_final_response() and not event.get_function_calls()
+
+async def note_reply(turn: InvocationState, event: Event) -> None:
+    """Record that a held answer was for the requester, where that was not certain when it was assessed."""
+    decided = (event.custom_metadata or {})[KEY]
+    is_held = decided.get("route") == Route.HUMAN_REVIEW and not decided["released"]
+    if is_held and decided["id"].startswith(f"{INNER_ANSWER}:") and decided["id"] not in turn.noticed:
+        turn.noticed.add(decided["id"])
+        await turn.record("notice", "notice", decided["assessment_id"], _TOLD, id=NOTICE_OF + decided["id"])
 
 
 async def with_deliveries(turn: InvocationState, event: Event) -> Event | None:
     """A copy that carries them, if there are any. ADK goes on with the original, such as to a next node."""
+    if not event.is_final_response():
+        return None
     # A client may read one part only, and grounding points into the text, so they go at the end of the last.
     parts = list((event.content and event.content.parts) or ())
     texts = [at for at, part in enumerate(parts) if part.text and not part.thought]

@@ -8,6 +8,7 @@ from google.genai import types
 
 from assurance._util.json import as_text, strings, to_jsonable
 from assurance.adk import answers, tool_calls
+from assurance.adk.endings import early_end_of
 from assurance.adk.turn import KEY, Decision, InvocationState
 from assurance.model.evidence import outcome_of_call, sources_in
 
@@ -37,6 +38,7 @@ async def screen_event(
     """`results` holds, by call id, the decision on each call and whether it denied the call."""
     decision = None
     event.output_transcription = None
+    _note_ending(turn, event)
     if event.partial:
         event.content = event.output = event.grounding_metadata = event.logprobs_result = None
         event.actions = event.actions.model_copy(update={"state_delta": {}})
@@ -55,6 +57,20 @@ async def screen_event(
     await _screen_the_rest(turn, event)
     if decision:
         event.custom_metadata = {**(event.custom_metadata or {}), KEY: dict(decision.summary)}
+
+
+def _note_ending(turn: InvocationState, event: Event) -> None:
+    """A custom agent may pass on the response of a model that no hook has seen."""
+    speaker, texts = (event.invocation_id, event.branch, event.author), answers.texts_of(event)
+    # Such an agent may put an `error_code` beside a whole message of its own.
+    reason = early_end_of(event, errors_count=False)
+    # In shadow mode, a text that has been decided on as unfinished comes by again.
+    texts = [text for text in texts if not (turn.shown(text) and turn.endings.reason(text))]
+    for text in texts if reason else ():
+        turn.forget(text)
+    turn.endings.note(speaker, reason, texts)
+    if not event.partial:
+        turn.endings.begin(speaker)
 
 
 async def _screen_calls(
@@ -92,6 +108,8 @@ async def _screen_output(turn: InvocationState, event: Event) -> Decision | None
         masked = await turn.masked(value, repeats=False)
         call = turn.conversation.add_call(event.id, node, None, outcome_of_call(node, None, masked))
         turn.read(sources_in(masked, call, data_class=data_class, fetched_at=turn.assessor.today()))
+    elif event.content is None:
+        turn.read_class(value)
     is_last = any("/" not in path for path in event.node_info.output_for or [""])
     said = map(str.strip, strings(turn.masker.unquote(value)))
     prose = [text for text in said if " " in text or not text.isascii()]

@@ -3,7 +3,7 @@
 So the order of plugins does not matter, observers still run, and what is checked is what happens.
 """
 
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -21,7 +21,17 @@ from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from assurance._util.json import to_jsonable
-from assurance.adk import answers, app_validation, delivery, events, model_calls, sources, tool_calls
+from assurance.adk import (
+    addressees,
+    answers,
+    app_validation,
+    delivery,
+    endings,
+    events,
+    model_calls,
+    sources,
+    tool_calls,
+)
 from assurance.adk.artifacts import GuardedArtifacts
 from assurance.adk.callbacks import short_circuits, wrap_callbacks
 from assurance.adk.turn import KEY, Decision, InvocationState, logger, off_loop
@@ -88,6 +98,9 @@ class GuardedPluginManager(PluginManager):
             app_validation.defect_of_telemetry(telemetry),
         ]
         self._forged = False
+        self._agents: dict[str, BaseAgent] = {}
+        self._in_workflow = invocation.agent is None
+        turn.only_chats &= not self._nested and addressees.only_chats(_root_of(invocation.agent))
         invocation.plugin_manager, invocation.events_compaction_config = self, None
         invocation.run_config = config.model_copy(
             update={"streaming_mode": StreamingMode.NONE, "telemetry": telemetry, "custom_metadata": metadata}
@@ -150,6 +163,8 @@ class GuardedPluginManager(PluginManager):
     async def run_before_agent_callback(
         self, *, agent: BaseAgent, callback_context: CallbackContext
     ) -> types.Content | None:
+        self._agents[agent.name] = agent
+        self.turn.only_chats &= addressees.only_chats(agent) and not self._running()
         # A workflow's agents, and those made during the run, are first seen here.
         if defect := app_validation.defect_of(agent, self.turn.policy):
             return await self._refuse(defect)
@@ -162,6 +177,7 @@ class GuardedPluginManager(PluginManager):
     async def run_before_model_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest
     ) -> Any:
+        self.turn.endings.begin(_speaker(callback_context))
         arguments: dict[str, Any] = {"callback_context": callback_context, "llm_request": llm_request}
         return await self._after_plugins(
             "before_model", super().run_before_model_callback(**arguments), arguments
@@ -170,6 +186,8 @@ class GuardedPluginManager(PluginManager):
     async def run_after_model_callback(
         self, *, callback_context: CallbackContext, llm_response: LlmResponse
     ) -> Any:
+        reason = endings.early_end_of(llm_response)
+        self.turn.endings.note(_speaker(callback_context), reason, answers.texts_of(llm_response))
         if not llm_response.partial and (said := answers.content_text(llm_response.content)).strip():
             self.turn.undecided.setdefault(said, None)
         arguments: dict[str, Any] = {"callback_context": callback_context, "llm_response": llm_response}
@@ -220,7 +238,10 @@ class GuardedPluginManager(PluginManager):
             await model_calls.log_request(turn, arguments["callback_context"], arguments["llm_request"])
             return await model_calls.screen_request(turn, agent, arguments["llm_request"])
         if hook.endswith("model"):
-            shown = await model_calls.screen_response(turn, agent, result or arguments["llm_response"])
+            if not (response := result or arguments["llm_response"]).partial:
+                speaker, reason = _speaker(arguments["callback_context"]), endings.early_end_of(response)
+                turn.endings.conclude(speaker, reason, answers.texts_of(response))
+            shown = await model_calls.screen_response(turn, agent, response)
             if hook == "after_model":
                 model_calls.keep_from_trace_view(agent, arguments["llm_response"], shown)
             return shown
@@ -248,15 +269,24 @@ class GuardedPluginManager(PluginManager):
             edited = await super().run_on_event_callback(invocation_context=invocation_context, event=event)
         shown = event if edited is None else events.merged(event, edited)
         await self.screen_event(shown)
-        # A nested run's events go to the agent that called it, not to the asker.
-        if (
-            self.turn.held_earlier
-            and not self._nested
-            and delivery.is_answer(shown)
-            and (laden := await delivery.with_deliveries(self.turn, shown))
-        ):
-            return laden
+        if self._is_reply(shown):
+            await delivery.note_reply(self.turn, shown)
+            if self.turn.held_earlier and (laden := await delivery.with_deliveries(self.turn, shown)):
+                return laden
         return None if edited is None else shown
+
+    def _running(self) -> list[str]:
+        return [context.function_call_id for context in self._judged if context.function_call_id]
+
+    def _is_reply(self, event: Event) -> bool:
+        """Whether it gives the requester an answer, or the notice in its place.
+
+        A nested run's events go to the agent that called it.
+        """
+        if self._nested or KEY not in (event.custom_metadata or {}):
+            return False
+        author = self._agents.get(event.author)
+        return addressees.is_reply(event, author, self._running(), in_workflow=self._in_workflow)
 
     async def screen_event(self, event: Event) -> None:
         await events.screen_event(self.turn, event, self._results)
@@ -306,6 +336,10 @@ def _agent_in(hook: str, arguments: dict[str, Any]) -> BaseAgent | None:
         return None
     agent = context.get_invocation_context().agent
     return agent if isinstance(agent, BaseAgent) else None
+
+
+def _speaker(context: CallbackContext) -> Hashable:
+    return context.invocation_id, context.branch, context.node_path, context.agent_name
 
 
 def _root_of(agent: object) -> object:

@@ -5,17 +5,17 @@ from datetime import date
 
 from google.genai import types
 
-from assurance._util.json import text_in
-from assurance.model.evidence import Source
-from assurance.model.fields import MAX_SOURCE_CHARS
+from assurance._util.json import text_in, to_jsonable
+from assurance.model.evidence import Source, observed_source
+from assurance.model.source_labels import labels_in
 
 
 def from_grounding(grounding: types.GroundingMetadata, data_class: str, today: date) -> Iterator[Source]:
     """Chunks alone: the segments that point at them are the answer's own words. A web chunk has no text."""
     for chunk in grounding.grounding_chunks or ():
         if found := chunk.retrieved_context or chunk.maps or chunk.web:
-            text = (getattr(found, "text", None) or "")[:MAX_SOURCE_CHARS]
-            yield Source(text=text, uri=found.uri, title=found.title, data_class=data_class, fetched_at=today)
+            fields = {"text": getattr(found, "text", None) or "", "uri": found.uri, "title": found.title}
+            yield observed_source(fields, labels_in(to_jsonable(found)), data_class, today)
 
 
 def attachments(message: types.Content | None) -> Iterator[tuple[str, str]]:

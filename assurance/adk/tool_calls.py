@@ -251,12 +251,15 @@ async def after_call(
     # An agent's reply is no source: what it read is among this turn's sources already.
     if not paused and call and (ran or (rule and rule.access != "prohibited")):
         found = sources_in(masked, call, data_class=data_class, fetched_at=turn.assessor.today())
-        unlisted, found = found, turn.read(found)
-        noted = await capabilities.note_result(turn, tool.name, stood_in=not ran, raised=found != unlisted)
+        before, found = strictest(turn.data_class, data_class), turn.read(found)
+        raised = strictest(before, turn.data_class) != before
+        noted = await capabilities.note_result(turn, tool.name, stood_in=not ran, raised=raised)
         # A stand-in's result that a stop kept from counting must not be read either.
         if noted and not (noted.evidence if ran else noted.released):
             return denial(tool.name, noted), noted
         data_class = strictest(data_class, *(source.data_class for source in found))
+    elif call:
+        data_class = strictest(data_class, turn.read_class(masked))
     if actions.skip_summarization and original and not paused:
         text = as_text(original)
         decision = turn.shown(text) or await turn.assess(text)

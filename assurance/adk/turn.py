@@ -15,6 +15,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property, partial
 from hashlib import sha256
 from typing import Any, TypeVar
@@ -27,15 +28,17 @@ from pydantic_core import to_jsonable_python
 from assurance._util.json import as_text, strings, to_jsonable, try_parse_json
 from assurance.adk import scope
 from assurance.adk.agent_model import own_model
+from assurance.adk.endings import Endings
 from assurance.checks.observed import Observed
 from assurance.errors import AssuranceError, safe_message
-from assurance.model.entries.assessment import ControlEvidence, Subject
+from assurance.model.entries.assessment import INNER_ANSWER, ControlEvidence, Subject
 from assurance.model.entries.base import Context
-from assurance.model.evidence import ConversationPart, Source
+from assurance.model.evidence import ConversationPart, Source, observed_source
 from assurance.model.fields import MAX_ANSWER_CHARS, MAX_SOURCE_CHARS, strictest
 from assurance.model.item import Item
 from assurance.model.results import CheckResult, Status
 from assurance.model.routes import Route, RoutingDecision, Tier, ruling
+from assurance.model.source_labels import labels_in
 from assurance.pipeline.assessor import Assessor
 from assurance.pipeline.check_runner import CheckResults
 from assurance.pipeline.recorder import DecideInTransaction, PendingDecision
@@ -140,6 +143,11 @@ class InvocationState:
         """Model texts that other hooks are reading, each with its decision if one was needed early."""
         self.released_texts: set[str] = set()
         """Each string that was released, alone or as a value of a JSON answer, and each notice."""
+        self.endings = Endings()
+        self.only_chats = True
+        """False once an agent or node has run whose answer may be for another, not for the requester."""
+        self.noticed: set[str] = set()
+        """The ids of the held inner answers whose notice was a reply to the requester."""
         self.tail = ""
         """The end of what has gone out, since a secret may be split between two events."""
         self.hidden_args: dict[str | None, Any] = {}
@@ -182,23 +190,32 @@ class InvocationState:
             classes += self.policy.sources.classes(probe)
             ages = self.assessor.check_runner.freshness(probe, self.assessor.today()) or _FRESH * len(sources)
             sources = [one for one, age in zip(sources, ages, strict=False) if age in (_FRESH, _UNDATED)]
-        classes += (record.data_class for record in records)
+        classes += (record.data_class or "SENSITIVE" for record in records)  # None stands for an unknown one.
         return strictest(self.data_class, *classes), Recalled(records, sources, parts), held
 
     def read(self, sources: Iterable[Source]) -> list[Source]:
         """Gives them back with the classes that the registry holds them to."""
         classified = [self.policy.sources.classified(source, self.data_class) for source in sources]
         for source in classified:
-            self._sources[source.text, source.id, source.uri, source.title] = source
+            # A copy without its labels must not take the place of one that has them.
+            labels = source.fetched_at, source.other_names, source.is_marked_withdrawn(date.max)
+            self._sources[source.text, source.id, source.uri, source.title, source.data_class, labels] = (
+                source
+            )
             self.data_class = strictest(self.data_class, source.data_class)
         return classified
 
     async def read_file(self, name: str, text: str) -> None:
         """Take an attached or loaded text as a source."""
         masked, today = await self.masked(to_jsonable(text[:MAX_SOURCE_CHARS])), self.assessor.today()
-        self.read(
-            [Source(text=masked, title=to_jsonable(name), data_class=self.data_class, fetched_at=today)]
-        )
+        fields = {"text": masked, "title": to_jsonable(name)}
+        self.read([observed_source(fields, labels_in(masked), self.data_class, today)])
+
+    def read_class(self, value: Any) -> str:
+        """Take on the class that a value states although it is no source. Returns that class."""
+        stated = strictest("PUBLIC", *labels_in(value).classes)
+        self.data_class = strictest(self.data_class, stated)
+        return stated
 
     def evidence(self) -> dict[str, Any]:
         """As an item's fields. This turn's sources come first, so a citation's number counts from them."""
@@ -218,6 +235,11 @@ class InvocationState:
         self._shown[as_text(value).strip(), aside] = decision
         self.released_texts.update(said.strip() for said in (text, *strings(value)))
 
+    def forget(self, text: str) -> None:
+        """Require a new decision on a text that was released earlier. A notice needs none."""
+        if (decision := self.shown(text)) and decision.released:
+            del self._shown[as_text(try_parse_json(text)).strip(), False]
+
     async def assess(self, text: str, *, aside: bool = False) -> Decision:
         """Decide on an answer, or on an aside: a thought, or text beside a call."""
         content = to_jsonable(text)
@@ -228,10 +250,12 @@ class InvocationState:
             hit.span[0] < cut < hit.span[1] for hit in self.masker.hits(self.tail + content[:256])
         ):
             content = self.tail + content
-        fields = self._fields("aside" if aside else "answer", content) | {
+        ending = {"finish_reason": reason} if (reason := self.endings.reason(text)) else {}
+        name = "aside" if aside else "answer" if self.only_chats else INNER_ANSWER
+        fields = self._fields(name, content) | {
             **self.evidence(),
             "steps": list(self.steps),
-            "provenance": dict(self.provenance) or None,
+            "provenance": self.provenance | ending or None,
             "usage": dict(self.usage) or None,
         }
         if not aside:

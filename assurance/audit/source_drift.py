@@ -149,9 +149,9 @@ def _recheck(
 ) -> Rechecked:
     item = then.item
     lapsed = [
-        one.names[-1]
+        (one.others + one.names)[-1]
         for one in used_by(item)
-        if standing(registry.listings(one.names), then.as_of) in ("withdrawn", "superseded")
+        if standing(registry.listings(one.names + one.others), then.as_of) in ("withdrawn", "superseded")
     ]
     gone, unknown, changed = list[str](), list[str](), dict[int, tuple[str, str]]()
     for position, (source, source_id) in enumerate(zip(item.sources, item.source_ids(), strict=True)):

@@ -1,4 +1,4 @@
-"""The answer is not empty, and is not marked as a draft or as unverified."""
+"""The answer is not empty or cut off, and is not marked as a draft or as unverified."""
 
 import re
 import unicodedata
@@ -11,6 +11,7 @@ Settings = CheckSettings
 
 _MARK = re.compile(r"[\[【] ?(?:(unverified)|draft) ?[\]】]", re.IGNORECASE)
 _MOST_FINDINGS = 20
+_CUT_OFF = Finding(code="CUT_OFF", message="The model stopped before it finished the answer.")
 
 
 def check(case: CheckContext, settings: Settings) -> CheckResult:
@@ -19,13 +20,14 @@ def check(case: CheckContext, settings: Settings) -> CheckResult:
     if all(unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cc", "Cf") for char in content):
         empty = Finding(code="EMPTY_ANSWER", message="The answer is empty.")
         return CheckResult(status=Status.FAIL, score=0, findings=(empty,))
+    cut = (_CUT_OFF,) if case.item.is_cut_off else ()
     marks = list(_MARK.finditer(fold(content)))
     if unverified := [mark for mark in marks if mark[1]]:
         status, code, marked, marks = Status.FAIL, "MARKED_UNVERIFIED", "unverified", unverified
     elif marks:
         status, code, marked = Status.WARN, "MARKED_DRAFT", "a draft"
     else:
-        return PASSED
+        return CheckResult(status=Status.WARN, findings=cut) if cut else PASSED
     message = f"The producer marked the answer as {marked}."
     findings = tuple(Finding(code=code, message=message, span=mark.span()) for mark in marks[:_MOST_FINDINGS])
-    return CheckResult(status=status, findings=findings)
+    return CheckResult(status=status, findings=findings + cut)

@@ -10,8 +10,10 @@ from typing import Any
 from assurance._util.json import spelt
 from assurance.checks.sensitive_data import Settings, certain_hits
 from assurance.checks.source_registry import NO_REGISTRY, Registry
+from assurance.model.evidence import ALREADY_READ
 from assurance.model.item import FIELD_NAMES, Item
 from assurance.model.masks import Mask, Masking, Place
+from assurance.model.source_labels import OTHER_NAMES
 from assurance.text.sensitive import Hit
 from assurance.text.sensitive.masks import overwrite
 from assurance.text.sensitive.repeats import KnownValues
@@ -43,7 +45,7 @@ _KEPT = {
 }
 _PROSE = {("content",), ("question",), ("sources", "text"), ("conversation_evidence", "text")}
 _NAMES = {
-    *(("sources", name) for name in ("id", "uri", "title")),
+    *(("sources", name) for name in ("id", "uri", "title", OTHER_NAMES)),
     *((name,) for name in ("claimed_sources", "citations", "source_fetched_at", "expected_sources")),
     ("claims", "sources"),
 }
@@ -118,7 +120,7 @@ def mask_item(item: Item, settings: Settings = BUILT_IN_KINDS, registry: Registr
     masker, fields = _Masker(settings, registry), item.model_dump(mode="json", exclude_defaults=True)
     if not masker.finds(fields):
         return item.with_masking(Masking(earlier.masks, done=True))
-    masked = Item.model_validate({"question": None} | masker.masked(fields))
+    masked = Item.model_validate({"question": None} | masker.masked(fields), context=ALREADY_READ)
     return masked.with_masking(Masking((*earlier.masks, *masker.masks), done=True, actions=item.actions))
 
 

@@ -19,13 +19,15 @@ _FAULTS = {
     "excluded": (Status.FAIL, "A source is not in the registry, and only listed ones may be used."),
     "superseded": (Status.WARN, "The registry names a successor to a source; answer from that one."),
     "needs_review": (Status.WARN, "The registry asks for a person to judge each use of a source."),
+    "marked_withdrawn": (Status.WARN, "A source says that it is withdrawn, superseded or expired."),
     "unlisted": (Status.WARN, "A source is not in the registry; list it under `sources` to admit it."),
     "unnamed": (Status.NOT_CHECKED, "The registry cannot know a source with no name; give it `id` or `uri`."),
 }
 
 
 def check(case: CheckContext, settings: Settings) -> CheckResult:
-    used = used_by(case.item) if case.registry or settings.unlisted != "admit" else ()
+    any_marked = any(source.is_marked_withdrawn(case.as_of) for source in case.item.sources)
+    used = used_by(case.item) if case.registry or any_marked or settings.unlisted != "admit" else ()
     if not used:
         return NOT_APPLICABLE
     faulty: defaultdict[str, list[Used]] = defaultdict(list)
@@ -57,9 +59,16 @@ def standing(listings: list[Listing], day: date) -> str | None:
     return "needs_review" if any(one.review for one in listings) else None
 
 
+def is_marked(position: int | None, case: CheckContext) -> bool:
+    """Whether the source at this position says of itself that it is withdrawn."""
+    return position is not None and case.item.sources[position].is_marked_withdrawn(case.as_of)
+
+
 def _fault(source: Used, case: CheckContext, settings: Settings) -> str | None:
-    if listings := case.registry.listings(source.names):
-        return standing(listings, case.as_of)
-    if settings.unlisted != "admit":
+    listings = case.registry.listings(source.names)
+    against = standing(listings + case.registry.listings(source.others), case.as_of)
+    if against != "withdrawn" and not listings and settings.unlisted != "admit":
         return "excluded" if settings.unlisted == "exclude" else "unlisted"
+    if against or is_marked(source.position, case):
+        return against or "marked_withdrawn"
     return "unnamed" if case.registry.restricts and not source.names else None

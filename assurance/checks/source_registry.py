@@ -46,6 +46,8 @@ class Used(NamedTuple):
     position: int | None
     """In `Item.sources`; None for one that is only declared."""
     names: tuple[str, ...]
+    others: tuple[str, ...] = ()
+    """See `Source.other_names`. An entry for one of these can restrict the source, but not admit it."""
 
 
 def names_of(source: Source) -> tuple[str, ...]:
@@ -55,7 +57,7 @@ def names_of(source: Source) -> tuple[str, ...]:
 
 
 def used_by(item: Item) -> list[Used]:
-    offered = [Used(position, names_of(source)) for position, source in enumerate(item.sources)]
+    offered = [Used(at, names_of(source), source.other_names) for at, source in enumerate(item.sources)]
     declared = {*item.claimed_sources, *item.citations, *item.source_fetched_at}
     declared.difference_update(item.source_ids(), *(one.names for one in offered))
     return offered + [Used(None, (name,)) for name in sorted(declared)]
@@ -129,14 +131,16 @@ class Registry(dict[str, Listing]):
     def classes(self, item: Item) -> set[str]:
         """Those that the registry gives the item's sources."""
         used = used_by(item) if self.given else ()
-        return {one.data_class for source in used for one in self.listings(source.names) if one.data_class}
+        listed = (one for source in used for one in self.listings(source.names + source.others))
+        return {one.data_class for one in listed if one.data_class}
 
     def classified(self, source: Source, default: str | None) -> Source:
         """The source with the registry's class, if that is stricter. An unknown class stays unknown."""
         own = source.data_class or default
         if not self.given or own not in DATA_CLASSES:
             return source
-        listed = (one.data_class for one in self.listings(names_of(source)) if one.data_class)
+        names = names_of(source) + source.other_names
+        listed = (one.data_class for one in self.listings(names) if one.data_class)
         strictest = max((own, *listed), key=DATA_CLASSES.index)
         return source if strictest == own else source.model_copy(update={"data_class": strictest})
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import NonNegativeInt
 
 from assurance.checks.base import CheckContext, CheckSettings
-from assurance.checks.source_admission import standing
+from assurance.checks.source_admission import is_marked, standing
 from assurance.checks.source_registry import Listing, names_of
 from assurance.model.results import NOT_APPLICABLE, CheckResult, Finding, Passage, Status, worst
 
@@ -79,11 +79,11 @@ def freshness(case: CheckContext, settings: Settings) -> str:
 
     It is `w` for a source that is withdrawn, and a capital for one that the registry would hold.
     """
-    return "".join(_letter(age, case.as_of) for age in _ages(case, settings))
+    return "".join(_letter(age, case) for age in _ages(case, settings))
 
 
-def _letter(age: _Age, day: date) -> str:
-    against = age.listings and standing(age.listings, day)
+def _letter(age: _Age, case: CheckContext) -> str:
+    against = standing(age.listings, case.as_of) or is_marked(age.source, case)
     return "w" if against == "withdrawn" else age.state[0].upper() if against else age.state[0]
 
 
@@ -107,7 +107,7 @@ def _ages(case: CheckContext, settings: Settings) -> Iterator[_Age]:
     for position, (source, source_id) in enumerate(zip(item.sources, item.source_ids(), strict=True)):
         names = (source_id, source.uri) if source.uri else (source_id,)
         given.update(names)
-        listings = case.registry.listings(names_of(source)) if case.registry else []
+        listings = case.registry.listings(names_of(source) + source.other_names) if case.registry else []
         yield age(position, names, listings, source.fetched_at)
     for uri in sorted({*declared, *item.claimed_sources} - given):
         yield age(None, (uri,), case.registry.listings((uri,)), None)

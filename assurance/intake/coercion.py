@@ -7,19 +7,16 @@ from typing import Any
 
 from assurance.intake.cells import names, parse_cell, parse_list
 from assurance.intake.column_mapping import ColumnPlan, classes_in, part_names, target_of
-from assurance.intake.conversations import decoded, is_blank, sources_in, text_of, tool_sources
+from assurance.intake.conversations import decoded, early_end_of, is_blank, sources_in, text_of, tool_sources
 from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import Fields, Record, Unreadable
-from assurance.model.fields import DATA_CLASSES, MAX_SOURCES, normalize_field_name, normalize_keyword
+from assurance.model.fields import MAX_SOURCES, normalize_field_name, normalize_keyword, strictest_stated
+from assurance.model.label_names import is_class_name
 
 _OF_SOURCES = {"source_id": "id", "source_uri": "uri", "source_title": "title", "source_class": "data_class"}
 _OF_SOURCES["fetched_at"] = "fetched_at"
 # A bar joins two of deepeval's texts, unless it is a table's: in a framed line, in a rule, or between spaces.
 _BAR = re.compile(r"^ *+\|[^\n]*\| *+$|(?<!\S)\|(?!\S)|(?<=[-:])\|(?=:?-)|(?P<joint>\|)", re.MULTILINE)
-# Other schemes' names are passed on as they are. The router blocks them, where `--data-class` would release.
-_CLASS_WORDS = re.compile(
-    r"(?:\w+ )?(?:CONFIDENTIAL|RESTRICTED|SECRET)|INTERNAL .*|[極极絕绝]?[機机]?密|敏感|[內内]部"
-)
 _ONE_DATE = re.compile(r"[^|;\n]*")
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(.*?),deepeval_context=")
 
@@ -42,7 +39,7 @@ class RowCoercer:
         self._lists(found)
         found["sources"] = self._named("sources", lambda: self._sources(found))
         if "data_class" not in found and (classes := self._classes()):
-            found["data_class"] = max(classes, key=lambda name: (*DATA_CLASSES, name).index(name))
+            found["data_class"] = strictest_stated(classes)
         for key in self._plan.extra:
             if not is_blank(value := self._record.fields[key]):
                 # A column that lost its name to another is kept, where it cannot pass for a misspelling.
@@ -54,7 +51,7 @@ class RowCoercer:
         cells = (self._record.fields[key] for key in self._plan.classes)
         values = (value for cell in cells for value in classes_in(cell) or [cell])
         words = (normalize_keyword(value[:64]).upper() for value in values if isinstance(value, str))
-        return [word for word in words if word in DATA_CLASSES or _CLASS_WORDS.fullmatch(word)]
+        return [word for word in words if is_class_name(word) or word.startswith("INTERNAL ")]
 
     def _named(self, name: str, read: Callable[[], Any]) -> Any:
         try:
@@ -90,6 +87,8 @@ class RowCoercer:
                 value = decoded(found[target]) if self._plan.format.encoded else found[target]
                 if isinstance(value, dict | list):
                     carried.append(value)
+                if target == "content" and (reason := early_end_of(value)):
+                    found["finish_reason"] = reason
                 found[target] = text_of(value, target)
         if "sources" not in found:
             carried.append(self._record.fields.get("metadata") if self._plan.format.encoded else None)
@@ -192,4 +191,9 @@ def _source(given: Any, *, ours: bool) -> Fields:
         for key, value in (labels.items() if isinstance(labels, dict) else ())
         if (target := target_of(key, "source")) and target != "text" and not is_blank(value)
     }
-    return about | _renamed(given, "source")
+    source = about | _renamed(given, "source")
+    # The source reads every label again, so that of two names for one thing the stricter counts.
+    unread = {
+        key: value for key, value in given.items() if key not in source and value not in source.values()
+    }
+    return source | {key: value for key, value in unread.items() if not is_blank(value)}

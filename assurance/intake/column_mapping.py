@@ -15,6 +15,7 @@ from assurance.intake.cells import parse_cell
 from assurance.intake.records import Unreadable
 from assurance.model.fields import misspelling_of, normalize_field_name
 from assurance.model.item import Item
+from assurance.model.label_names import SOURCE_FIELDS
 
 # What a name is read as. After a bar come names that count only when none before it is there.
 # `source_*` describe the row's sources, and `claim`, `value` and `source_value` its one declared figure.
@@ -28,32 +29,24 @@ _PLAIN = dict.fromkeys(Item.model_fields, "") | {
     "sources": "context contexts retrieved_contexts retrieved_context retrieval_context source_text "
     "source_texts passages documents source_documents retrieved_documents 上下文 參考資料 "
     "| source evidence passage document chunks 來源 資料來源",
-    "data_class": "data_classification sensitivity 資料分級 資料等級",
+    "data_class": SOURCE_FIELDS["data_class"],
     "requester": "| user_id",
     "steps": "| tools_called predicted_trajectory",
     "source_id": "source_ids context_id context_ids retrieved_context_ids",
     "source_uri": "source_url source_urls source_uris | uri",
     "source_title": "source_titles",
     "source_class": "source_data_class",
-    "fetched_at": "retrieved_at fetch_date fetched_on fetched fetched_date date_fetched retrieved_on "
-    "fetch_at retrieved_date retrieval_date 擷取日期 取得日期 "
-    "| accessed_at accessed_on access_date date_accessed source_date context_date",
+    "fetched_at": SOURCE_FIELDS["fetched_at"],
     "claim": "",
     "value": "",
     "source_value": "",
-}
-_SOURCE = {
-    "text": "| content page_content document.content | chunk passage snippet context body",
-    "id": "| document.id source_id doc_id",
-    "uri": "| url link",
-    "title": "",
-    "fetched_at": _PLAIN["fetched_at"],
-    "data_class": _PLAIN["data_class"],
 }
 _STEP = {"tool": "| name tool_name", "args": "| input_parameters tool_input arguments", "result": "| output"}
 
 # Any of these will do where several are there; of any other, two are one too many.
 _FIRST_WINS = {"id", "question", "requester", "text", "uri", "tool", "args", "result"}
+_LABELS = ("data_class", "fetched_at")
+"""Of several of these on one source, the strictest counts."""
 _HARMLESS = {"source_id", "source_title", "usage", "provenance", "meta", "claim", "value"}
 """No check is switched off when one of these is misspelt."""
 
@@ -114,7 +107,7 @@ def _ranks(table: Mapping[str, str]) -> dict[str, tuple[str, int, str]]:
     }
 
 
-_RANKS = {"item": _ranks(_PLAIN), "source": _ranks(_SOURCE), "step": _ranks(_STEP)}
+_RANKS = {"item": _ranks(_PLAIN), "source": _ranks(SOURCE_FIELDS), "step": _ranks(_STEP)}
 
 
 def _known(key: str, part: str) -> tuple[str, int] | None:
@@ -152,7 +145,7 @@ def _match(keys: Sequence[str], part: str, found: dict[str, tuple[str, ...]]) ->
     for target, rivals in ranked.items():
         top = min(rivals)[0]
         best = [key for rank, key in rivals if rank == top]
-        if len(best) > 1 and target not in _FIRST_WINS:
+        if len(best) > 1 and target not in _FIRST_WINS and not (part == "source" and target in _LABELS):
             first, second = sorted(key[:64] for key in best[:2])
             remedy = f"choose with --map {target}=COLUMN" if part == "item" else "keep one"
             raise Unreadable(f"both `{first}` and `{second}` could be `{target}`; {remedy}")
@@ -294,7 +287,7 @@ def _numbered(key: str) -> tuple[str, int, str] | None:
         return flat[1], int(flat[2]), flat[3] or ""
     if source := _NUMBERED_SOURCE.fullmatch(normalize_field_name(key)):
         name = target_of(source[2] or "text", "source")
-        if name or misspelling_of(source[2], _SOURCE):
+        if name or misspelling_of(source[2], SOURCE_FIELDS):
             return "sources", int(source[1]), name or source[2]
     return None
 

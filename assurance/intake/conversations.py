@@ -14,10 +14,13 @@ from assurance.intake.cells import parse_cell, parse_list
 from assurance.intake.column_mapping import target_of
 from assurance.intake.records import MAX_SHARING, Fields, Unreadable
 from assurance.model.fields import normalize_field_name
+from assurance.model.finish_reason import early_end_in
+from assurance.model.source_labels import labels_in
 
 _ASKERS = ("user", "human")
 _INSTRUCTIONS = ("system", "developer")
 _WRAPPERS = ("messages", "contents", "choices", "candidates", "generations", "message", "kwargs", "args")
+_ABOUT_A_REPLY = (*_WRAPPERS, "responsemetadata", "generationinfo", "response")
 _MAX_WRAPPING = 12
 
 
@@ -75,6 +78,19 @@ def text_of(value: Any, target: str) -> Any:
     return to_json(value, inf_nan_mode="null").decode()
 
 
+def early_end_of(value: Any) -> str | None:
+    """Why a reply, in the shape that its API or library gave it, ended before a normal stop."""
+    values = [value]
+    for value in values:
+        if reason := early_end_in(value):
+            return reason
+        if isinstance(value, dict):
+            values += (one for key, one in value.items() if normalize_field_name(key) in _ABOUT_A_REPLY)
+        elif isinstance(value, list):
+            values += value[-1:]
+    return None
+
+
 def _unwrap(value: Any, target: str) -> Any:
     if isinstance(value, list):
         if len(value) == 1:
@@ -121,6 +137,8 @@ class ConversationTurn:
     question: str | None = None
     id: Any = None
     answers: list[str] = field(default_factory=list)
+    early_ends: dict[str, str | None] = field(default_factory=dict)
+    """For each answer, why it is unfinished, if it is."""
     sources: list[Any] = field(default_factory=list)
     steps: list[Fields] = field(default_factory=list)
     _waiting: dict[str, deque[Fields]] = field(default_factory=dict)
@@ -143,10 +161,12 @@ class ConversationTurn:
         self.sources += parse_list(message.get("retrievalcontext"))
         for chunk in map(named, parse_list(named(message.get("groundingmetadata")).get("groundingchunks"))):
             found = named(chunk.get("retrievedcontext") or chunk.get("web") or chunk.get("maps"))
-            self.sources.append({key: found.get(key) for key in ("text", "uri", "title")})
+            source = {key: found.get(key) for key in ("text", "uri", "title")}
+            self.sources.append(labels_in(found).applied_to(source))
         # Words beside a tool call announce it, and ADK too counts them as no final response.
         if role not in _ASKERS and not (calls or results) and (text := _said(parts)).strip():
             self.answers.append(text)
+            self.early_ends[text] = early_end_of(message)
 
     def use(self, calls: list[Any], results: list[Any]) -> None:
         for call in map(named, calls):
@@ -190,4 +210,5 @@ def rows_of(turns: list[ConversationTurn], name: Any) -> Iterator[Fields | None]
                 "content": answer,
                 "contexts": sources,
                 "steps": turn.steps,
+                "finish_reason": turn.early_ends.get(answer),
             }

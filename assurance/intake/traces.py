@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 
 from assurance.intake.cells import parse_cell, parse_list
 from assurance.intake.column_mapping import classes_in
-from assurance.intake.conversations import decoded, is_blank, named, sources_in, text_of, tool_sources
+from assurance.intake.conversations import (
+    decoded,
+    early_end_of,
+    is_blank,
+    named,
+    sources_in,
+    text_of,
+    tool_sources,
+)
 from assurance.intake.records import Fields, Record
 
 # Each under its squashed names in Langfuse and in Phoenix, once `context` and `attributes` are flattened.
@@ -106,6 +114,7 @@ class Span(NamedTuple):
                 for span in evidence
                 if span.kind == "TOOL"
             ],
+            "finish_reason": early_end_of(answered),
             "requester": self.user,
             "classification": next(iter(classes_in(self.labels)), None),
             "meta": {"trace_id": self.trace, "metadata": parse_cell(self.labels)},

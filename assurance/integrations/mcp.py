@@ -12,7 +12,7 @@ from typing import Any
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from assurance.checks.source_coverage import coverage_of
 from assurance.errors import AssuranceError, PolicyError, describe, suggestion
@@ -37,7 +37,7 @@ class Document(BaseModel):
 
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
-    text: str = Field(description="Word for word.")
+    text: JsonValue = Field(None, description="Word for word.")
     id: str | None = Field(None, description="What citation marks and `expected_sources` call it.")
     uri: str | None = None
     title: str | None = None

@@ -8,6 +8,7 @@ from hashlib import sha256
 from typing import NamedTuple, TypeVar
 
 from assurance.model.entries.base import canonical
+from assurance.model.evidence import ALREADY_READ
 from assurance.model.item import Item
 from assurance.model.masks import Mask, Masking
 
@@ -90,7 +91,7 @@ def join_item(texts: Mapping[str, str]) -> Item:
         source["text"] = texts[f"source.{position}"]
     for position, part in enumerate(fields.get("conversation_evidence", ())):
         part["text"] = texts.get(f"{CONVERSATION_ROLE}{position}", "")
-    item, masks = Item.model_validate(fields), json.loads(texts.get(_MASKS_ROLE, "[]"))
+    item, masks = Item.model_validate(fields, context=ALREADY_READ), json.loads(texts.get(_MASKS_ROLE, "[]"))
     return item.with_masking(Masking(tuple(map(Mask.from_json, masks)))) if masks else item
 
 

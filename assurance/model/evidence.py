@@ -8,14 +8,12 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
-    TypeAdapter,
-    ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
 from assurance._util.json import as_text, strings
 from assurance.model.fields import (
-    DATA_CLASSES,
     MAX_ANSWER_CHARS,
     MAX_SOURCE_CHARS,
     ClassName,
@@ -25,12 +23,19 @@ from assurance.model.fields import (
     normalize_keyword,
     whole_number,
 )
+from assurance.model.source_labels import OTHER_NAMES, WITHDRAWN, Labels, with_labels
 from assurance.model.tool_outcome import Outcome, outcome_of
 from assurance.model.tool_results import documents_in
 
+ALREADY_READ = "already read"
+"""Pydantic's context for fields whose labels were read before, such as those of an item on the ledger."""
+
 
 class Source(InputModel):
-    """A text that the answer may rest on. A JSON object or array is kept as its JSON text."""
+    """A text that the answer may rest on. A JSON object or array is kept as its JSON text.
+
+    The labels in its other fields and in its text count as its own; see `source_labels`.
+    """
 
     id: Annotated[str, BeforeValidator(whole_number)] = ""
     """What citation marks call it; see `Item.source_ids`."""
@@ -39,6 +44,22 @@ class Source(InputModel):
     title: str | None = None
     fetched_at: OptionalDay = None
     data_class: ClassName = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_labels(cls, data: Any, info: ValidationInfo) -> Any:
+        return with_labels(data) if isinstance(data, dict) and info.context != ALREADY_READ else data
+
+    @property
+    def other_names(self) -> tuple[str, ...]:
+        """The ids and addresses of the documents that it contains or is a part of."""
+        names = (self.model_extra or {}).get(OTHER_NAMES)
+        return tuple(map(str, names)) if isinstance(names, list) else ()
+
+    def is_marked_withdrawn(self, day: date) -> bool:
+        """Whether its own labels say that it is withdrawn, or has expired by this day."""
+        mark = (self.model_extra or {}).get(WITHDRAWN)
+        return isinstance(mark, str) and mark <= day.isoformat()
 
     @property
     def call_number(self) -> int | None:
@@ -82,31 +103,27 @@ def outcome_of_call(tool: str, args: Any, result: Any) -> Outcome:
     return outcome_of(result, " ".join([tool, *(word for word in strings(args) if word.isalpha())]))
 
 
-def sources_in(result: Any, call: ConversationPart, **labels: Any) -> list[Source]:
-    """The sources in a call's result. `labels` gives `data_class` and `fetched_at` for all of them.
+def sources_in(
+    result: Any, call: ConversationPart, data_class: str | None = None, fetched_at: date | None = None
+) -> list[Source]:
+    """The sources in a call's result. `data_class` and `fetched_at` are those of the tool and the call.
 
     A document may state when it was retrieved, and a class stricter than the given one, never a milder one.
     """
-    found = []
-    for fields in documents_in(result, call.args, call.outcome or "succeeded"):
-        stated = str(fields.pop("data_class", None)).strip().upper()
-        classes = [name for name in (labels.get("data_class"), stated) if name in DATA_CLASSES]
-        if "fetched_at" in fields:
-            fields["fetched_at"] = _day_or_none(fields["fetched_at"])
-        fields |= {"text": fields["text"][:MAX_SOURCE_CHARS], "call": call.number}
-        fields["data_class"] = max(classes, key=DATA_CLASSES.index, default=None)
-        found.append(Source(**{"title": call.tool} | labels | fields))
-    return found
+    return [
+        observed_source({"title": call.tool, "call": call.number} | fields, labels, data_class, fetched_at)
+        for fields, labels in documents_in(call.tool, result, call.args, call.outcome or "succeeded")
+    ]
 
 
-_OPTIONAL_DAY: TypeAdapter[date | None] = TypeAdapter(OptionalDay, config=ConfigDict(defer_build=True))
-
-
-def _day_or_none(value: object) -> date | None:
-    try:
-        return _OPTIONAL_DAY.validate_python(value)
-    except ValidationError:
-        return None
+def observed_source(
+    fields: dict[str, Any], labels: Labels, data_class: str | None, fetched_at: date | None
+) -> Source:
+    """A source that was read on the day `fetched_at` at a place of this class, unless its labels differ."""
+    labels.classes.discard("PUBLIC")
+    given = {"data_class": data_class, "fetched_at": None if labels.retrieved else fetched_at}
+    text = fields["text"][:MAX_SOURCE_CHARS]
+    return Source.model_validate(labels.applied_to(fields | given | {"text": text}), context=ALREADY_READ)
 
 
 def with_results_as_sources(fields: dict[str, Any]) -> dict[str, Any]:

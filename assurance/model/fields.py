@@ -136,5 +136,11 @@ class InputModel(BaseModel):
 
 
 def strictest(*classes: str | None) -> str:
-    """The strictest of these data classes. At least one must be given, and each must be known."""
-    return max((name for name in classes if name), key=DATA_CLASSES.index)
+    """The strictest of these data classes, of which at least one is given. An unknown one is SENSITIVE."""
+    known = (name if name in DATA_CLASSES else DATA_CLASSES[-1] for name in classes if name)
+    return max(known, key=DATA_CLASSES.index)
+
+
+def strictest_stated(classes: Iterable[str | None]) -> str | None:
+    """The strictest of these as it is written. An unknown class is stricter than any that is known."""
+    return max(filter(None, classes), key=lambda name: (*DATA_CLASSES, name).index(name), default=None)

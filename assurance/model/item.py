@@ -9,10 +9,11 @@ from pydantic import (
     FiniteFloat,
     JsonValue,
     PrivateAttr,
+    ValidationInfo,
     model_validator,
 )
 
-from assurance.model.evidence import ConversationPart, Source, with_results_as_sources
+from assurance.model.evidence import ALREADY_READ, ConversationPart, Source, with_results_as_sources
 from assurance.model.fields import (
     DATA_CLASSES,
     MAX_ANSWER_CHARS,
@@ -23,7 +24,9 @@ from assurance.model.fields import (
     ItemId,
     OptionalDay,
 )
+from assurance.model.finish_reason import early_end_in, without_finish_reason
 from assurance.model.masks import Masking
+from assurance.model.source_labels import with_labels_of_row
 
 
 class NumericClaim(InputModel):
@@ -116,6 +119,26 @@ class Item(InputModel):
         copy._masking = masking
         return copy
 
+    @model_validator(mode="before")
+    @classmethod
+    def _read_labels(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict) or info.context == ALREADY_READ or data.keys() <= _FIELDS:
+            return data
+        return with_labels_of_row(data, {key: data[key] for key in data.keys() - _FIELDS})
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether a `finish_reason`, in the item or its `provenance`, says that the model did not finish."""
+        return bool(early_end_in(self.model_extra) or early_end_in(self.provenance))
+
+    def reworded(self, content: str) -> "Item":
+        """The item with a person's text, of which the model's `finish_reason` says nothing.
+
+        Raises `ValidationError` if the text is too long.
+        """
+        fields = without_finish_reason(dict(self)) | {"provenance": without_finish_reason(self.provenance)}
+        return Item.model_validate(fields | {"content": content})
+
     def evidence_text(self, position: int) -> str | None:
         """The text at a position among the sources and then `conversation_evidence`, if there is one."""
         if 0 <= position < len(self.sources):
@@ -147,3 +170,4 @@ FIELD_NAMES = {
     for model in (Item, Source, ConversationPart, SourceGaps, NumericClaim, Claim, Step)
     for name in model.model_fields
 }
+_FIELDS = frozenset(Item.model_fields)

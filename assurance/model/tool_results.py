@@ -1,19 +1,27 @@
-"""The one reader of sources in what a tool returned."""
+"""Divide what a tool returned into sources: one for each document, and one for the rest."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from assurance._util.json import as_text, strings, try_parse_json
+from assurance.model.fields import normalize_field_name
+from assurance.model.label_names import only_describes
+from assurance.model.source_labels import Labels, labels_in, names_in
 from assurance.model.tool_outcome import Outcome
 
 MAX_DOCUMENTS = 200
 """A longer list is a table, and stays one source."""
 
-_TEXT_KEYS = ("text", "content", "page_content", "snippet")
-_NAMING_KEYS = {"id": ("id",), "uri": ("uri", "url", "link"), "title": ("title",)}
-_LABELS = ("fetched_at", "data_class")
-_DESCRIBING = {*_LABELS, "id", "uri", "url", "link", "title"}
+_MAX_DEPTH = 8
+"""A document that lies deeper stays in the source that contains it. Labels are read at any depth."""
+_TEXT_KEYS = ("text", "content", "page_content", "pageContent", "snippet", "chunk", "passage")
+_SEARCH_RESULTS = ("documents", "docs", "results", "hits", "matches", "passages", "chunks", "articles")
+_BLOCK_TYPES = ("text", "image", "audio", "resource", "resource_link")
+_STRUCTURED = ("structuredContent", "structured_content")
+_ERROR = ("isError", "is_error")
+_OF_MCP = ("content", "resultType", *_STRUCTURED)
+_OF_A_BLOCK = ("type", "resource", "blob", "mimeType")
 _EMPTY: tuple[object, ...] = (None, "", {}, [])
 _SENTENCE_WORDS = 4
 _FINDS_NOTHING = re.compile(r"\b(?:no|not|nothing|none|0)\b|n't|[無无沒没]|不到", re.IGNORECASE)
@@ -21,21 +29,106 @@ _MESSAGE_CHARS = 80
 """The most that a message such as "No results for ..." adds to the words that it repeats."""
 
 
-def documents_in(result: Any, args: Any, outcome: Outcome) -> Iterator[dict[str, Any]]:
-    """The fields of a source for each document in the result, and of one for the rest of it.
+def documents_in(
+    tool: str, result: Any, args: Any, outcome: Outcome
+) -> Iterator[tuple[dict[str, Any], Labels]]:
+    """The text and names of each document in the result, and of the rest of it, each with its labels.
 
-    What only repeats the call's arguments is left out, so that a model cannot be its own source. A
-    document's `fetched_at` and `data_class` are passed on as it states them.
+    What only repeats the call's arguments is left out, so that a model cannot be its own source. Its labels
+    still count.
     """
+    result, documents = _opened(result), list[_Document]()
+    rest = _split({"result": result}, documents, 0).get("result")
+    echoes = _Echoes(args, found_nothing=outcome == "failed" or _is_empty_search(rest, args))
+    for value, key, inherited, was_found in (*documents, _Document(rest, "result", Labels(), False)):
+        under = tool if key in ("result", "results", "items", "data") else key
+        labels = labels_in(value, beside_text=bool(documents) and value is rest, under=under)
+        labels.add(inherited)
+        kept = value if was_found else echoes.removed(value)
+        if kept not in _EMPTY:
+            yield _fields(kept), labels
+        elif labels.classes:
+            yield {"text": ""}, labels
+
+
+class _Document(NamedTuple):
+    value: Any
+    key: str
+    inherited: Labels
+    """The labels of the objects that contain it."""
+    was_found: bool
+    """Whether it is a result of a search, which may well have the very words that were looked for."""
+
+
+def _opened(result: Any) -> Any:
+    """The result as the tool's own function returned it, before it became text or an MCP result."""
     result = try_parse_json(result) if isinstance(result, str) else result
-    documents: list[Any] = []
-    if _are_documents(result):
-        documents, result = result, None
-    elif isinstance(result, dict):
-        documents = [one for value in result.values() if _are_documents(value) for one in value]
-        result = {key: value for key, value in result.items() if not _are_documents(value)}
-    rest = _Echoes(args, found_nothing=outcome == "failed" or _is_empty_search(result, args)).removed(result)
-    return (_fields(one) for one in (*documents, rest) if one not in _EMPTY)
+    if not _is_of_mcp(result):
+        return result
+    values = [_of_block(block) for block in result["content"]]
+    if structured := next((result[key] for key in _STRUCTURED if result.get(key)), None):
+        if isinstance(structured, dict) and list(structured) == ["result"]:
+            structured = structured["result"]
+        structured = try_parse_json(structured) if isinstance(structured, str) else structured
+        # A server says the same in both forms, a list as one block for each element.
+        same = set(map(as_text, [structured, *(structured if isinstance(structured, list) else ())]))
+        values = [structured, *(one for one in values if as_text(one) not in same)]
+    others = {key: one for key, one in result.items() if key not in _OF_MCP and (one or key not in _ERROR)}
+    value = values[0] if len(values) == 1 else values
+    return others | {"text" if isinstance(value, str) else "result": value} if others else value
+
+
+def _is_of_mcp(result: object) -> bool:
+    if not isinstance(result, dict) or not isinstance(blocks := result.get("content"), list):
+        return False
+    are_blocks = all(isinstance(one, dict) and one.get("type") in _BLOCK_TYPES for one in blocks)
+    return are_blocks and bool(blocks or result.keys() & {*_STRUCTURED, *_ERROR})
+
+
+def _of_block(block: dict[str, Any]) -> Any:
+    """A block without its type and its bytes, which are no evidence."""
+    fields = block | (block["resource"] if isinstance(block.get("resource"), dict) else {})
+    dropped = (*_OF_A_BLOCK, "data") if block["type"] in ("image", "audio") else _OF_A_BLOCK
+    fields = {key: value for key, value in fields.items() if key not in dropped}
+    text = fields.get("text")
+    return try_parse_json(text) if len(fields) == 1 and isinstance(text, str) else fields
+
+
+def _split(record: dict[str, Any], found: list[_Document], depth: int) -> dict[str, Any]:
+    """Add the documents in and below the record to `found`, and return the rest of it.
+
+    A list of records stays whole, since a text in one of them belongs to that record.
+    """
+    rest, first = {}, len(found)
+    for key, value in record.items():
+        value = try_parse_json(value) if key == "result" and isinstance(value, str) else value
+        if isinstance(value, list) and len(value) <= MAX_DOCUMENTS and any(map(_text_key, value)):
+            was_found = depth <= 1 or normalize_field_name(key) in _SEARCH_RESULTS
+            found += [_Document(one, key, Labels(), was_found) for one in value if _text_key(one)]
+            value = [one for one in value if not _text_key(one)]
+        elif depth and normalize_field_name(key) in ("document", "doc") and _text_key(value):
+            found.append(_Document(value, key, Labels(), False))
+            value = None
+        elif isinstance(value, dict) and value and depth < _MAX_DEPTH:
+            value = _split(value, found, depth + 1)
+        else:
+            rest[key] = value
+            continue
+        if value:
+            rest[key] = value
+    if len(found) > first:
+        # What is left of a list describes its own elements, not the documents beside them.
+        own = {key: value for key, value in rest.items() if not _has_records(value)}
+        labels = labels_in(own, beside_text=True)
+        for document in found[first:]:
+            document.inherited.add(labels)
+    return rest
+
+
+def _has_records(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_records, value.values()))
+    return isinstance(value, list) and any(isinstance(one, dict) for one in value)
 
 
 class _Echoes:
@@ -98,19 +191,14 @@ def _is_empty_search(result: Any, args: Any) -> bool:
 
 
 def _text_key(value: object) -> str | None:
-    keys = _TEXT_KEYS if isinstance(value, dict) else ()
-    return next((key for key in keys if isinstance(value, dict) and isinstance(value.get(key), str)), None)
-
-
-def _are_documents(value: object) -> bool:
-    return isinstance(value, list) and 0 < len(value) <= MAX_DOCUMENTS and all(map(_text_key, value))
+    if not isinstance(value, dict):
+        return None
+    return next((key for key in _TEXT_KEYS if isinstance(value.get(key), str)), None)
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    fields = {key: value[key] for key in _LABELS if key in value} if isinstance(value, Mapping) else {}
-    if key := _text_key(value):
-        for field, names in _NAMING_KEYS.items():
-            if found := [value[name] for name in names if isinstance(value.get(name), str | int)]:
-                fields[field] = str(found[0])
-        value = value[key] if _DESCRIBING.issuperset(value.keys() - {key}) else value
-    return fields | {"text": as_text(value)}
+    """A document with facts beside its text stays whole, as JSON."""
+    if (key := _text_key(value)) is None:
+        return {"text": as_text(value)}
+    is_plain = only_describes({name: one for name, one in value.items() if name != key})
+    return names_in(value) | {"text": value[key] if is_plain else as_text(value)}

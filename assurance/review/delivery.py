@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import bindparam, exists, literal, select
 
 from assurance.ledger import Ledger, Transaction, View
 from assurance.ledger.indexes import lookup_key
 from assurance.ledger.schema import catalog, waiting
-from assurance.model.entries.assessment import Origin
+from assurance.model.entries.assessment import INNER_ANSWER, NOTICE_OF, Origin
 from assurance.model.entries.base import Context
 from assurance.model.entries.review import Delivery
 from assurance.model.results import FrozenModel
@@ -24,11 +24,15 @@ _MOST_PER_TURN = 64
 _NEVER_COMING = ("REJECTED", "BLOCKED", "LAPSED")
 
 _later = catalog.alias()
+_FOR_THE_REQUESTER = ~catalog.c.item_id.startswith(f"{INNER_ANSWER}:") | exists().where(
+    _later.c.item_id == literal(NOTICE_OF) + catalog.c.item_id, _later.c.subject.concat("") == "notice"
+)
+_IS_FOR_THE_REQUESTER = select(catalog.c.idx).where(catalog.c.idx == bindparam("index"), _FOR_THE_REQUESTER)
 # The concatenations keep a planner from walking the index of kinds, which spans the whole ledger.
 _UNCOLLECTED = (
     select(catalog.c.assessment_id)
     .where(catalog.c.session == bindparam("session"), catalog.c.opens == "review")
-    .where(catalog.c.subject == "answer", catalog.c.erased_by.is_(None))
+    .where(catalog.c.subject == "answer", catalog.c.erased_by.is_(None), _FOR_THE_REQUESTER)
     .where(~exists().where(waiting.c.idx == catalog.c.idx))
     .where(~exists().where(_later.c.item_id == catalog.c.item_id, _later.c.kind.concat("") == Delivery.kind))
     .order_by(catalog.c.idx.desc())
@@ -137,6 +141,8 @@ def _parcel(view: View, identifier: str, asker: Requester) -> DeliveryResult | N
     state = AssessmentState.read(view, identifier, asker.policy)
     if state.evidence.subject != "answer" or not asker.asked(state):
         return None
+    if not view.execute(_IS_FOR_THE_REQUESTER, {"index": state.evidence.index}).first():
+        return None  # One agent said it to another.
     state = state.standing(view)
     while (final := state.final) and final.replaced_by:
         state = AssessmentState.read(view, final.replaced_by, asker.policy)

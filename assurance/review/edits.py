@@ -107,7 +107,7 @@ def _check_runner(state: AssessmentState, item: Item, desk: ReviewService) -> Ch
 def _reworded(item: Item, content: str) -> Item:
     masks = tuple(mask for mask in item.masking().masks if mask.place != ("content",))
     try:
-        return Item.model_validate(dict(item) | {"content": content}).with_masking(Masking(masks))
+        return item.reworded(content).with_masking(Masking(masks))
     except ValidationError as error:
         raise InputError(f"the edited text cannot be used: {describe(error)}") from None
 

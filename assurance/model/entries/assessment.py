@@ -8,9 +8,13 @@ from assurance.model.results import CheckResult, Finding, FrozenModel, Status
 from assurance.model.routes import RoutingDecision
 
 Subject = Literal[
-    "answer", "aside", "tool_call", "tool_result", "model_call", "masking", "run", "unreadable_row"
+    "answer", "aside", "notice", "tool_call", "tool_result", "model_call", "masking", "run", "unreadable_row"
 ]
 """An `aside` is a thought, text beside a call, or media. A `run` is on record only if it was refused."""
+INNER_ANSWER = "answer:inner"
+"""How the plugin's id of an answer starts if the answer may have been for another agent or node."""
+NOTICE_OF = "notice:"
+"""With a held inner answer's id, the id of the `notice` which records that it was for the requester."""
 Origin = Literal["declared", "observed", "verified"]
 Mode = Literal["enforce", "shadow"]
 

@@ -6,15 +6,12 @@ A spelling that can be read in two ways, such as 03/05/2026 or a bare 5:30, keep
 import re
 from collections.abc import Callable
 
+from assurance.model.dates import MONTHS, ROC_EPOCH
 from assurance.text.figures.figure import Figure, Kind, Reading
 from assurance.text.figures.lexicon import any_of
 from assurance.text.figures.numerals import ORDINALS, read_chinese
 from assurance.text.words import has_han
 
-ROC_EPOCH = 1911
-
-_NAMES = "january february march april may june july august september october november december"
-MONTHS = {name: n for n, full in enumerate(_NAMES.split(), 1) for name in (full, full[:3])} | {"sept": 9}
 _MONTH = rf"(?P<month>{any_of(MONTHS)})\.?"
 _YEAR = r"(?P<year>(?:1[5-9]|2[01])[0-9]{2})(?![0-9%]|[.,][0-9]{3})"
 _DAY = r"(?P<day>3[01]|[12][0-9]|0?[1-9])(?![0-9%]|[.,:][0-9]{2,3}(?![0-9]))(?:st|nd|rd|th)?"

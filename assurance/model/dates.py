@@ -1,0 +1,66 @@
+"""The days that a written date can mean."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+
+from assurance.model.fields import normalize_keyword
+
+ROC_EPOCH = 1911
+_NAMES = "january february march april may june july august september october november december"
+MONTHS = {name: n for n, full in enumerate(_NAMES.split(), 1) for name in (full, full[:3])} | {"sept": 9}
+DATE_ORDERS = ("DMY", "MDY", "YMD")
+
+_LONGEST = 64
+TIME_OF_DAY = re.compile(r"(?:T|,? | at |[上下]午)\s?(?:[上下]午 ?)?[0-9]{1,2}:[0-9]{2}.*", re.IGNORECASE)
+_NOISE = re.compile(
+    r"(?<=[0-9])(?:st|nd|rd|th)|\b(?:of|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b|民[國国]|[年月日號号]"
+)
+_PART = re.compile(r"[0-9]+|[^\s0-9,./-]+")
+_SERIALS = range(20_000, 80_000)
+"""1954 to 2119, counted as spreadsheets do."""
+_UNIX_SECONDS = range(10**9, 4 * 10**9)
+
+
+def readings_of(value: object) -> dict[str, date]:
+    """The date under each order that fits; under "" if its spelling fixes the order. Empty if it is none."""
+    text = normalize_keyword(str(value)[:_LONGEST]).lower()
+    return {"": day} if (day := _counted(text)) else _days(text)
+
+
+def _counted(text: str) -> date | None:
+    """ISO 8601, a spreadsheet's serial, or Unix time in seconds or, as pandas writes it, milliseconds."""
+    if not (whole := re.fullmatch(r"([0-9]+)(?:[.,][0-9]+)?", text)) or len(text) == 8 == len(whole[1]):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text.upper()).date()
+    elif (count := int(whole[1])) in _SERIALS:
+        return date(1899, 12, 30) + timedelta(count)
+    else:
+        for seconds in (count, count // 1000):
+            if seconds in _UNIX_SECONDS:
+                return date(1970, 1, 1) + timedelta(seconds=seconds)
+    return None
+
+
+def _days(text: str) -> dict[str, date]:
+    parts = _PART.findall(_NOISE.sub(" ", TIME_OF_DAY.sub("", text)))
+    if len(parts) != 3 or not all(part.isascii() and (part.isdigit() or part in MONTHS) for part in parts):
+        return {}
+    first, middle, last = parts
+    if first in MONTHS:
+        orders = {"": "MDY"}
+    elif len(first) > 2 or "年" in text:
+        orders = {"": "YMD"}
+    elif middle in MONTHS:
+        orders = {"": "DMY"}
+    else:
+        orders = {order: order for order in DATE_ORDERS[: 3 if len(first + middle + last) == 6 else 2]}
+    readings = {}
+    for name, order in orders.items():
+        year, month, day = (parts[order.index(letter)] for letter in "YMD")
+        with suppress(KeyError, ValueError):
+            # Three digits, or the era's name, make a year of the Republic of China.
+            since = ROC_EPOCH if text.startswith("民") else {2: 2000, 3: ROC_EPOCH, 4: 0}[len(year)]
+            if len(day) <= 2 and (len(year) != 3 or order == "YMD"):
+                readings[name] = date(int(year) + since, MONTHS.get(month) or int(month), int(day))
+    return readings

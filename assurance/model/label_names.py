@@ -1,0 +1,153 @@
+"""The names under which documents carry labels, and the words that are names of data classes.
+
+Many such names have an everyday meaning too: a seat has a `class`, and a card has a `status`. So each name
+has a kind, and the kind says where the name counts and with which values.
+"""
+
+import re
+from enum import Enum, auto
+from typing import Any
+
+from assurance._util.cache import bounded_cache
+from assurance.model.fields import DATA_CLASSES, misspelling_of, normalize_field_name
+
+# After a bar come names that count only when none before it is there.
+SOURCE_FIELDS = {
+    "text": "| content page_content document.content | chunk passage snippet context body",
+    "id": "| document.id source_id doc_id",
+    "uri": "| url link",
+    "title": "",
+    "fetched_at": "retrieved_at fetch_date fetched_on fetched fetched_date date_fetched retrieved_on "
+    "fetch_at retrieved_date retrieval_date 擷取日期 取得日期 "
+    "| accessed_at accessed_on access_date date_accessed source_date context_date",
+    "data_class": "data_classification sensitivity 資料分級 資料等級",
+}
+
+
+class Kind(Enum):
+    """What a field says. A document is an object that has a text, or that contains or describes one."""
+
+    TEXT = auto()
+    PROSE = auto()
+    """Makes its object a document, but is not taken for the whole of its text."""
+    ID = auto()
+    URI = auto()
+    TITLE = auto()
+    NAME = auto()
+    """Another id or address, by which the registry may know a document."""
+    METADATA = auto()
+    """An object whose fields count as those of its owner."""
+    CLASS = auto()
+    """Any value is a data class."""
+    DOCUMENT_CLASS = auto()
+    """On a document any value is a data class; on a record, only a value that mentions one."""
+    CLASSIFICATION = auto()
+    """Often a topic, so only a value that mentions a data class counts."""
+    TAG = auto()
+    """Only a value that is the name of a data class counts; on a record, only an unmistakable one."""
+    CLASS_FLAG = auto()
+    """The name is the class, as in `"confidential": true`."""
+    RETRIEVED = auto()
+    DOCUMENT_RETRIEVED = auto()
+    STATUS = auto()
+    WITHDRAWN = auto()
+    EXPIRES = auto()
+    BUSINESS = auto()
+    """Shows that a status or an expiry date is that of an offer or the like, and not of its text."""
+
+
+_RETRIEVED, _, _DOCUMENT_RETRIEVED = SOURCE_FIELDS["fetched_at"].partition("|")
+_NAMES = {
+    Kind.TEXT: f"text {SOURCE_FIELDS['text']}",
+    Kind.PROSE: "summary excerpt extract abstract markdown answer texts document documents passages chunks",
+    Kind.ID: f"id {SOURCE_FIELDS['id']}",
+    Kind.URI: f"uri {SOURCE_FIELDS['uri']}",
+    Kind.TITLE: "title",
+    Kind.NAME: "ids doc_ids document_ids source source_uri source_url document_name document_uri "
+    "document_url ref_doc_id parent_id article_id page_id file_id file_name file_path path href",
+    Kind.METADATA: "metadata metadatas meta document.metadata custom_metadata extra_info annotations "
+    "attributes properties",
+    Kind.CLASS: "data_class data_classes data_classification data_sensitivity source_class source_data_class "
+    "security_classification information_classification sensitivity_label confidentiality "
+    "confidentiality_level protective_marking x_data_class 資料分級 資料等級 機密等級 数据分级 密级 密級",
+    Kind.DOCUMENT_CLASS: "sensitivity sensitivity_level security_label security_level classification_level",
+    Kind.CLASSIFICATION: "classification security_class marking 安全等級",
+    Kind.TAG: "class label labels tag tags visibility access access_level privacy",
+    Kind.CLASS_FLAG: "sensitive is_sensitive confidential is_confidential restricted is_restricted "
+    "internal is_internal internal_only",
+    Kind.RETRIEVED: f"fetched_at {_RETRIEVED}",
+    Kind.DOCUMENT_RETRIEVED: f"{_DOCUMENT_RETRIEVED} retrieved last_fetched last_retrieved crawled_at",
+    Kind.STATUS: "status state document_status lifecycle 狀態",
+    Kind.WITHDRAWN: "withdrawn is_withdrawn withdrawn_at withdrawn_on retracted superseded superseded_by "
+    "expired is_expired",
+    Kind.EXPIRES: "expires expires_at expires_on expiry expiry_date expiration expiration_date valid_until",
+}
+_KINDS = {normalize_field_name(name): kind for kind, names in _NAMES.items() for name in names.split()}
+_KINDS.pop("", None)
+_THINGS = (
+    "(?:coupon|voucher|promo(?:tion)?|offer|deal|reward|card|order|booking|reservation|account|ticket|message"
+    "|notification|claim|quote|application|subscription|invitation)s?"
+)
+_BUSINESS = re.compile(
+    f"code|amount|price|balance|discount.*|last4|sender|recipient|to|from|{_THINGS}(?:id|code|number|no)?"
+)
+_ENDS_IN_A_THING = re.compile(f"{_THINGS}(?:details?|status|info)?$")
+_DESCRIBING = {Kind.ID, Kind.URI, Kind.TITLE, Kind.CLASS, Kind.DOCUMENT_CLASS, Kind.RETRIEVED}
+
+_UNMISTAKABLE = r"CONFIDENTIAL|SENSITIVE|TOP SECRET|[極极絕绝]?[機机]密|敏感"
+# Other schemes' names are passed on as they are. The router blocks them, where `--data-class` would release.
+_CLASS_NAME = re.compile(
+    rf"(?:\w+[ _-])?(?:CONFIDENTIAL|RESTRICTED|SECRET)|(?:HIGHLY|OFFICIAL)[ _-]SENSITIVE|{_UNMISTAKABLE}"
+    r"|INTERNAL[\W_]+(?:USE|ONLY|DO NOT|NOT FOR).*|(?:STAFF|EMPLOYEES?)[ _-]ONLY|TLP:(?:RED|AMBER.*)"
+    r"|[極极絕绝]?密|[內内]部"
+)
+_MENTIONS_A_CLASS = re.compile(
+    r"(?<![A-Z])(?:CONFIDENTIAL|RESTRICTED|SECRET|(?<!TIME.)SENSITIVE|PROPRIETARY|PRIVILEGED)(?![A-Z])|[機机]密"
+)
+_DENIES_A_CLASS = re.compile("(?:NON|NOT)[ _-]|非")
+_UNMISTAKABLE_NAME = re.compile(rf"(?:\w+[ _-])?CONFIDENTIAL|{_UNMISTAKABLE}")
+WITHDRAWN_STATUS = re.compile(
+    "WITHDRAWN|EXPIRED|SUPERSEDED|RETRACTED|RETIRED|REVOKED|OBSOLETE|已?(?:撤回|廢止|废止|作廢|作废|過期|过期)"
+)
+
+
+@bounded_cache(200_000)
+def kind_of(key: str) -> Kind | None:
+    """The kind of a field with this name. A path such as `metadata.data_class` counts by its last part."""
+    name = normalize_field_name(key)
+    if kind := _KINDS.get(name) or _KINDS.get(normalize_field_name(key.rpartition(".")[2])):
+        return kind
+    if meant := misspelling_of(key, ("data_class", "data_classification", "fetched_at", "retrieved_at")):
+        return _KINDS[normalize_field_name(meant)]
+    return Kind.BUSINESS if _BUSINESS.fullmatch(name) else None
+
+
+def names_records(name: str) -> bool:
+    """Whether a key or a tool with this name gives business records, as `coupons` and `list_offers` do."""
+    return bool(_ENDS_IN_A_THING.search(normalize_field_name(name)))
+
+
+def is_class_name(word: str) -> bool:
+    """Whether a word in capitals is the name of a data class, in this scheme or in another."""
+    return word in DATA_CLASSES or bool(_CLASS_NAME.fullmatch(word) and not _DENIES_A_CLASS.match(word))
+
+
+def is_class(word: str, kind: Kind, *, on_document: bool) -> bool:
+    """Whether a value in capitals, in a field of this kind, is a data class."""
+    if kind is Kind.CLASS or (kind is Kind.DOCUMENT_CLASS and on_document):
+        return True
+    if _DENIES_A_CLASS.match(word):
+        return False
+    if kind in (Kind.TAG, Kind.CLASS_FLAG):
+        return is_class_name(word) if on_document else bool(_UNMISTAKABLE_NAME.fullmatch(word))
+    return is_class_name(word) or bool(_MENTIONS_A_CLASS.search(word))
+
+
+def only_describes(fields: dict[str, Any]) -> bool:
+    """Whether these fields only name and label a text, and state no fact of their own."""
+    return all(
+        only_describes(value)
+        if kind_of(key) is Kind.METADATA and isinstance(value, dict)
+        else kind_of(key) in _DESCRIBING
+        for key, value in fields.items()
+    )

@@ -1,0 +1,281 @@
+"""The one reader of what a source says about itself: its class, its age, its names and its withdrawal.
+
+Every entry point makes its sources through it. A label counts at any depth, also inside a text that spells
+JSON. Of several labels the strictest counts, so no label can lift another.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from typing import Any
+
+from assurance._util.cache import bounded_cache
+from assurance._util.json import strings, try_parse_json
+from assurance.model.dates import readings_of
+from assurance.model.fields import normalize_field_name, normalize_keyword, strictest_stated, whole_number
+from assurance.model.label_names import (
+    WITHDRAWN_STATUS,
+    Kind,
+    is_class,
+    is_class_name,
+    kind_of,
+    names_records,
+)
+
+OTHER_NAMES = "other_names"
+WITHDRAWN = "withdrawn_from"
+"""The fields in which a source keeps the names in its labels, and the first day on which it is withdrawn."""
+
+_CLASS_CHARS = 64
+_NAME_CHARS = 2048
+_PLAIN = frozenset(("id", "text", "uri", "title", "fetched_at", "data_class"))
+_OF_A_CLASS = (Kind.CLASS, Kind.DOCUMENT_CLASS, Kind.CLASSIFICATION, Kind.TAG)
+_NEEDS_A_DOCUMENT = (Kind.DOCUMENT_CLASS, Kind.TAG, Kind.CLASS_FLAG, Kind.DOCUMENT_RETRIEVED)
+_NAMING = {Kind.ID: "id", Kind.URI: "uri", Kind.TITLE: "title"}
+_OF_A_SOURCE = {Kind.TEXT, *_NAMING, Kind.CLASS, Kind.RETRIEVED}
+_PAIR_VALUES = ("value", "values", "stringvalue", "stringlistvalue", "numericvalue")
+
+_QUOTED_FIELD = re.compile(r"""(["'])([\w. -]{2,40})\1: ?(?:(["'])([^"'\n]{1,2048})\3|([0-9]{1,13}))?""")
+_LABEL_WORDS = ("class", "sensitivity", "confidentiality", "fetched", "retrieved", "等級", "分級")
+_LABEL_LINE = re.compile(
+    r"""(?:^[ \t>*#-]{0,8}(?P<line>[\w -]{2,40}?)\*{0,2} ?[:：]\*{0,2} ?|[ (](?P<attribute>\w{2,40})=|"""
+    r"""<(?P<element>\w{2,40})>)["']?(?P<value>[^"'<>\n]{1,64})(?![^"'<>\n])""",
+    re.MULTILINE,
+)
+
+
+@dataclass
+class Labels:
+    classes: set[str] = field(default_factory=set)
+    retrieved: set[frozenset[date]] = field(default_factory=set)
+    """For each date of retrieval, the days that it can mean. There are none if it is unreadable."""
+    names: set[str] = field(default_factory=set)
+    withdrawn: set[date] = field(default_factory=set)
+
+    def add(self, other: "Labels", *, of_a_part: bool = True) -> None:
+        """Take on the other's labels. A part that is public does not make the whole public."""
+        self.classes |= other.classes - {"PUBLIC"} if of_a_part else other.classes
+        self.retrieved |= other.retrieved
+        self.names |= other.names
+        self.withdrawn |= other.withdrawn
+
+    def applied_to(self, source: dict[str, Any]) -> dict[str, Any]:
+        """A source's fields with these labels. A field that cannot be read stays, for pydantic to refuse."""
+        source, own_class = dict(source), source.get("data_class")
+        if self.classes and isinstance(own_class, str | None):
+            source["data_class"] = strictest_stated([_word(own_class or ""), *sorted(self.classes)])
+        own_days = frozenset(readings_of(source.get("fetched_at")).values())
+        if len(own_days) == 1 or not source.get("fetched_at"):
+            # A date in doubt is its earliest reading, unless the source's own date settles it.
+            days = [min(days) for days in self.retrieved if days and days.isdisjoint(own_days)]
+            if days and min(days) < min(own_days, default=date.max):
+                source["fetched_at"] = min(days)
+        if names := self.names - {_name(source.get("id")), _name(source.get("uri"))}:
+            source[OTHER_NAMES] = sorted(names.union(strings(source.get(OTHER_NAMES))))
+        if self.withdrawn:
+            source[WITHDRAWN] = min([min(self.withdrawn).isoformat(), *strings(source.get(WITHDRAWN))])
+        return source
+
+
+def with_labels(source: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a source that a caller declares, with all that its other fields and its text say."""
+    text = source.get("text")
+    if source.keys() <= _PLAIN and isinstance(text, str) and not _may_have_labels(text):
+        return source
+    stated = {key: value for key, value in source.items() if value is not None}
+    kinds = {key: kind_of(str(key)) for key in stated}
+    if stated and _OF_A_SOURCE.isdisjoint(kinds.values()):
+        return labels_in(source).applied_to({"text": source})  # A database record is itself the text.
+    labels = labels_in(source, beside_text=True)
+    if text is None and (keys := [key for key, kind in kinds.items() if kind is Kind.TEXT]):
+        stated["text"] = stated.pop(keys[0])
+    return labels.applied_to(names_in(source) | stated)
+
+
+def with_labels_of_row(row: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
+    """An item's fields with the class and the date in its `others`, where it or a source states none."""
+    labels, row = Labels(), dict(row)
+    for key, kind, value in _own_fields(others):
+        # Tags describe the answer's topic, and a date of access may be its own.
+        if kind in (Kind.CLASS, Kind.DOCUMENT_CLASS, Kind.CLASSIFICATION, Kind.RETRIEVED):
+            _read_field(labels, key, kind, value, on_document=True)
+    if labels.classes and not row.get("data_class"):
+        row["data_class"] = strictest_stated(sorted(labels.classes))
+    if labels.retrieved and isinstance(sources := row.get("sources"), list | tuple):
+        dated = Labels(retrieved=labels.retrieved).applied_to
+        row["sources"] = [
+            dated(one) if isinstance(one, dict) and not one.get("fetched_at") else one for one in sources
+        ]
+    return row
+
+
+def names_in(document: dict[str, Any]) -> dict[str, str]:
+    """A document's `id`, `uri` and `title`, from its own fields or else from its metadata."""
+    found: dict[str, str] = {}
+    for _, kind, value in sorted(_own_fields(document), key=lambda one: one[0] not in _PLAIN):
+        if kind in _NAMING and (name := _name(value)):
+            found.setdefault(_NAMING[kind], name)
+    return found
+
+
+def labels_in(value: Any, *, beside_text: bool = False, under: str = "") -> Labels:
+    """Every label in a JSON value.
+
+    Args:
+        beside_text: Whether the value describes a document that is not in it.
+        under: The name of the key or the tool that gave the value.
+    """
+    labels, waiting = Labels(), [(value, under, True)]
+    while waiting:
+        value, key, is_outermost = waiting.pop()
+        if isinstance(value, str) and _may_have_labels(value):
+            labels.add(_labels_of_text(value))
+        elif isinstance(value, list | tuple):
+            waiting += ((one, key, False) for one in value)
+        elif isinstance(value, dict):
+            fields = list(_own_fields(value))
+            found = _of_object(fields, beside_text=beside_text and is_outermost)
+            if found.withdrawn and names_records(key):
+                found.withdrawn.clear()
+            labels.add(found, of_a_part=not is_outermost)
+            waiting += ((one, name, False) for name, _, one in fields)
+    return labels
+
+
+_Field = tuple[str, Kind | None, Any]
+
+
+def _own_fields(record: dict[Any, Any]) -> Iterator[_Field]:
+    """An object's fields, followed by those of its metadata and of its pairs of key and value."""
+    records = [record]
+    for record in records:
+        for key, value in record.items():
+            kind = kind_of(key := str(key))
+            if kind not in (Kind.METADATA, Kind.TAG):
+                yield key, kind, value
+                continue
+            parts = [try_parse_json(value) if isinstance(value, str) else value]
+            for part in parts:
+                if isinstance(part, list):
+                    parts += part
+                elif isinstance(part, dict):
+                    records.append(_as_field(part, key if kind is Kind.TAG else None) or part)
+                else:
+                    yield key, kind, part
+
+
+def _as_field(pair: dict[Any, Any], tag: str | None) -> dict[str, Any] | None:
+    """`{"key": "sensitivity", "value": "high"}` as one field, and a tag `{"name": ...}` as its name."""
+    fields = {normalize_field_name(str(key)): value for key, value in pair.items()}
+    name, values = (
+        fields.get("key", fields.get("name")),
+        [fields[key] for key in _PAIR_VALUES if key in fields],
+    )
+    if not isinstance(name, str) or not (values or tag):
+        return None
+    others = {
+        key: value for key, value in pair.items() if normalize_field_name(str(key)) not in ("key", "name")
+    }
+    return others | ({name: values[0]} if values else {str(tag): name})
+
+
+def _of_object(fields: list[_Field], *, beside_text: bool) -> Labels:
+    labels, kinds = Labels(), {kind for _, kind, value in fields if value}
+    has_text = any(kind is Kind.TEXT and isinstance(value, str) for _, kind, value in fields)
+    on_document = beside_text or (
+        not kinds.isdisjoint(_NEEDS_A_DOCUMENT) and _contains_text([{key: value} for key, _, value in fields])
+    )
+    for key, kind, value in fields:
+        if kind is None or value is None or value == "" or value != value:
+            continue
+        _read_field(labels, key, kind, value, on_document=on_document)
+        if has_text and Kind.BUSINESS not in kinds:
+            labels.withdrawn.update(_withdrawn_from(kind, value))
+    return labels
+
+
+def _contains_text(values: list[Any]) -> bool:
+    for value in values:
+        if isinstance(value, dict):
+            if any(one and kind_of(str(key)) in (Kind.TEXT, Kind.PROSE) for key, one in value.items()):
+                return True
+            values += value.values()
+        elif isinstance(value, list):
+            values += value
+    return False
+
+
+def _read_field(labels: Labels, key: str, kind: Kind, value: Any, *, on_document: bool) -> None:
+    if value is None or value is False or value == "":
+        return
+    if kind in _OF_A_CLASS:
+        if isinstance(value, dict):
+            value = value.get("name") or value.get("value") or value.get("label") or value
+        words = [_word(one) for one in strings(value)] or ([_word(str(value))] if value else [])
+        found = {word for word in words if word and is_class(word, kind, on_document=on_document)}
+        labels.classes |= found - {"PUBLIC"} if kind is Kind.TAG else found
+    elif kind is Kind.CLASS_FLAG and _word(str(value)) in ("TRUE", "YES", "1"):
+        word = normalize_field_name(key.rpartition(".")[2]).upper().removeprefix("IS").removesuffix("ONLY")
+        labels.classes.update([word] if is_class(word, kind, on_document=on_document) else [])
+    elif kind is Kind.RETRIEVED or (kind is Kind.DOCUMENT_RETRIEVED and on_document):
+        for one in value if isinstance(value, list) else [value]:
+            days = frozenset(readings_of(one).values())
+            # `"retrieved": 3` counts documents.
+            if normalize_field_name(key) not in ("fetched", "retrieved") or (days and type(one) is str):
+                labels.retrieved.add(days)
+    elif kind in (Kind.ID, Kind.URI, Kind.NAME):
+        labels.names.update(filter(None, map(_name, strings(value) if isinstance(value, list) else [value])))
+
+
+def _withdrawn_from(kind: Kind, value: Any) -> list[date]:
+    if kind in (Kind.STATUS, Kind.TAG):
+        return [date.min] if isinstance(value, str) and WITHDRAWN_STATUS.fullmatch(_word(value)) else []
+    if kind is Kind.EXPIRES:
+        return [day + timedelta(1) for day in readings_of(value).values() if day < date.max]
+    if kind is Kind.WITHDRAWN and value and _word(str(value)) not in ("FALSE", "NO", "NONE", "NULL", "0"):
+        return list(readings_of(value).values()) or [date.min]
+    return []
+
+
+def _may_have_labels(text: str) -> bool:
+    if '":' in text or "':" in text:
+        return True
+    if not (":" in text or "=" in text or "</" in text or "：" in text):
+        return False
+    lowered = text.lower()
+    return any(word in lowered for word in _LABEL_WORDS)
+
+
+@bounded_cache(2_000_000)
+def _labels_of_text(text: str) -> Labels:
+    """Labels in a text: JSON, or else JSON lines, printed objects, front matter and XML.
+
+    Prose may use such a name before a colon too, so without quotes only a class's name or a date counts.
+    """
+    if not isinstance(value := try_parse_json(text), str):
+        return labels_in(value)
+    found = Labels()
+    # JSON inside a string has its quotes escaped.
+    quoted = _QUOTED_FIELD.findall(text.replace("\\", ""))
+    fields = [(key, kind_of(key), word or number) for _, key, _, word, number in quoted]
+    on_document = "page_content=" in text or any(kind is Kind.TEXT for _, kind, _ in fields)
+    for key, kind, value in fields:
+        if kind:
+            _read_field(found, key, kind, value, on_document=on_document)
+    for match in _LABEL_LINE.finditer(text):
+        kind, value = kind_of(match["line"] or match["attribute"] or match["element"]), match["value"]
+        if kind in (Kind.CLASS, Kind.DOCUMENT_CLASS, Kind.CLASSIFICATION) and is_class_name(_word(value)):
+            found.classes.add(_word(value))
+        elif kind is Kind.RETRIEVED and (days := readings_of(value)):
+            found.retrieved.add(frozenset(days.values()))
+    return found
+
+
+def _word(text: str) -> str:
+    return normalize_keyword(text.strip()[:_CLASS_CHARS]).upper()
+
+
+def _name(value: object) -> str | None:
+    value = whole_number(value)
+    return str(value) if type(value) in (str, int) and 0 < len(str(value)) <= _NAME_CHARS else None
