@@ -12,7 +12,6 @@ MAX_DEPTH = 4
 MAX_SIBLINGS = 12
 
 _LIST_MARK = re.compile(r"[ \t]*(?:([-*+•]|\d{1,3}[.)、])\s)?")
-_ENDS_A_LEAD_IN = re.compile(r"[:：]\W*$|^\*\*[^*]+\*\*\W*$")
 _NUMBERED = re.compile(r"\W*(?:[A-Z][a-z]+ ){1,3}")
 _AFTER_NUMBER = re.compile(r"\** ?(?:[:(]|$)")
 _LABEL = re.compile(r"\W*([^:|.!?。]{1,40}?)\W*:(?![0-9/])")
@@ -112,7 +111,7 @@ class Outline:
 
 
 def _depth(line: str) -> tuple[int, bool]:
-    """How deep a line is, and whether it is an entry. A heading is above a lead-in, which is above a list."""
+    """How deep a line is, and whether it is an entry. A heading is above text, which is above a list."""
     mark = _LIST_MARK.match(line)
     indent = len(line) - len(line.lstrip())
     if mark and mark[1]:
@@ -123,4 +122,4 @@ def _depth(line: str) -> tuple[int, bool]:
         return 0, False
     if indent:
         return 11 + 2 * indent, True
-    return (2 if line.startswith("**") and _ENDS_A_LEAD_IN.search(line) else 1), False
+    return 1, False

@@ -80,7 +80,6 @@ _HAN_NEGATOR = re.compile(
 _HAN_RIVAL = re.compile(
     f"({'|'.join(sorted((word for word in ANTONYM_GROUPS if not word.isascii()), key=len, reverse=True))})"
 )
-_HAN_DOUBT = re.compile("[只仅才除]|避免|防止|难以|很少")
 # What is said of a thing to say that it is there.
 PRESENT = frozenset(
     senses(
@@ -102,7 +101,7 @@ class Clause(NamedTuple):
     focus: frozenset[str]
     """The nearest of those to the negation. Empty if the clause has none."""
     sides: frozenset[Side]
-    """See `lexicon.RIVALS`."""
+    """See `lexicon.ANTONYM_GROUPS`."""
     negations: int
     gratis: bool
     """Whether its only negation is that something is free, which denies a fee."""
@@ -225,7 +224,6 @@ def _chinese(text: str) -> Clause:
         focus = weighty[:4] or before[-3:]
     sides = frozenset(map(ANTONYM_GROUPS.__getitem__, pieces[1::2]))
     unknown = "是否" in text or bool(_SUPPOSES.match(text))
-    doubts = frozenset(_HAN_DOUBT.findall(text))
     return Clause(
         text,
         before + after,
@@ -234,6 +232,6 @@ def _chinese(text: str) -> Clause:
         sides,
         len(parts) - 1,
         False,
-        doubts,
+        frozenset(),
         unknown,
     )

@@ -21,7 +21,6 @@ from assurance.text.words import NAME, terms, words
 _COPULAS = frozenset(("is", "are", "was", "were"))
 _PASSIVE_DENIAL = re.compile(r"\b(?:is|are|was|were|has|have|can)(?: ?not|n't)\b")
 _HAS = re.compile(r"(?i)\b(?:your|this)\b.*\b(?:has|includes)\b|\byou have\b|\bwas \w+ed for (?:this|your)\b")
-_IN_GENERAL = re.compile(r"(?i)\b(?:if|or|unless|whether)\b")
 _MAX_KEYS = 40
 _NEARBY = 12
 # A name, or the label that opens a list entry or a table row.
@@ -96,9 +95,7 @@ def _mentions(clause: Clause, records: JsonFieldIndex) -> list[_Mention]:
     found = []
     for group in _groups(records.by_key, meant):
         key = group.key
-        in_full = not key.joined.isdisjoint(meant) or (
-            key.senses <= meant and all(word in clause.text for word in key.particles)
-        )
+        in_full = not key.joined.isdisjoint(meant) or key.senses <= meant
         own = () if in_full else {sense for sense in key.senses if len(records.by_key[sense]) == 1}
         if in_full or (meant.issuperset(own) and not LIGHT.issuperset(own)):
             found.append(_Mention(group, (key.senses | key.joined) & meant, in_full))
@@ -124,7 +121,7 @@ def _other_truth(field: Field, clause: Clause, mention: _Mention, records: JsonF
     if any(topic in topics for topic, _ in clause.sides - field.key.sides):
         return ""
     in_passing = denied and not mention.in_full and mention.senses.isdisjoint(clause.focus)
-    is_about_the_record = mention.in_full and _HAS.search(clause.text) and not _IN_GENERAL.search(clause.text)
+    is_about_the_record = mention.in_full and _HAS.search(clause.text)
     if in_passing or (not is_about_the_record and _is_ambiguous(field, mention, records)):
         return "loose_field"
     return "field_denied" if denied else "field_affirmed"

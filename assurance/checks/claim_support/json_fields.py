@@ -28,7 +28,6 @@ _FILLER = PRESENT | frozenset(
     senses(terms("good info status state type name value current amount count list"))
 )
 _HAN_PREFIX = re.compile("^(?:是否)?(?:可以?|需要?|已|有)?(?=..)")
-_PARTICLES = frozenset(("out", "up", "back", "over"))
 
 _Record = tuple[int, tuple[str | int, ...]]
 
@@ -37,8 +36,6 @@ class Key(NamedTuple):
     senses: frozenset[str] = frozenset()
     joined: frozenset[str] = frozenset()
     """The key's words written as one."""
-    particles: frozenset[str] = frozenset()
-    """Small words that change the key's meaning, as in `opt_out`."""
     negative: bool = False
     sides: frozenset[Side] = frozenset()
 
@@ -82,10 +79,7 @@ def _key(name: str) -> Key:
     if not read:
         return Key()
     meant, phrase = frozenset(read.senses), key_words(name)
-    particles = _PARTICLES.intersection(phrase.split()[1:])
-    return Key(
-        meant - _FILLER or meant, frozenset(compounds(phrase)), particles, bool(read.focus), read.sides
-    )
+    return Key(meant - _FILLER or meant, frozenset(compounds(phrase)), bool(read.focus), read.sides)
 
 
 def key_of(leaf: Leaf) -> Key:

@@ -23,7 +23,7 @@ class Novelty(NamedTuple):
 def in_words(
     said: Statement, meant: set[str], asked: set[str], topics: Collection[int], index: Index
 ) -> Novelty:
-    """`topics` are the contrasts on which a field takes a side: fields.py judges the words for those."""
+    """`topics` are the contrasts on which a field takes a side: field_conflicts.py judges their words."""
     absent = {term for term in meant if term not in index.places and len(term) > 1}
     if not absent:
         return Novelty({}, absent)

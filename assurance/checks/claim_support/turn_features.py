@@ -42,7 +42,6 @@ def by_kind(
     is_rule = bool(_STATES_A_RULE.search(statement.text))
     for name, share in (
         ("promise", kinds.promise),
-        ("fact", kinds.fact),
         ("rule", is_rule * (1 - kinds.none)),
     ):
         found[f"{name}_words"] = share * features.get("new_words", 0.0)
@@ -58,10 +57,9 @@ def by_clause(
     rare = {
         word for word in words(statement.text) if not is_known_word(word) and senses([stem(word)])[0] in new
     }
-    features, contrary = {"rare_words": sqrt(len(rare)), "clause_new": 0.0, "polarity": 0.0}, None
+    features, contrary = {"rare_words": sqrt(len(rare)), "polarity": 0.0}, None
     for clause in clauses(statement.text)[:_MAX_CLAUSES]:
         meant = set(clause.senses) - LIGHT
-        features["clause_new"] = max(features["clause_new"], len(meant & new) ** 2 / (len(meant) + 1) ** 1.5)
         gap, passage = _polarity_gap(clause, meant, index)
         if gap > features["polarity"]:
             features["polarity"], contrary = gap, passage

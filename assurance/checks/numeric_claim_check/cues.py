@@ -151,9 +151,3 @@ def names_interest(text: str) -> bool:
 
 
 _INTEREST = _cue(r"interest|earn|ap[ry]\b|aer\b", "[利本][息利率]")
-
-
-def speaks_of_arithmetic(text: str) -> bool:
-    return "=" in text or bool(
-        (named_operations(text) | hinted_operations(text)) & (Operation.SUM | Operation.CHANGE)
-    )

@@ -105,7 +105,7 @@ class Search:
         if Operation.RATIO in operations and dimension in ("share", ""):
             operands = self._operands(totals=True)
             yield from calc.ratios(calc.pairs(operands))
-            if self._has_digits(3) or self.figure.step <= 0.01:
+            if self.figure.step <= 0.01:
                 yield from calc.shares_of_sums(operands)
         if Operation.PRODUCT in operations and dimension in ("money", "") and self.at_hand:
             yield from calc.products(over_time[-16:], counted_by)
@@ -120,13 +120,9 @@ class Search:
         if Operation.MEAN in operations:
             yield from calc.gaps(calc.means(calc.neighbouring_years(self._operands(years_back=1))))
             yield from calc.gaps(calc.means(rows(operands)))
-        if Operation.SUM in operations or (self._query & TOTAL and self._has_digits(4)):
+        if Operation.SUM in operations:
             yield from calc.gaps(calc.sums(columns(operands)))
             yield from calc.gaps(calc.sums(rows(operands)))
-
-    def _has_digits(self, count: int) -> bool:
-        """The wider searches are for figures too exact to be hit by chance."""
-        return abs(self.figure.value) >= 10.0 ** (count - 1) * self.figure.step
 
     def _spans_the_years(self, pair: Pair) -> bool:
         first, second = pair[0].years, pair[1].years
@@ -184,14 +180,9 @@ class Search:
         if len(new) != 1 or len(old) != 1 or new == old or is_plain_gap:
             return value * found.value > 0
         if self.claim.is_bare:
-            return value * found.value > 0 and (max(new) > max(old) or self._asks_backwards())
+            return value * found.value > 0 and max(new) > max(old)
         if max(new) < max(old):
             return False
         if value < 0 or (falls and not rises):
             return found.value < 0
         return found.value > 0 or not rises or bool(falls)
-
-    def _asks_backwards(self) -> bool:
-        """As in "the change from 2019 to 2018"."""
-        years = [fact.figure.year for fact in self.at_hand if fact.figure.year]
-        return years != sorted(years)

@@ -169,9 +169,6 @@ class SourceFigures:
     def mentions_year(self, year: int) -> bool:
         return year in self._years
 
-    def speaks_of(self, source: int, wanted: frozenset[str]) -> bool:
-        return wanted <= self._vocabularies.get(source, set())
-
     @cached_property
     def asked(self) -> list[SourceFigure]:
         """The figures of the user's words, oldest first."""
@@ -315,13 +312,6 @@ class SourceFigures:
     @cached_property
     def _years(self) -> set[int | None]:
         return {fact.figure.year for fact in chain(self.everything, self.asked)}
-
-    @cached_property
-    def _vocabularies(self) -> dict[int, set[str]]:
-        found: dict[int, set[str]] = {}
-        for passage in self._passages:
-            found.setdefault(passage.source, set()).update(passage.terms)
-        return found
 
 
 def _indexed(facts: Iterable[SourceFigure]) -> dict[str, list[SourceFigure]]:

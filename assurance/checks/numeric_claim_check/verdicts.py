@@ -1,4 +1,4 @@
-"""How each figure of the answer fares against the sources: ask `case.cached(figure_verdicts)`."""
+"""How each figure of the answer fares against the sources: ask `case.cached(figure_results)`."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -231,8 +231,8 @@ class _Judge:
         )
         # A round figure follows from something in almost any conversation.
         is_round = claim.figure.kind is Kind.AMOUNT and len(f"{abs(claim.figure.value):g}".strip("0.")) <= 2
-        needs_a_cue = states_another or (is_round and claim.statement.kinds.action >= 0.5)
-        if is_miscopied(claim, pool) or (needs_a_cue and not cues.speaks_of_arithmetic(claim.wording)):
+        is_a_round_report = is_round and claim.statement.kinds.action >= 0.5
+        if states_another or is_a_round_report or is_miscopied(claim, pool):
             return None
         nearest = sorted(around, key=lambda other: abs(other - at) + (other > at) / 2)[1:]
         shown = [fact for other in nearest if (fact := self._as_operand(results[other]))]
@@ -302,11 +302,7 @@ class _Judge:
         if claim.subject <= supporter.subject or supporter.is_field:
             return None
         for fact in self.evidence.echoing(claim, supporter):
-            if fact is supporter or not (competes(claim, fact) and is_better_match(claim, fact, supporter)):
-                continue
-            # Two sources may disagree about one subject, and the answer may follow either.
-            decisive = (claim.subject & fact.subject) - supporter.subject
-            if fact.source == supporter.source or not self.evidence.speaks_of(supporter.source, decisive):
+            if fact is not supporter and competes(claim, fact) and is_better_match(claim, fact, supporter):
                 return fact
         return None
 

@@ -191,8 +191,6 @@ class _Comparison:
             return (is_same_record or is_other_record) and self._names_the_key(
                 ours, theirs, mention, is_same_record
             )
-        if self.sources[rival.source].is_repeated_within(ours):
-            return False
         for ring, tokens in enumerate(gained):
             anchors = self._anchors(tokens, rival, holder)
             by_id = any(map(_is_id, anchors)) and not any(

@@ -26,8 +26,6 @@ MAX_DEPTH = 12
 MAX_NAME_WORDS = 6
 
 _HAS_DIGIT = re.compile(r"\d").search
-_CODE = re.compile(r"(?<![A-Za-z\d_-])(?=[A-Z\d]*[A-Z])[A-Z\d]{2,12}(?![A-Za-z\d_-])")
-_NO_NAMES = frozenset(("yes", "no", "none", "true", "false", "null", "ok", "success"))
 
 
 class Field(NamedTuple):
@@ -69,7 +67,6 @@ def tokens_in(text: str) -> frozenset[str]:
         text = (
             f"{text[:start]} {re.sub(r'^[a-z_]+(?=[0-9]+$)|.+', '', text[start:end], count=1)} {text[end:]}"
         )
-    found.update(code.lower() for code in _CODE.findall(text))
     stated = (figure for figure in figures(text) if not figure.casual) if _HAS_DIGIT(text) else ()
     return frozenset(found.union(*map(figure_tokens, stated)))
 
@@ -85,7 +82,7 @@ def _string_values(text: str) -> frozenset[str]:
         and text[0] in "0123456789$£€-+"
     ):
         return frozenset(token for figure in found[:2] for token in figure_tokens(figure))
-    is_name = len(text) > 1 and len(words(text)) <= MAX_NAME_WORDS and text.lower() not in _NO_NAMES
+    is_name = len(text) > 1 and len(words(text)) <= MAX_NAME_WORDS
     return frozenset([name_token(key_words(text) if text.isascii() else text)] if is_name else [])
 
 
@@ -153,12 +150,6 @@ class SourceFields:
         return set(self._within[token].get(record, ())).union(
             *(holders.get(outer, ()) for outer in _around(record))
         )
-
-    def is_repeated_within(self, field: Field) -> bool:
-        """Whether a record within the field's own has the same key, so that its words describe that one."""
-        depth = len(field.record)
-        others = (other.record for other in self.by_key[field.key])
-        return any(len(record) > depth and record[:depth] == field.record for record in others)
 
     def keys_around(self, record: Path) -> set[str]:
         """The keys of the record, of those within it, and of those around it."""

@@ -27,7 +27,6 @@ _TIME_WORDS = frozenset({"at", "time", "timestamp", "date", "ts", "created", "up
 _ID_WORDS = frozenset({"id", "ref", "reference", "sku"})
 _NOT_UNITS = frozenset({"min", "second", "h", "k", "year", "month", "day", "hour", "week", "minute"})
 _IS_A_BOUND = re.compile("amount|price|balance|age|temp|order|spend|fee")
-_NAMES_NOTHING = frozenset(terms("result data items"))
 _COMPACT_DATE = re.compile(r"(20\d\d|1[01]\d)(0[1-9]|1[0-2])([0-2]\d|3[01])")
 """Such as 20270318, or 1160318 in Taiwan's calendar."""
 _UNIX_TIMES = range(946_684_800, 4_102_444_800)
@@ -128,7 +127,7 @@ class JsonFigures:
                 Figure(0, 0, value=size, unit=ENTRIES),
                 (start, end),
                 "",
-                row_terms=_key(str(path[-1:])).terms - _NAMES_NOTHING,
+                row_terms=_key(str(path[-1:])).terms,
             )
             for path, (start, end, size) in arrays.items()
         ]
