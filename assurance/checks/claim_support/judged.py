@@ -73,6 +73,6 @@ def _has_its_figures(case: CheckContext, sentence: Statement, checked: CheckedJu
     own = (one for one in case.cached(verified_figures) if one.statement.span == sentence.span)
     return not any(
         one.status in FAULTS
-        or (one.status is FigureStatus.FOUND and not one.figure.casual and not is_quoted(case, one, checked))
+        or (one.status is FigureStatus.FOUND and not one.figure.casual and not is_quoted(one, checked))
         for one in own
     )

@@ -1,7 +1,7 @@
 """A verifier's formula, evaluated by code on numbers that the evidence has.
 
 Enough arithmetic gives any number. So a formula is short, uses each number about as often as the evidence
-has it, and has no constants but those that convert a unit.
+has it, has no constants but those that convert a unit, and keeps money, shares and other amounts apart.
 """
 
 import ast
@@ -9,6 +9,7 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from math import isclose
 
 from assurance.checks.numeric_claim_check.working import shifted_to
 from assurance.text.figures import Figure, Kind, figures
@@ -27,6 +28,17 @@ _OPERATORS: dict[type[ast.operator], Callable[[float, float], float]] = {
 }
 _SPELLINGS = str.maketrans({"×": "*", "x": "*", "÷": "/", "^": "**", "%": "/100"})
 _DECORATION = re.compile(r"(?:NT|US)?[$£€¥元]|,(?=\d{3})")
+_NAMES_TIME = re.compile(r"min|hour|day|night|week|month|year|duration|term|[分時天日晚週月年]")
+_MONEY, _SHARE, _OTHER = _SORTS = ("money", "share", "other")
+_PRODUCTS = {
+    (_MONEY, _SHARE, _MONEY),
+    (_MONEY, _OTHER, _MONEY),
+    (_OTHER, _SHARE, _OTHER),
+    (_OTHER, _OTHER, _OTHER),
+    (_SHARE, _OTHER, _SHARE),
+    (_SHARE, _SHARE, _SHARE),
+}
+"""Two factors and their product."""
 _FOR_SHARES = (1, 100)
 _FOR_PERIODS = (4, 7, 12, 24, 52, 60, 360, 365)
 
@@ -44,7 +56,8 @@ def follows(figure: Figure, formula: str, known: Sequence[SourceFigure], *, name
 def _gives_the_amount(figure: Figure, text: str, known: Sequence[SourceFigure], names_a_period: bool) -> bool:
     used: list[float] = []
     try:
-        value = abs(_value(ast.parse(text, mode="eval").body, used))
+        tree = ast.parse(text, mode="eval").body
+        value = abs(_value(tree, used))
     except (SyntaxError, ValueError, ArithmeticError):
         return False
     results = (value, value * 100) if figure.unit.dimension == "share" else (value,)
@@ -60,9 +73,41 @@ def _gives_the_amount(figure: Figure, text: str, known: Sequence[SourceFigure], 
         constants += _FOR_SHARES
     for number, uses in Counter(map(_rounded, used)).items():
         allowed = counts[number] + 1 if counts[number] else 2 * (number in constants)
-        if uses > allowed or (number == _rounded(figure.value) and number not in sourced):
+        if uses > allowed or number == _rounded(figure.value):
             return False
-    return not sourced.isdisjoint(map(_rounded, used))
+    sorts: dict[float, set[str]] = {number: set(_SORTS) for number in constants}
+    for fact in operands:
+        for spelling in _spellings(fact):
+            sorts.setdefault(spelling, set()).update(_sorts_of(fact.figure, is_bare=fact.labelled))
+    fits = _sorts(tree, sorts) & _sorts_of(figure, is_bare=True)
+    return bool(fits) and not sourced.isdisjoint(map(_rounded, used))
+
+
+def _sorts_of(figure: Figure, *, is_bare: bool) -> set[str]:
+    """What it may measure. A number with no unit and no noun may measure anything."""
+    dimension = figure.unit.dimension
+    if dimension in (_MONEY, _SHARE):
+        return {dimension}
+    is_other = dimension or figure.kind is not Kind.AMOUNT or (figure.noun and not is_bare)
+    return {_OTHER} if is_other else set(_SORTS)
+
+
+def _sorts(node: ast.expr, of_number: dict[float, set[str]]) -> set[str]:
+    """What the result may measure: nothing, if days are added to dollars."""
+    match node:
+        case ast.Constant(value=int() | float() as number):
+            return of_number[_rounded(number)]
+        case ast.UnaryOp(operand=operand):
+            return _sorts(operand, of_number)
+        case ast.BinOp(left=left, op=op, right=right):
+            first, second = _sorts(left, of_number), _sorts(right, of_number)
+            products = _PRODUCTS | {(b, a, product) for a, b, product in _PRODUCTS}
+            if isinstance(op, ast.Mult):
+                return {product for a, b, product in products if a in first and b in second}
+            if isinstance(op, ast.Div):
+                return {a for a, b, product in products if product in first and b in second}
+            return first - {_MONEY} if isinstance(op, ast.Pow) else first & second
+    return set()
 
 
 def _value(node: ast.expr, used: list[float]) -> float:
@@ -100,7 +145,17 @@ def _gives_the_moment(figure: Figure, text: str, known: Sequence[SourceFigure]) 
         return False
     start, span = stated
     has_start = any(start.figure.same_time(one.figure) for one in known if one.figure.readings)
-    has_span = any(
-        one.figure.kind is Kind.AMOUNT and abs(one.figure.value) == span.figure.value for one in known
-    )
-    return has_start and has_span and shifted_to(figure, start, span)
+    is_earlier = bool(re.search("[-−–]", text[start.figure.end : span.figure.start + 1]))
+    has_span = any(_is_the_span(span.figure, one) for one in known)
+    return has_start and has_span and shifted_to(figure, start, span, is_earlier=is_earlier)
+
+
+def _is_the_span(span: Figure, fact: SourceFigure) -> bool:
+    """It must be a length of time in the evidence too, or the `+1` of a next-day arrival."""
+    theirs = fact.figure
+    if theirs.kind is not Kind.AMOUNT or abs(theirs.value) != span.value:
+        return False
+    if theirs.unit.dimension:
+        return theirs.unit.dimension == "time" and isclose(theirs.unit.size, span.unit.size, rel_tol=0.5)
+    is_added = "+" in fact.text[max(0, theirs.start - 1) : theirs.start + 1]
+    return is_added or fact.hint.dimension == "time" or bool(_NAMES_TIME.search(fact.wording))

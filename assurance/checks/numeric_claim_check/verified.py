@@ -1,14 +1,19 @@
 """The figures that a verifier's quotes and formulas settle, as far as code can check them."""
 
+from collections.abc import Iterable
+
 from assurance.checks.base import CheckContext
 from assurance.checks.judgements import CheckedJudgement, judgements
 from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.evidence import SourceFigures
 from assurance.checks.numeric_claim_check.formulas import follows
+from assurance.checks.numeric_claim_check.matching import factors, is_miscopied, same_size
 from assurance.checks.numeric_claim_check.verdicts import FAULTS, FigureResult, FigureStatus, figure_results
 from assurance.checks.numeric_claim_check.working import constant
+from assurance.model.results import Passage
 from assurance.text.figures import Figure, Kind, figures
 from assurance.text.figures.facts import SourceFigure
+from assurance.text.words import terms
 
 MAX_FORMULAS = 12
 _MAY_BE_SETTLED = FAULTS - {FigureStatus.REPLACED}
@@ -24,21 +29,50 @@ def verified_figures(case: CheckContext) -> list[FigureResult]:
         checked = judged.get(result.statement.span)
         if result.status not in _MAY_BE_SETTLED or not checked or checked.judgement.verdict != "supported":
             continue
-        if is_quoted(case, result, checked) or _is_computed(case, result, checked, results):
+        if _is_settled_by_a_quote(case, result, checked) or _is_computed(case, result, checked, results):
             results[at] = result._replace(status=FigureStatus.VERIFIED)
     return results
 
 
-def is_quoted(case: CheckContext, result: FigureResult, checked: CheckedJudgement) -> bool:
-    """Whether a quote has the figure. The user's words and a call's arguments settle none."""
-    item = case.item
-    for quote in checked.quotes:
-        later = quote.passage.source - len(item.sources)
-        if result.status in FAULTS and later >= 0 and item.conversation_evidence[later].kind != "instruction":
-            continue
-        if any(_is_the_same(result.figure, theirs, result.detail) for theirs in figures(quote.text)):
-            return True
-    return False
+def is_quoted(result: FigureResult, checked: CheckedJudgement) -> bool:
+    """Whether a quote has a figure that the checks found too."""
+    quoted = (theirs for quote in checked.quotes for theirs in figures(quote.text))
+    return any(_is_the_same(result.figure, theirs, result.detail) for theirs in quoted)
+
+
+def _is_settled_by_a_quote(case: CheckContext, result: FigureResult, checked: CheckedJudgement) -> bool:
+    """A quote only points at figures as the checks read them, with their units.
+
+    So the user's words, a call's arguments, an echoed query and a replaced result settle nothing.
+    """
+    evidence, item, ours = case.cached(SourceFigures), case.item, result.figure
+    if ours.year and not evidence.mentions_year(ours.year):
+        return False
+    places = [
+        place
+        for place in checked.passages
+        if (later := place.source - len(item.sources)) < 0
+        or item.conversation_evidence[later].kind == "instruction"
+    ]
+    quoted = [fact for fact in evidence.everything if _lies_in(fact, places)]
+    # Quotes that also have the figure that the checks expected, and the sentence lacks, decide nothing.
+    stated = figures(result.statement.whole)
+    expected = () if result.status is FigureStatus.ALTERED else result.passages[:1]
+    rivals = [fact for fact in quoted if _lies_in(fact, expected)]
+    if rivals and not any(same_size(one, fact) for one in stated for fact in rivals):
+        return False
+    return any(
+        _is_the_same(ours, fact.figure, result.detail) and (not ours.unit.dimension or factors(ours, fact))
+        for fact in quoted
+    )
+
+
+def _lies_in(fact: SourceFigure, places: Iterable[Passage]) -> bool:
+    start, end = fact.span
+    return any(
+        place.source == fact.source and place.span and place.span[0] < end and start < place.span[1]
+        for place in places
+    )
 
 
 def _is_the_same(ours: Figure, theirs: Figure, alteration: str) -> bool:
@@ -61,6 +95,8 @@ def _is_computed(
     if not (result.claim and checked.judgement.formulas):
         return False
     evidence = case.cached(SourceFigures)
+    if is_miscopied(result.claim, evidence.pool(result.claim)):
+        return False
     # A count such as "both cards" and the figures that were worked out already may be operands too.
     own = [
         SourceFigure(one.figure, (0, 0), "", source=0)
@@ -69,7 +105,10 @@ def _is_computed(
         for one in results
         if one.status in _WORKED_OUT or one.status is FigureStatus.CASUAL
     ]
-    known = [*evidence.everything, *evidence.asked, *own]
+    # A sentence about something else lends no number. A key may be in another language than the answer.
+    topic = set(terms(f"{evidence.question} {case.item.content}"))
+    related = (fact for fact in evidence.everything if fact.labelled or not topic.isdisjoint(fact.subject))
+    known = [*related, *evidence.asked, *own]
     wording = f"{result.claim.sentence} {result.claim.question}".lower()
     names_a_period = result.figure.unit.dimension == "time" or bool(cues.PERIOD_WORDS.search(wording))
     formulas = checked.judgement.formulas[:MAX_FORMULAS]

@@ -263,11 +263,11 @@ def _moment_steps(
     ]
 
 
-def shifted_to(figure: Figure, start: SourceFigure, span: SourceFigure) -> bool:
-    """Whether the date or time lies this span of time before or after `start`."""
+def shifted_to(figure: Figure, start: SourceFigure, span: SourceFigure, *, is_earlier: bool) -> bool:
+    """Whether the date or time lies this span of time after `start`, or before it."""
     moment = _moment(figure)
-    is_a_span = span.figure.unit.dimension == "time"
-    return is_a_span and any(round(value) == moment for value, _, _ in _shifted(figure, [start], [span]))
+    found = _shifted(figure, [start], [span]) if span.figure.unit.dimension == "time" else ()
+    return any(round(value) == moment and ("-" in formula) == is_earlier for value, formula, _ in found)
 
 
 def _shifted(figure: Figure, starts: Sequence[SourceFigure], spans: Sequence[SourceFigure]) -> _Results:
