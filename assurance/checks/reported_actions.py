@@ -6,6 +6,7 @@ from typing import NamedTuple
 from assurance.checks.attempts import attempts
 from assurance.checks.base import CheckContext
 from assurance.checks.evidence import Call, calls, is_conversation, passages, user_messages
+from assurance.checks.related_evidence import unrelated_places
 from assurance.checks.segmentation import Statement, answer_sentences
 from assurance.text.effects import ANY, EFFECT_OF, Report, effects_of_tool, reports_in
 from assurance.text.lexicon import senses
@@ -89,7 +90,8 @@ def _judged(case: CheckContext, statement: Statement, report: Report) -> Reporte
 
 def _only_failures(case: CheckContext) -> bool:
     outcomes = [one.call.part.outcome for one in case.cached(attempts)]
-    return outcomes == ["failed"] * len(case.item.sources) != []
+    sources = set(range(len(case.item.sources))) - {source for source, _ in case.cached(unrelated_places)}
+    return outcomes == ["failed"] * len(sources) != []
 
 
 def _did_it(case: CheckContext, call: Call, report: Report) -> bool:
@@ -129,10 +131,11 @@ def _is_on_record(case: CheckContext, verb: str) -> bool:
         if call.part.outcome == "failed" or effects_of_tool(call.part.tool)
     )
     skipped = {at for call in settled for at in call.results}
+    unrelated = case.cached(unrelated_places)
     for passage in case.cached(passages):
         if passage.source >= len(case.item.sources):
             break
-        if passage.source in skipped:
+        if passage.source in skipped or (passage.source, passage.span) in unrelated:
             continue
         if effect == ANY and passage.leaf:
             return True

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from assurance.checks.base import CheckContext
 from assurance.checks.evidence import SourcePassage, documents, passages, user_messages
 from assurance.checks.outline import label_of
+from assurance.checks.related_evidence import unrelated_places
 from assurance.checks.segmentation import answer_sentences
 from assurance.model.results import Passage, Span
 from assurance.text.json_leaves import key_words
@@ -34,16 +35,17 @@ def altered_names(case: CheckContext) -> Iterator[tuple[Span, str, Passage]]:
 class _Names:
     def __init__(self, case: CheckContext) -> None:
         self._answer = one_script(case.item.content)
-        self._text = one_script(
-            "\n".join([*(one.text for one in case.cached(documents)), *case.cached(user_messages)])
-        )
+        unrelated = case.cached(unrelated_places)
+        related = [one for one in case.cached(passages) if (one.source, one.span) not in unrelated]
+        texts = [one.text for one in related] if unrelated else [one.text for one in case.cached(documents)]
+        self._text = one_script("\n".join([*texts, *case.cached(user_messages)]))
         self._lower = self._text.lower()
         self._partners: dict[tuple[int, str], tuple[str, SourcePassage]] = {}
         """By a capitalised word and its place in a pair: its partner, and their passage."""
         self._chinese: dict[str, SourcePassage] = {}
         self._codes: dict[str, SourcePassage] = {}
         first_name = ""
-        for passage in case.cached(passages):
+        for passage in related:
             value = passage.leaf.value if passage.leaf else passage.text
             if passage.source < len(case.item.sources) and isinstance(value, str):
                 key = key_words(str(passage.leaf.path[-1])) if passage.leaf else ""

@@ -17,6 +17,7 @@ from assurance.checks.evidence import calls, documents, passages, source_leaves,
 from assurance.checks.numeric_claim_check.claim import AnswerFigure
 from assurance.checks.numeric_claim_check.matching import ECHO
 from assurance.checks.numeric_claim_check.named_days import day_of
+from assurance.checks.related_evidence import unrelated_places
 from assurance.model.results import Span
 from assurance.text.figures import Figure, Kind, figures
 from assurance.text.figures.facts import NO_TERMS, SourceFigure, in_prose
@@ -39,6 +40,7 @@ MAX_HEADING_CHARS = 60
 HEADING_REACH = 8
 """How many passages back a heading is looked for."""
 
+_GAP_CHARS = 4
 _NO_FIGURE = (bool, type(None))
 _DIGITS = re.compile(r"[0-9](?:[0-9,.]*[0-9])?")
 _IN_CENTS = re.compile(
@@ -58,6 +60,7 @@ class SourceFigures:
         self.messages = case.cached(user_messages)
         self._leaves = case.cached(source_leaves)
         self._passages = case.cached(passages)
+        self._unrelated = case.cached(unrelated_places)
         self._read: dict[int, list[SourceFigure]] = {}
         self._records: dict[int, JsonFigures] = {}
         self._by_value: dict[str, dict[str, list[SourceFigure]]] = {}
@@ -167,7 +170,8 @@ class SourceFigures:
         return None
 
     def mentions_year(self, year: int) -> bool:
-        return year in self._years
+        # A long text may give its year once, far from the passage that is about the answer.
+        return year in self._years or bool(self._unrelated and str(year) in self._places)
 
     @cached_property
     def asked(self) -> list[SourceFigure]:
@@ -207,12 +211,21 @@ class SourceFigures:
         scales = [stated_scales(source.text) for source in self._sources]
         anywhere = tuple(dict.fromkeys(chain.from_iterable(scales)))
         edges = {number: list(chain.from_iterable(spans)) for number, spans in tables.items()}
+        # A table is read whole if one of its rows, or the text that leads to it, is related to the answer.
+        related = {
+            (each.source, bisect_right(edges[each.source], each.span[0] + reach))
+            for each in self._passages
+            if each.source in edges and (each.source, each.span) not in self._unrelated
+            for reach in (0, len(each.text) + _GAP_CHARS)
+        }
         self._passages = [
             each for each in self._passages if not bisect_right(edges.get(each.source, ()), each.span[0]) % 2
         ]
         cells: list[SourceFigure] = []
         for number, spans in tables.items():
-            for span in spans:
+            for at, span in enumerate(spans):
+                if self._unrelated and (number, 2 * at + 1) not in related:
+                    continue
                 cells += _of(
                     number, table_facts(self._sources[number].text, span, scales[number] or anywhere)
                 )
@@ -221,7 +234,9 @@ class SourceFigures:
     def _facts(self, at: int) -> list[SourceFigure]:
         if at not in self._read:
             number, span, text, said, leaf = self._passages[at]
-            if leaf:
+            if (number, span) in self._unrelated:
+                found: list[SourceFigure] = []
+            elif leaf:
                 if number not in self._records:
                     self._records[number] = JsonFigures(
                         self._leaves[number] or (),
