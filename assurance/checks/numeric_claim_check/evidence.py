@@ -209,7 +209,9 @@ class SourceFigures:
         if not tables:
             return []
         scales = [stated_scales(source.text) for source in self._sources]
-        anywhere = tuple(dict.fromkeys(chain.from_iterable(scales)))
+        others = {number for number, _ in self._unrelated}
+        lent = (own for number, own in enumerate(scales) if number not in others)
+        anywhere = tuple(dict.fromkeys(chain.from_iterable(lent)))
         edges = {number: list(chain.from_iterable(spans)) for number, spans in tables.items()}
         # A table is read whole if one of its rows, or the text that leads to it, is related to the answer.
         related = {
