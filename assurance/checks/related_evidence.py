@@ -142,10 +142,11 @@ def _closest(
 ) -> Iterator[int]:
     """The best passage, and any that adds much to it. Each brings what its block has of the claim."""
     left = meant.difference(*(both for at, both in shared.items() if at not in block_of))
+    least = max(_least_shared(meant), min(len(meant) / (3 if _is_chinese(meant) else 2), 2 * _LEAST))
     fits = {
         at: len(both) ** 2 / len(_meant(every[at]))
         for at, both in shared.items()
-        if len(both) >= _least_shared(meant) or (2 * len(both) >= len(_meant(every[at]) | meant))
+        if len(both) >= least or (2 * len(both) >= len(_meant(every[at]) | meant))
     }
     ranked = nlargest(2 * BLOCKS_PER_CLAIM, sorted(fits), key=lambda at: (len(shared[at]), fits[at]))
     for at in ranked:
