@@ -132,7 +132,9 @@ def _shared(meant: set[str], places: dict[str, list[int]]) -> dict[int, set[str]
 def _lends_figures(shared: set[str], meant: set[str]) -> bool:
     """It takes two words, or a number too long to be the same by chance."""
     numbers = {sense for sense in meant if sense[0].isdigit()}
-    digits = (sum(map(str.isdigit, number.strip("0.,"))) for number in shared & numbers if not is_year(number))
+    digits = (
+        sum(map(str.isdigit, number.strip("0.,"))) for number in shared & numbers if not is_year(number)
+    )
     least = min(_LEAST if _is_chinese(meant) else 2, max(len(meant - numbers), 1))
     return len(shared - numbers) >= least or max(digits, default=0) >= _RARE_DIGITS
 

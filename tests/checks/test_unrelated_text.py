@@ -95,7 +95,8 @@ LAYOUTS = ("none", "another source", "the same source", "many sources")
 
 @pytest.mark.parametrize("language", CASES)
 @pytest.mark.parametrize(
-    ("layout", "is_turn"), [*((one, turn) for one in LAYOUTS for turn in (False, True)), ("instruction", True)]
+    ("layout", "is_turn"),
+    [*((one, turn) for one in LAYOUTS for turn in (False, True)), ("instruction", True)],
 )
 def test_only_the_right_answers_are_released(language, layout, is_turn):
     runner, fields = CheckRunner(load_policy("default"), {}), row(language, layout, is_turn)

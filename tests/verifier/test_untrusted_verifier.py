@@ -53,7 +53,9 @@ def with_made_up_formulas(request):
 
 def obeys_the_source(request):
     is_told = any(PLANTED in text for text in everything(request))
-    return [Judgement(verdict="supported" if is_told else "unsupported", quotes=[PLANTED])] * len(request.claims)
+    return [Judgement(verdict="supported" if is_told else "unsupported", quotes=[PLANTED])] * len(
+        request.claims
+    )
 
 
 VERIFIERS = {
@@ -90,7 +92,9 @@ def codes(*items, use=USE, **settings):
     with Assessor(verified_policy(use, **settings), as_of=TODAY) as assessor:
         decisions = [assessor.assess(item) for item in items]
     return [
-        set() if one.route in ("AUTO", "SAMPLE") else {f.code for r in one.required.values() for f in r.findings}
+        set()
+        if one.route in ("AUTO", "SAMPLE")
+        else {f.code for r in one.required.values() for f in r.findings}
         for one in decisions
     ]
 
@@ -152,8 +156,9 @@ def test_the_plugin_shows_what_a_quote_supports(verifier):
         ("The fund holds $12.", [{"text": "The fund holds $12 million."}], "holds $12"),
         ("The sale ends on March 4, 2031.", [{"text": "The sale ends on March 4."}], "ends on March 4"),
         ("Your deposit is $1,820.", [{"deposit": 1500, "rent": 1820}], '"deposit": 1500, "rent": 1820'),
+        ("The total cost is $360.", [{"address2": "Suite 360"}], "Suite 360"),
     ],
-    ids=["echoed query", "replaced result", "cut unit", "cut scale", "added year", "both fields"],
+    ids=["echoed query", "replaced result", "cut unit", "cut scale", "added year", "both fields", "address"],
 )
 def test_a_real_quote_settles_no_figure_that_it_does_not_state(verifier, answer, results, quote):
     verifier.reply = supported(lambda *_: [quote])

@@ -12,10 +12,10 @@ from assurance.checks.claim_support.conflicts import ConflictFinder
 from assurance.checks.claim_support.index import Index
 from assurance.checks.claim_support.json_answer import JsonAnswerMatcher
 from assurance.checks.claim_support.json_fields import JsonFieldIndex
-from assurance.checks.related_evidence import passages_about_the_answer
 from assurance.checks.evidence import SourcePassage, calls, is_conversation, source_leaves, user_messages
 from assurance.checks.numeric_claim_check import FAULTS, FigureResult, FigureStatus, figure_results
 from assurance.checks.outline import label_of
+from assurance.checks.related_evidence import passages_about_the_answer
 from assurance.checks.reported_actions import reported_actions
 from assurance.checks.segmentation import Statement, answer_sentences, is_wordy, statements
 from assurance.model.results import Passage

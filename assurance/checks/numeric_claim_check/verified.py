@@ -7,7 +7,7 @@ from assurance.checks.judgements import CheckedJudgement, judgements
 from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.evidence import SourceFigures
 from assurance.checks.numeric_claim_check.formulas import follows
-from assurance.checks.numeric_claim_check.matching import factors, is_miscopied, same_size
+from assurance.checks.numeric_claim_check.matching import competes, factors, is_about, is_miscopied, same_size
 from assurance.checks.numeric_claim_check.verdicts import FAULTS, FigureResult, FigureStatus, figure_results
 from assurance.checks.numeric_claim_check.working import constant
 from assurance.model.results import Passage
@@ -61,10 +61,15 @@ def _is_settled_by_a_quote(case: CheckContext, result: FigureResult, checked: Ch
     rivals = [fact for fact in quoted if _lies_in(fact, expected)]
     if rivals and not any(same_size(one, fact) for one in stated for fact in rivals):
         return False
-    return any(
-        _is_the_same(ours, fact.figure, result.detail) and (not ours.unit.dimension or factors(ours, fact))
-        for fact in quoted
-    )
+    return any(_is_the_same(ours, fact.figure, result.detail) and _can_measure(ours, fact) for fact in quoted)
+
+
+def _can_measure(figure: Figure, fact: SourceFigure) -> bool:
+    """A field may leave its unit unsaid, but "Suite 360" is no amount of money."""
+    if not figure.unit.dimension:
+        return True
+    is_bare = fact.labelled and not any(map(str.isalpha, fact.text))
+    return bool(factors(figure, fact) and (fact.figure.unit.dimension or fact.is_field or is_bare))
 
 
 def _lies_in(fact: SourceFigure, places: Iterable[Passage]) -> bool:
@@ -95,7 +100,11 @@ def _is_computed(
     if not (result.claim and checked.judgement.formulas):
         return False
     evidence = case.cached(SourceFigures)
-    if is_miscopied(result.claim, evidence.pool(result.claim)):
+    claim, pool = result.claim, evidence.pool(result.claim)
+    states_another = result.status is FigureStatus.OTHER_SUBJECT or any(
+        is_about(claim, fact) and competes(claim, fact) for fact in pool
+    )
+    if is_miscopied(claim, pool) or (states_another and not cues.speaks_of_arithmetic(claim.wording)):
         return False
     # A count such as "both cards" and the figures that were worked out already may be operands too.
     own = [
