@@ -17,9 +17,9 @@ WORDS = {
     "bishop canal marble wheat soldier garden theatre mountain railway library temple village weaver "
     "climbed carried painted crossed measured gathered repaired watched founded described "
     "fee monthly account free insurance travel refund includes branch delivery parcel customers waived",
-    "zh": "港口 冰川 提琴 果園 議會 彗星 獵鷹 礦場 燈籠 草原 水手 隧道 博物館 收成 飛行員 沙漠 橋樑 詩人 河流 城堡 "
-    "引擎 森林 市場 島嶼 畫家 風暴 山谷 運河 小麥 士兵 花園 劇院 鐵路 寺廟 村莊 攀登 搬運 描繪 穿越 測量 收集 修理 "
-    "觀看 建立 帳戶 免費 保險 旅遊 退款 分行 包裹 客戶",
+    "zh": "港口 冰川 提琴 果園 議會 彗星 獵鷹 礦場 燈籠 草原 水手 隧道 博物館 收成 飛行員 沙漠 橋樑 "
+    "引擎 森林 市場 島嶼 畫家 風暴 山谷 運河 小麥 士兵 花園 劇院 鐵路 寺廟 村莊 攀登 搬運 描繪 穿越 "
+    "詩人 河流 城堡 測量 收集 修理 觀看 建立 帳戶 免費 保險 旅遊 退款 分行 包裹 客戶",
 }
 """The last of each are the words of the wrong answers, which a long text has somewhere."""
 CASES = {
