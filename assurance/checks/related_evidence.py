@@ -32,6 +32,8 @@ BLOCKS_PER_CLAIM = 3
 _FEW_CHARS = 600
 _MOSTLY = 0.2
 """Where this share of the text is about the answer, so is the rest, and all of it counts."""
+_ONE_SUBJECT = 0.75
+"""Prose with a word of the answer in this share of its passages is about it, however long it is."""
 _SHARE, _LEAST = 0.4, 3
 _CLOSE = 0.6
 """A passage with this share of a claim brings its whole block."""
@@ -88,6 +90,8 @@ def _long_prose(case: CheckContext) -> _Prose | None:
     for at, passage in enumerate(every):
         for sense in _numbers(passage.text).union(senses(passage.terms & spellings)):
             places[sense].append(at)
+    if any(len(own) >= _ONE_SUBJECT * len(every) for own in places.values()):
+        return None
     closest, related = set[int](), set[int]()
     for number, meant in enumerate([_asked(case), *claims, *others]):
         shared = _shared(meant, places)
