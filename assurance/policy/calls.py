@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from assurance.model.routes import STOPPED, RoutingDecision, Tier, ruling
-from assurance.model.settings import label
+from assurance.model.spelling import is_listed, listed_as
 from assurance.policy.model import Policy
 from assurance.policy.tools import ALL_THREE, ModelRule, ToolRule
 from assurance.text.hosts import all_allowed
@@ -46,7 +46,7 @@ class Call:
         return self.asks_confirmation or (self.rule is not None and self.rule.access == "confirm")
 
     def needs_review(self, policy: Policy) -> bool:
-        listed = label(self.name) in policy.approval.operations
+        listed = is_listed(self.name, policy.approval.operations)
         return listed or self.completes_three or (self.rule is not None and self.rule.access == "review")
 
     @property
@@ -80,8 +80,8 @@ def naming(reason: str, tool: str) -> str:
 def refuse_call(call: Call, policy: Policy) -> RoutingDecision | None:
     """The denial that needs nothing from the ledger, if there is one. First match wins."""
     rule, line = call.rule, f"tools.{call.name}"
-    if label(call.name) in policy.prohibited_operations:
-        policy_id, why = "FIN-AI-004", f"`prohibited_operations` lists `{label(call.name)}`"
+    if (operation := listed_as(call.name, policy.prohibited_operations)) is not None:
+        policy_id, why = "FIN-AI-004", f"`prohibited_operations` lists `{operation}`"
     elif rule is None:
         policy_id = "FIN-AI-001"
         why = f"the tool is not listed; to allow it, add `{_UNLISTED}: {{access: allow}}` under `tools`"

@@ -15,6 +15,7 @@ from assurance.model.entries.base import canonical
 from assurance.model.fields import DATA_CLASSES
 from assurance.model.item import Item
 from assurance.model.settings import DataClass, Label, Section, label
+from assurance.policy.audiences import AUDIENCE_SECTIONS, rule_applies
 from assurance.policy.retention import Retention
 from assurance.policy.review import ReviewSettings
 from assurance.policy.tools import ModelRule, ToolName, ToolRule
@@ -86,6 +87,8 @@ class Policy(Section):
     mode: Mode
     data_class: DataClass | None = None
     audience: Label
+    audiences: tuple[Label, ...] = ()
+    """Those that no rule names, and that are known all the same."""
     destination: Label
     region: Label
     egress: dict[DataClass, Egress]
@@ -195,8 +198,12 @@ class Policy(Section):
         """The class of items that state none. An option fills the gap, and never lowers the policy's."""
         return max(filter(None, (offered, self.data_class)), key=DATA_CLASSES.index, default=None)
 
-    def audience_of(self, item: Item) -> str:
-        return label(item.audience or "") or self.audience
+    def is_for(self, item: Item, audiences: tuple[str, ...]) -> bool:
+        """Whether a rule for these audiences applies to the item, as it does if its audience is unknown."""
+        if not audiences:
+            return False
+        audience = label(item.audience or "") or self.audience
+        return rule_applies(audiences, audience, self.model_dump(include=AUDIENCE_SECTIONS))
 
     def may_go(self, data_class: str | None, destination: str | None, region: str | None) -> bool:
         """Whether this class may go there; None stands for the policy's own destination or region."""
@@ -211,11 +218,11 @@ class Policy(Section):
     def checks_for(self, item: Item) -> tuple[list[str], list[str]]:
         """The names of the item's required checks and of its advisory ones."""
         # An item of unknown class is checked as deeply as the strictest.
-        data_class, audience = self.class_of(item) or DATA_CLASSES[-1], self.audience_of(item)
+        data_class = self.class_of(item) or DATA_CLASSES[-1]
         required, advisory = [], []
         for name, settings in self.checks.items():
             also = settings.required_for
-            if settings.role == "required" or data_class in also.classes or audience in also.audiences:
+            if settings.role == "required" or data_class in also.classes or self.is_for(item, also.audiences):
                 required.append(name)
             elif settings.role == "advisory":
                 advisory.append(name)

@@ -1,11 +1,14 @@
 """The policy's rules for who may review, and how."""
 
 import re
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, StrictBool
 
-from assurance.model.settings import DataClass, Label, Section, label
+from assurance.model.settings import DataClass, Label, Section
+from assurance.model.spelling import is_listed
+from assurance.policy.audiences import rule_applies
 
 Role = Literal["submitter", "reviewer", "auditor", "admin"]
 
@@ -69,10 +72,15 @@ class ReviewSettings(Section):
     )
     """What they read in its place, if it is rejected or can no longer go out."""
 
-    def approvals_for(self, data_class: str | None, audience: str, operation: str) -> int:
+    def approvals_for(
+        self, data_class: str | None, audience: str, operation: str, policy: Mapping[str, Any]
+    ) -> int:
+        """`policy` is the one that has these settings, in its recorded form."""
         scope = self.two_person
         if isinstance(scope, bool):
             return 1 + scope
         return 1 + (
-            data_class in scope.classes or audience in scope.audiences or label(operation) in scope.operations
+            data_class in scope.classes
+            or rule_applies(scope.audiences, audience, policy)
+            or is_listed(operation, scope.operations)
         )

@@ -10,7 +10,7 @@ from hashlib import sha256
 from assurance.model.item import Item
 from assurance.model.results import CheckResult, Status
 from assurance.model.routes import RoutingDecision, Tier, ruling
-from assurance.model.settings import label
+from assurance.model.spelling import is_listed, listed_as
 from assurance.policy.model import Policy
 
 SAMPLE_UNDER_SCORE = 0.8
@@ -23,14 +23,14 @@ def route_item(
     item: Item, required: Results, advisory: Results, policy: Policy, *, stopped: bool = False
 ) -> RoutingDecision:
     """First match wins."""
-    data_class, operation = policy.class_of(item), label(item.operation)
+    data_class = policy.class_of(item)
     gaps = with_status(required, Status.NOT_CHECKED)
     needed = [name for name in gaps if not policy.checks[name].tolerate_not_checked]
     absent = [name for name in policy.checks_for(item)[0] if name not in required]
 
     if data_class is None:
         tier, policy_id, why = Tier.R4, "FIN-AI-006", "data_class must be PUBLIC, INTERNAL or SENSITIVE"
-    elif operation in policy.prohibited_operations:
+    elif (operation := listed_as(item.operation, policy.prohibited_operations)) is not None:
         tier, policy_id, why = Tier.R4, "FIN-AI-004", f"the operation `{operation}` is prohibited"
     elif not policy.may_go(data_class, item.destination, item.region):
         tier, policy_id, why = Tier.R4, "FIN-AI-011", f"egress.{data_class} omits this destination or region"
@@ -69,7 +69,7 @@ def with_findings(advisory: Results) -> list[str]:
 
 def _needs_approval(item: Item, policy: Policy) -> bool:
     approval = policy.approval
-    return policy.audience_of(item) in approval.audiences or label(item.operation) in approval.operations
+    return policy.is_for(item, approval.audiences) or is_listed(item.operation, approval.operations)
 
 
 def _sampled_for(item: Item, required: Results, advisory: Results, policy: Policy) -> str | None:
@@ -109,7 +109,7 @@ def is_released(
     return not (
         stopped
         or ruled.policy_id in ("FIN-AI-003", "FIN-AI-004", "FIN-AI-013", "FIN-AI-019")
-        or label(item.operation) in policy.prohibited_operations
+        or is_listed(item.operation, policy.prohibited_operations)
         or "SENSITIVE" in classes | policy.sources.classes(item)
         or "sensitive_data" in with_status(required, Status.FAIL, Status.ERROR)
     )

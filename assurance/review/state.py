@@ -118,7 +118,9 @@ class AssessmentState:
             return 1
         audience = label(self.item.audience or "") or self.policy.policy["audience"]
         facts = self.evidence.data_class, audience, self.item.operation
-        return max(rules.approvals_for(*facts) for rules in self.rules)
+        policies = [self.policy.policy, *([self.in_force.as_json()] if self.in_force else [])]
+        pairs = zip(self.rules, policies, strict=True)
+        return max(rules.approvals_for(*facts, policy) for rules, policy in pairs)
 
     @property
     def due(self) -> str:

@@ -27,6 +27,7 @@ from assurance.checks.base import CheckSettings
 from assurance.errors import describe, suggestion
 from assurance.model.item import Item
 from assurance.model.settings import Label, Section, label
+from assurance.model.spelling import listed_as
 
 MAX_CLAIMS = 1_000
 
@@ -91,7 +92,8 @@ class Settings(CheckSettings):
         return self
 
     def task_of(self, item: Item) -> Task | None:
-        return self.tasks.get(label(item.operation)) if self.tasks else None
+        name = label(item.operation)
+        return self.tasks.get(name) or self.tasks.get(listed_as(name, self.tasks) or name)
 
     def action_of(self, written: Written) -> str | None:
         """The action's name, if it is a known one."""

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
 from assurance.model.settings import Label, Section, label
+from assurance.model.spelling import is_listed
 
 
 def _vetted(schema: dict[str, JsonValue]) -> dict[str, JsonValue]:
@@ -26,6 +27,11 @@ def matches(name: str, pattern: str) -> bool:
     """In any letter case, with `*` for any text."""
     name, pattern = label(name), label(pattern)
     return name == pattern or fnmatchcase(name, pattern)
+
+
+def is_ruled_out(name: str, pattern: str) -> bool:
+    """As `matches`, and a forbidden name with no wildcard also matches its other spellings."""
+    return matches(name, pattern) or (set(pattern).isdisjoint("*?[") and is_listed(name, [pattern]))
 
 
 class Contract(Section):
@@ -79,7 +85,7 @@ class Contract(Section):
         return self
 
     def forbids(self, tool: str) -> bool:
-        return any(matches(tool, pattern) for pattern in self.forbidden_tools)
+        return any(is_ruled_out(tool, pattern) for pattern in self.forbidden_tools)
 
     def allows(self, tool: str) -> bool:
         return self.allowed_tools is None or any(matches(tool, pattern) for pattern in self.allowed_tools)

@@ -11,7 +11,7 @@ import orjson
 from assurance.checks.base import CheckContext
 from assurance.checks.citation_coverage import sources_named
 from assurance.checks.claim_support import supported_by
-from assurance.checks.run_contract.contract import Contract, matches
+from assurance.checks.run_contract.contract import Contract, is_ruled_out, matches
 from assurance.checks.segmentation import statements
 from assurance.model.item import Item
 from assurance.model.results import Finding
@@ -83,7 +83,7 @@ def _tools(case: CheckContext, contract: Contract) -> Iterator[Finding]:
         return next((at for at, tool in calls.items() if matches(tool, pattern)), None)
 
     for name in contract.forbidden_tools:
-        if (at := first(name)) is not None:
+        if (at := next((at for at, tool in tried.items() if is_ruled_out(tool, name)), None)) is not None:
             yield _breach("FORBIDDEN_TOOL", f"Step {at + 1} calls `{name}`, which is forbidden.")
     for name in contract.required_tools:
         if first(name, ran) is None:

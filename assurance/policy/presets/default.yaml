@@ -15,6 +15,9 @@ audience: general
 destination: requester
 region: unspecified
 
+# An audience that the policy names nowhere gets every rule by audience. List here those that need none.
+audiences: []
+
 # Where each class may go; "*" is anywhere. Wherever SENSITIVE may go, it needs approval.
 egress:
   PUBLIC: {destinations: ["*"], regions: ["*"]}
