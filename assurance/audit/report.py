@@ -69,6 +69,9 @@ class _Tally:
         for name, value in facts.items():
             if value:
                 self.counts[name][value] += 1
+        self.counts["crashed_checks"].update(crashed := evidence.crashed_checks)
+        if crashed and status in ("RELEASED", "APPROVED"):
+            self.counts["out_after_a_crash"].update(crashed)
         if evidence.opens == "review" and verdict:
             self.review_seconds.append(max(0.0, seconds_between(evidence.time, verdict.time)))
         if evidence.opens == "review" and status == "PENDING":
@@ -97,6 +100,10 @@ def report(view: View, period: Period) -> dict[str, Any]:
         "by_subject": {subject: _totals(tally.by_subject[subject]) for subject in sorted(tally.by_subject)},
         **{name: dict(sorted(counts[name].items())) for name in ("routes", "tiers", "policy_ids")},
         "evidence_origins": dict(counts["evidence_origins"]),
+        "crashed_checks": [
+            {"check": name, "decisions": count, "released_or_approved": counts["out_after_a_crash"][name]}
+            for name, count in sorted(counts["crashed_checks"].items())
+        ],
         "shadow_releases": {
             "total": counts["shadow"].total(),
             "would_have_been_held": counts["shadow"][Route.HUMAN_REVIEW],

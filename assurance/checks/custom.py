@@ -31,10 +31,15 @@ def run(function: UserCheck, item: Item) -> CheckResult:
 
 
 def _unquoted(finding: Finding, texts: list[str]) -> Finding:
-    """A message can never be erased, so one that quotes the item is withheld."""
+    """A code or a message can never be erased, so one that quotes the item is withheld."""
     message, answer = finding.message[:1000], texts[0]
     pointed_at = answer[slice(*finding.span)] if finding.span else answer
-    runs = (message[start : start + _QUOTED_CHARS] for start in range(len(message) - _QUOTED_CHARS + 1))
-    if (len(pointed_at) > 3 and pointed_at in message) or any(run in text for run in runs for text in texts):
+    if (len(pointed_at) > 3 and pointed_at in message) or _shares_a_run(message, texts):
         message = "The check's message quoted the item and is withheld; point at the text with `span`."
-    return finding.model_copy(update={"message": message})
+    code = "WITHHELD" if _shares_a_run(finding.code.replace("_", " "), texts) else finding.code
+    return finding.model_copy(update={"code": code, "message": message})
+
+
+def _shares_a_run(words: str, texts: list[str]) -> bool:
+    runs = (words[start : start + _QUOTED_CHARS] for start in range(len(words) - _QUOTED_CHARS + 1))
+    return any(run in text for run in runs for text in texts)

@@ -156,6 +156,8 @@ def summarise(totals: Totals, review_minutes: float) -> Iterator[str]:
         yield "\nTop reasons"
     for (route, policy_id, reason), count in totals.reasons.most_common(_TOP_REASONS):
         yield f"  {route:<12} {count:>7,}  {policy_id}  {reason}"
+    for check, count in totals.crashed_checks.most_common():
+        yield f"\nThe check {check} crashed on {count:,} answers. Fix it before anyone approves them."
     for failure, count in totals.planner_failures.items():
         yield f"\nThe planner failed for {count:,} answers ({failure}), so every advisory check ran on them."
     for failure, count in totals.verifier_failures.items():
@@ -173,7 +175,9 @@ def _next_steps(totals: Totals, ledger: str | None) -> Iterator[str]:
     if any(policy_id == "FIN-AI-006" for _, policy_id, _ in totals.reasons):
         yield "Rows with no data class are blocked. State theirs, for example with --data-class PUBLIC."
     routes = (Route.HUMAN_REVIEW, Route.BLOCK, Route.SAMPLE, Route.AUTO)
-    if example := next((totals.first[route] for route in routes if route in totals.first), None):
+    if example := totals.first_crash or next(
+        (totals.first[route] for route in routes if route in totals.first), None
+    ):
         # An id that starts with a dash would be read as an option.
         name = example.assessment_id if example.item_id.startswith("-") else example.item_id
         yield f"Next: {command_line(['why', name], ledger)}"

@@ -62,6 +62,11 @@ def _totals(account: Account) -> Iterator[str]:
         parts = " + ".join(f"{totals[name]:>9,}" for name in OUTCOMES)
         yield f"{subject.replace('_', ' '):<15}{totals['in']:>9,} = {parts}"
     yield "Errors are unreadable rows, which are blocked, and checks that could not run, which hold."
+    for crashes in account["crashed_checks"]:
+        yield (
+            "The check {check} crashed in {decisions:,} decisions; "
+            "{released_or_approved:,} of those were released or approved."
+        ).format(**crashes)
     if account["shadow_releases"]["total"]:
         yield (
             "SHADOW MODE released {total:,}, of which {would_have_been_held:,} would have been held "

@@ -4,14 +4,31 @@ Results go into ledger entries, which can never be erased, and to callers who ma
 So they hold no text of the item: a finding points by offsets, and views do the quoting.
 """
 
+import re
 from collections.abc import Iterable
-from enum import StrEnum
+from enum import Enum, StrEnum
 from itertools import islice
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import PydanticCustomError
 
 MAX_FINDINGS = 100
 """Of one check. More would tell a reviewer nothing, and an entry is kept for good."""
+
+MAX_CODE_CHARS = 64
+MALFORMED_FAIL = "malformed_fail"
+"""The type of the validation error for a result that says FAIL, and has another field that is invalid."""
+
+_NOT_OF_A_CODE = re.compile(r"[^\w.:/§()-]+")
 
 Span = tuple[int, int]
 """Start and end, in code points, as Python slices a string."""
@@ -36,6 +53,10 @@ class Status(StrEnum):
     ERROR = "ERROR"
     """The check broke, and vouches for nothing."""
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Status | None":
+        return cls.__members__.get(value.strip().upper()) if isinstance(value, str) else None
+
 
 BY_SEVERITY = (Status.NOT_APPLICABLE, Status.PASS, Status.NOT_CHECKED, Status.WARN, Status.ERROR, Status.FAIL)
 
@@ -52,11 +73,18 @@ class Passage(FrozenModel):
     span: Span | None = None
 
 
+def _as_code(code: object) -> str:
+    """No code is refused: the error would turn the FAIL of a user's check into a crash, which only holds."""
+    written = str(code.value if isinstance(code, Enum) else code).strip()
+    return _NOT_OF_A_CODE.sub("_", written)[:MAX_CODE_CHARS] or "UNNAMED"
+
+
 class Finding(FrozenModel):
     """One thing that a check noticed."""
 
-    code: str = Field(pattern=r"^[A-Z][A-Z0-9_]{0,63}$")
-    message: str
+    code: Annotated[str, BeforeValidator(_as_code)]
+    """Such as `SOURCE_EXPIRED` or `ACME-AI-003`. Spaces and unusual characters become `_`."""
+    message: str = ""
     """What is wrong and what was expected, in words that quote nothing."""
     span: Span | None = None
     """Where in the answer."""
@@ -78,6 +106,24 @@ class CheckResult(FrozenModel):
     """What is wrong or missing."""
     notes: tuple[Finding, ...] = ()
     """Grounds for a pass that a reader would want, such as a figure's arithmetic. They route nothing."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _mark_a_malformed_fail(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return validate(data)
+        except ValidationError as error:
+            if isinstance(data, dict) and Status._missing_(data.get("status")) is Status.FAIL:
+                fields = ", ".join(dict.fromkeys(str(one["loc"][0]) for one in error.errors()))
+                raise PydanticCustomError(
+                    MALFORMED_FAIL, "invalid in a FAIL: {fields}", {"fields": fields}
+                ) from None
+            raise
+
+    @property
+    def crashed(self) -> bool:
+        """Whether the check broke, even if it had said FAIL by then."""
+        return self.status is Status.ERROR or any(one.code == "CHECK_CRASHED" for one in self.findings)
 
 
 PASSED = CheckResult(status=Status.PASS)

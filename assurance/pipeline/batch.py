@@ -68,6 +68,8 @@ class Totals:
     reasons: Counter[tuple[Route, str, str]] = field(default_factory=Counter)
     planner_failures: Counter[str] = field(default_factory=Counter)
     verifier_failures: Counter[str] = field(default_factory=Counter)
+    crashed_checks: Counter[str] = field(default_factory=Counter)
+    first_crash: ControlEvidence | None = None
     reused: int = 0
     unreadable: int = 0
     first: dict[Route, ControlEvidence] = field(default_factory=dict)
@@ -84,6 +86,9 @@ class Totals:
             self.reasons[evidence.route, evidence.policy_id, reason] += 1
         if evidence.plan and evidence.plan.fallback and not decided.reused:
             self.planner_failures[evidence.plan.fallback] += 1
+        if crashed := evidence.crashed_checks:
+            self.crashed_checks.update(crashed)
+            self.first_crash = self.first_crash or evidence
         if decided.verifier_failure:
             self.verifier_failures[decided.verifier_failure] += 1
 

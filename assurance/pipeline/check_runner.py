@@ -12,6 +12,8 @@ from pkgutil import resolve_name
 from time import time_ns
 from typing import TYPE_CHECKING, Any
 
+from pydantic import ValidationError
+
 from assurance.checks import BUILT_IN, action_claims, custom, module_of, source_ttl
 from assurance.checks.base import CheckContext
 from assurance.checks.masking import mask_item
@@ -19,7 +21,7 @@ from assurance.checks.observed import Calls, Observed
 from assurance.errors import PolicyError
 from assurance.model.entries.assessment import Plan
 from assurance.model.item import Item
-from assurance.model.results import CheckResult, Finding, Status
+from assurance.model.results import MALFORMED_FAIL, CheckResult, Finding, Status
 from assurance.model.routes import RoutingDecision
 from assurance.model.verification import Verification
 from assurance.policy.model import Policy
@@ -188,12 +190,18 @@ class CheckRunner:
             try:
                 results[name] = _named(self._checks[name](case), name)
             except (Exception, SystemExit) as error:
-                # Only the type is kept: the message may quote the answer.
-                message = f"The check raised {type(error).__name__}, so it vouches for nothing."
-                crash = Finding(check=name, code="CHECK_CRASHED", message=message)
-                results[name] = CheckResult(status=Status.ERROR, risk=1, findings=(crash,))
+                results[name] = _crash(name, error)
             examination.times[name] = start, time_ns()
         return results
+
+
+def _crash(check: str, error: BaseException) -> CheckResult:
+    # Only the type is kept: the message may quote the answer.
+    status, message = Status.ERROR, f"The check raised {type(error).__name__}, so it vouches for nothing."
+    if isinstance(error, ValidationError) and any(one["type"] == MALFORMED_FAIL for one in error.errors()):
+        status, message = Status.FAIL, "The check said FAIL, in a result that has an invalid field."
+    finding = Finding(check=check, code="CHECK_CRASHED", message=message)
+    return CheckResult(status=status, risk=1, findings=(finding,))
 
 
 def _named(result: CheckResult, check: str) -> CheckResult:

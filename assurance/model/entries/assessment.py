@@ -80,6 +80,11 @@ class ControlEvidence(Entry, RoutingDecision):
         return [finding for group in groups for name in sorted(group) for finding in group[name].findings]
 
     @property
+    def crashed_checks(self) -> list[str]:
+        """Required and advisory alike, whichever rule decided."""
+        return sorted(name for name, result in (self.required | self.advisory).items() if result.crashed)
+
+    @property
     def rated(self) -> bool:
         """Whether `risk` means anything: nothing else is held against sources."""
         return self.subject in ("answer", "aside")
