@@ -121,12 +121,13 @@ def _replay(history: AssessmentHistory, texts: Mapping[str, str], bench: _Bench,
             (examination.advisory, evidence.advisory),
         )
     )
-    ruled = route_item(item, required, advisory, policy, stopped=evidence.stopped)
+    facts = {"stopped": evidence.stopped, "rejected": evidence.was_rejected_before}
+    ruled = route_item(item, required, advisory, policy, **facts)
     # A reviewer's own wording may wait for a second person, which nothing in the item shows.
     edited = any(isinstance(entry, Edit) for entry in history.later)
     if edited and ruled.route.releases and evidence.policy_id == "FIN-AI-007":
         ruled = ruling(evidence.tier, evidence.policy_id, evidence.reason)
-    released = is_released(item, ruled, required, policy, stopped=evidence.stopped)
+    released = is_released(item, ruled, required, policy, **facts)
     why = [
         f"{name}: {getattr(evidence, name)} -> {getattr(ruled, name)}"
         for name in _OUTCOME

@@ -26,6 +26,7 @@ from assurance.ledger.checkpoint import Checkpoint, VerifierKey
 from assurance.ledger.database import Database, Location, NoLedgerError, file_of, locate
 from assurance.ledger.key_rotation import hand_over
 from assurance.ledger.merkle import Frontier
+from assurance.ledger.rejections import RejectionIndex
 from assurance.ledger.schema import REVISION, UNSAMPLED, head
 from assurance.ledger.transaction import Transaction, WriterCache
 from assurance.ledger.view import View
@@ -51,9 +52,11 @@ class _Head(NamedTuple):
     frontier: Frontier
     known: WriterCache | None = None
 
-    def extend(self, connection: Connection) -> Transaction:
+    def extend(self, connection: Connection, rejections: RejectionIndex | None = None) -> Transaction:
         """On a copy of the edge, since the commit may fail."""
-        return Transaction(connection, Frontier(self.frontier.size, self.frontier.hashes), self.known)
+        return Transaction(
+            connection, Frontier(self.frontier.size, self.frontier.hashes), self.known, rejections
+        )
 
 
 def _beside(file: Path | None) -> Path | None:
@@ -73,6 +76,7 @@ class Ledger:
         self._database = Database(location, create=create)
         self.name, self._beside = self._database.name, _beside(self._database.path)
         self._head: _Head | None = None
+        self._rejections = RejectionIndex()
         self._jobs: deque[_Job] = deque()
         self._writer = threading.Lock()
         self._commit_failed = False
@@ -163,7 +167,7 @@ class Ledger:
 
     @contextmanager
     def read(self) -> Iterator[View]:
-        with self._database.reading() as connection, closing(View(connection)) as view:
+        with self._database.reading() as connection, closing(View(connection, self._rejections)) as view:
             yield view
 
     def write(self, work: Callable[[Transaction], T]) -> T:
@@ -196,7 +200,7 @@ class Ledger:
         try:
             with self._database.writing() as connection:
                 signed = found = self._signed_head(connection)
-                transaction = signed.extend(connection)
+                transaction = signed.extend(connection, self._rejections)
                 for job in jobs:
                     try:
                         results.append(job.work(transaction))

@@ -24,6 +24,7 @@ from assurance.checks.masking import mask_text
 from assurance.errors import LedgerError
 from assurance.ledger.indexes import SOURCE_ROLE, catalog_row, search_row
 from assurance.ledger.merkle import Frontier
+from assurance.ledger.rejections import RejectionIndex
 from assurance.ledger.schema import (
     catalog,
     entries,
@@ -41,6 +42,7 @@ from assurance.ledger.view import E, View
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import canonical
 from assurance.model.entries.operation import Erasure, SwitchEntry
+from assurance.model.entries.review import ReviewVerdict
 
 _FIRST_RELEASE = "2027-01-01"
 _FIRST_TIME = select(catalog.c.time).where(catalog.c.idx == 0)
@@ -71,8 +73,14 @@ class WriterCache(NamedTuple):
 class Transaction(View):
     """The ledger as its only writer sees it, with what that writer has appended."""
 
-    def __init__(self, connection: Connection, frontier: Frontier, known: WriterCache | None = None) -> None:
-        super().__init__(connection)
+    def __init__(
+        self,
+        connection: Connection,
+        frontier: Frontier,
+        known: WriterCache | None = None,
+        rejections: RejectionIndex | None = None,
+    ) -> None:
+        super().__init__(connection, rejections)
         self.frontier = frontier
         self.time = timestamp(datetime.now(UTC))
         self._rows: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
@@ -117,6 +125,8 @@ class Transaction(View):
             rows[search].append(search_row(index, bodies))
         elif isinstance(entry, SwitchEntry):
             self._stopped = entry.stopped
+        elif isinstance(entry, ReviewVerdict):
+            self._rejections_are_read = False
         if entry.opens:
             rows[waiting].append((index, entry.opens))
         if entry.closes:

@@ -5,7 +5,19 @@ from functools import cache
 from itertools import chain
 from typing import Any, TypeVar
 
-from sqlalchemy import ClauseElement, Connection, Executable, Result, Row, Select, bindparam, func, select
+from sqlalchemy import (
+    ClauseElement,
+    Connection,
+    Executable,
+    Result,
+    Row,
+    Select,
+    bindparam,
+    exists,
+    func,
+    select,
+    tuple_,
+)
 
 from assurance._util.clock import timestamp
 from assurance.errors import InputError, TamperError
@@ -13,11 +25,13 @@ from assurance.ledger import merkle
 from assurance.ledger.checkpoint import Checkpoint, VerifierKey
 from assurance.ledger.driver import Driver
 from assurance.ledger.indexes import lookup_key
+from assurance.ledger.rejections import Answer, RejectionIndex
 from assurance.ledger.schema import catalog, entries, head, mentions, source_search, texts, waiting
 from assurance.ledger.texts import Salted, Text, batches, decoded, join_item, names_of, text_name
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Entry, parse_entry
 from assurance.model.entries.operation import Erasure, KeyEntry, PolicyEntry, SwitchEntry
+from assurance.model.entries.review import Edit, ReviewVerdict
 from assurance.model.item import Item
 
 E = TypeVar("E", bound=Entry)
@@ -60,6 +74,25 @@ _LAST_OF_KIND = _OF_KIND.order_by(catalog.c.kind.desc(), catalog.c.idx.desc()).l
 _LATEST = select(entries).where(entries.c.idx == _LAST_OF_KIND.scalar_subquery())
 _WITH_DIGEST = _LAST_OF_KIND.where(catalog.c.policy_digest == bindparam("digest"))
 _POLICY = select(entries).where(entries.c.idx == _WITH_DIGEST.scalar_subquery())
+_PAGE_OF_KIND = (
+    select(catalog.c.idx)
+    .where(tuple_(catalog.c.kind, catalog.c.idx) >= tuple_(bindparam("kind"), bindparam("index")))
+    .where(catalog.c.kind <= bindparam("kind"))
+    .order_by(catalog.c.kind, catalog.c.idx)
+    .limit(bindparam("page"))
+)
+_STARTING_AT = select(entries).where(entries.c.idx.in_(_PAGE_OF_KIND)).order_by(entries.c.idx)
+_ERASED = select(catalog.c.idx).where(catalog.c.idx.in_(bindparam("keys")), catalog.c.erased_by.is_not(None))
+_edit = catalog.alias()
+# The concatenation keeps a planner from walking the index of kinds.
+_IS_EDIT = exists().where(
+    _edit.c.assessment_id == catalog.c.assessment_id, _edit.c.kind.concat("") == Edit.kind
+)
+_LAST_BY_POLICY = (
+    select(func.max(catalog.c.idx))
+    .where(catalog.c.idx >= bindparam("index"), catalog.c.subject.is_not(None), ~_IS_EDIT)
+    .group_by(catalog.c.policy_digest)
+)
 
 
 @cache
@@ -90,8 +123,9 @@ def _parsed(kind: type[E], rows: Iterable[Any]) -> list[E]:
 class View:
     """The ledger as one transaction sees it."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, rejections: RejectionIndex | None = None) -> None:
         self._connection = connection
+        self._rejections, self._rejections_are_read = rejections or RejectionIndex(), False
         self._driver = Driver(connection)
         self.dialect = connection.dialect.name
         self._texts: dict[str, Text] = {}
@@ -148,6 +182,25 @@ class View:
     def every(self, kind: type[E]) -> list[E]:
         """Oldest first. For kinds that are rare, such as keys, policies and holds."""
         return self.at(kind, [index for (index,) in self._run(_EVERY, kind=kind.kind)])
+
+    def starting_at(self, kind: type[E], index: int, limit: int) -> list[E]:
+        """At most `limit` entries of this kind, from this index on, oldest first."""
+        return _parsed(kind, self._run(_STARTING_AT, kind=kind.kind, index=index, page=limit))
+
+    def erased(self, indexes: Sequence[int]) -> set[int]:
+        """Those of the entries whose texts were erased."""
+        return {index for some in batches(indexes) for (index,) in self._run(_ERASED, some)}
+
+    def rejections(self, answer: Answer) -> Iterator[ReviewVerdict]:
+        """The verdicts that rejected this text for its item, session or a source of it, latest first."""
+        if not self._rejections_are_read:
+            self._rejections.catch_up(self)
+            self._rejections_are_read = True
+        return self._rejections.find(self, answer)
+
+    def last_under_each_policy(self, index: int) -> list[ControlEvidence]:
+        """From this index on, oldest first. An edit is left out, since it takes its original's policy."""
+        return self.at(ControlEvidence, [last for (last,) in self._run(_LAST_BY_POLICY, index=index)])
 
     def latest(self, kind: type[E]) -> E | None:
         return next(iter(_parsed(kind, self._run(_LATEST, kind=kind.kind))), None)

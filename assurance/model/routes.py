@@ -75,6 +75,9 @@ RULES = {
         Component.RISK_ROUTER, "What stands beside an answer is dropped unless it passes."
     ),
     "FIN-AI-022": PolicyRule(Component.INTAKE, "A client may not supply the result of a tool."),
+    "FIN-AI-023": PolicyRule(
+        Component.RISK_ROUTER, "A person has rejected this text for this item, session or sources."
+    ),
 }
 
 _ROUTES = {

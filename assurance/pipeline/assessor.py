@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from assurance._util import clock
 from assurance.checks.custom import UserCheck
 from assurance.errors import InputError, PolicyError, describe
-from assurance.ledger import Ledger
+from assurance.ledger import Ledger, View
 from assurance.ledger.database import Location
 from assurance.model.entries.assessment import ControlEvidence, Origin
 from assurance.model.entries.base import Context
@@ -23,6 +23,7 @@ from assurance.pipeline.check_runner import CheckRunner
 from assurance.pipeline.planner import GeminiPlanner
 from assurance.pipeline.recorder import Outcome, PendingDecision, Recorder
 from assurance.pipeline.verifier_runner import Examined, VerifierRunner
+from assurance.pipeline.versions import Versions
 from assurance.policy.file import PolicyLike, load_policy
 from assurance.policy.model import Policy
 from assurance.telemetry import Telemetry, trace_id
@@ -115,7 +116,11 @@ class Assessor:
     def recorded(self, drafts: Sequence[PendingDecision]) -> list[ControlEvidence | None]:
         """The decisions that already stand for these drafts, so that a rerun can skip their checks."""
         with self.ledger.read() as view:
-            return self._recorder.recorded(view, drafts)
+            return self.versions(view, drafts).recorded(drafts)
+
+    def versions(self, view: View, drafts: Sequence[PendingDecision]) -> Versions:
+        """What the ledger has on the items of these drafts."""
+        return self._recorder.versions(view, drafts)
 
     def commit(self, drafts: Sequence[PendingDecision]) -> list[Outcome]:
         """Plan, rule on and record examined drafts, all in one commit."""

@@ -13,9 +13,10 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from queue import Empty, Queue
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ from assurance.model.routes import Route, Tier, ruling
 from assurance.pipeline.assessor import Assessor
 from assurance.pipeline.check_runner import CheckResults, CheckRunner
 from assurance.pipeline.recorder import PendingDecision
+from assurance.pipeline.reruns import Rerun, RowsAhead
 
 _CHUNK_ROWS = 128
 _CHUNK_BYTES = 4_000_000
@@ -121,17 +123,22 @@ def run_batch(
     pool, in_flight = None, deque[tuple[_Chunk, Future[list[CheckResults]]]]()
     full_chunks = 0
     with ExitStack() as stack:
+        ahead = stack.enter_context(closing(RowsAhead(() if live else rows)))
+        rerun = Rerun(
+            assessor, lambda item_id: (_draft(row, as_of, gap_class) for row in ahead.later(item_id))
+        )
+        commit = partial(_commit, assessor, rerun)
         try:
-            for chunk_rows, paused in _chunks(_as_they_come(rows) if live else rows):
+            for chunk_rows, paused in _chunks(_as_they_come(rows) if live else ahead):
                 if live:
                     as_of = assessor.today()  # A pipe may stay open for days.
                 drafts = [_draft(row, as_of, gap_class) for row in chunk_rows]
-                chunk = _Chunk(chunk_rows, drafts, assessor.recorded(drafts))
+                chunk = _Chunk(chunk_rows, drafts, rerun.recorded(drafts))
                 items = [(one.item, assessor.check_runner.observe(one.item)) for one in chunk.unexamined()]
                 full_chunks += not paused
                 if pool is None and (workers == 1 or full_chunks <= pool_from or not items):
                     if chunk_rows:
-                        yield _commit(assessor, chunk, _examine(assessor.check_runner, items, as_of, advise))
+                        yield commit(chunk, _examine(assessor.check_runner, items, as_of, advise))
                     continue
                 if pool is None:
                     pool = _start_pool(workers, assessor.check_runner)
@@ -140,9 +147,9 @@ def run_batch(
                     in_flight.append((chunk, pool.submit(_examine_in_worker, items, as_of, advise)))
                 while in_flight and (paused or len(in_flight) > 2 * workers or in_flight[0][1].done()):
                     chunk, examined = in_flight.popleft()
-                    yield _commit(assessor, chunk, examined.result())
+                    yield commit(chunk, examined.result())
             for chunk, examined in in_flight:
-                yield _commit(assessor, chunk, examined.result())
+                yield commit(chunk, examined.result())
         except BrokenExecutor:
             raise AssuranceError(
                 "a worker process died; run the same command to resume, with --workers 1"
@@ -207,12 +214,15 @@ def _draft(row: Row, as_of: date, gap_class: str | None) -> PendingDecision:
     return PendingDecision(row.item, as_of, _BATCH)
 
 
-def _commit(assessor: Assessor, chunk: _Chunk, examinations: Sequence[CheckResults]) -> list[Decided]:
+def _commit(
+    assessor: Assessor, rerun: Rerun, chunk: _Chunk, examinations: Sequence[CheckResults]
+) -> list[Decided]:
     for draft, examination in zip(chunk.unexamined(), examinations, strict=True):
         draft.examination = examination
     assessor.verify(chunk.unexamined(), patient=True)
     new = [draft for draft, evidence in zip(chunk.drafts, chunk.recorded, strict=True) if evidence is None]
     outcomes = iter(assessor.commit(new) if new else ())
+    rerun.committed(new)
     return [
         Decided(row, evidence, reused=True) if evidence else Decided(row, *next(outcomes), _failure(draft))
         for row, draft, evidence in zip(*chunk, strict=True)

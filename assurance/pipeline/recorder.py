@@ -2,23 +2,22 @@
 
 import os
 from base64 import b32hexencode
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from time import time_ns
 from typing import Literal, NamedTuple
 
-from assurance.checks.observed import VERIFICATION_ROLE
 from assurance.ledger import Transaction, View
 from assurance.ledger.texts import item_digest, split_item
-from assurance.model.entries.assessment import ControlEvidence, Origin, Subject
+from assurance.model.entries.assessment import REJECTED_STEP, ControlEvidence, Origin, Subject
 from assurance.model.entries.base import Context
 from assurance.model.entries.operation import PolicyEntry
+from assurance.model.entries.review import ReviewVerdict
 from assurance.model.item import Item
-from assurance.model.results import Status
-from assurance.model.routes import STOPPED, Component, Route, RoutingDecision
+from assurance.model.routes import STOPPED, Component, Route, RoutingDecision, Tier, ruling
 from assurance.pipeline.check_runner import CheckResults, CheckRunner
+from assurance.pipeline.versions import Versions, is_incomplete
 from assurance.policy.calls import REVIEW
 from assurance.policy.router import audit_draw, is_released, risk_of, route_item
 
@@ -27,6 +26,8 @@ DecideInTransaction = Callable[[Transaction], RoutingDecision]
 
 One that returns a `ControlEvidence` says that this earlier decision stands, and nothing is appended.
 """
+
+_REJECTED_ASIDE = ruling(Tier.R4, "FIN-AI-021", "a person has rejected this text")
 
 
 @dataclass(slots=True)
@@ -44,6 +45,10 @@ class PendingDecision:
     trace_id: str | None = None
     unique: bool = False
     """Whether the item's id was made for this draft alone, so that there are no versions to look for."""
+    asked_in: Context | None = None
+    """For a reviewer's edit, the context of the unedited version."""
+    repeats: tuple[int, int] | None = None
+    """In a rerun, the position of the version that it repeats, and how many versions the item then had."""
 
     def texts(self) -> dict[str, str]:
         """What was observed is named with the item, so no decision is reused once the world has changed."""
@@ -69,17 +74,9 @@ class Recorder:
         for draft in drafts:
             draft.item = self._check_runner.mask(draft.item)
 
-    def recorded(self, view: View, drafts: Sequence[PendingDecision]) -> list[ControlEvidence | None]:
-        """For each draft, the decision that stands for it without running a check, if there is one."""
+    def versions(self, view: View, drafts: Sequence[PendingDecision]) -> Versions:
         self.mask(drafts)
-        versions, stopped = _versions(view, drafts), view.stopped()
-        known = {n: draft.texts() for n, draft in enumerate(drafts) if draft.item.id in versions}
-        names = dict(zip(known, view.name_texts(list(known.values())), strict=True))
-        same = [
-            self._same(versions[draft.item.id], draft, names[n], stopped) if n in known else None
-            for n, draft in enumerate(drafts)
-        ]
-        return [evidence if evidence and not _is_incomplete(evidence) else None for evidence in same]
+        return Versions(view, drafts, self._check_runner, self.digest)
 
     def record(self, transaction: Transaction, drafts: Sequence[PendingDecision]) -> list[Outcome]:
         """Rule on each draft and append it. The stop switch is read here, under the writer's lock."""
@@ -88,52 +85,38 @@ class Recorder:
             transaction.append(
                 PolicyEntry(policy_digest=self.digest, name=policy.name, policy=policy.as_json())
             )
-        self.mask(drafts)
-        versions, stopped = _versions(transaction, drafts), transaction.stopped()
-        named = transaction.name_texts([draft.texts() for draft in drafts])
+        versions, stored = self.versions(transaction, drafts), [draft.texts() for draft in drafts]
         outcomes = []
-        for draft, names in zip(drafts, named, strict=True):
-            earlier, digest = versions[draft.item.id], item_digest(names)
-            same = self._same(earlier, draft, names, stopped)
+        for draft, texts, names in zip(drafts, stored, transaction.name_texts(stored), strict=True):
+            same = versions.standing(draft, texts, names)
             # A crash or a verifier's failure may pass, so its decision stands only until a run gets through.
-            if same and (_is_incomplete(draft.examination) or not _is_incomplete(same)):
+            if same and (is_incomplete(draft.examination) or not is_incomplete(same)):
                 outcomes.append(Outcome(same, reused=True))
                 continue
-            ruled = self._ruling(transaction, draft, stopped)
+            rejection = versions.rejection(draft, texts)
+            ruled = self._ruling(transaction, draft, versions.stopped, rejection is not None)
             if isinstance(ruled, ControlEvidence):
                 outcomes.append(Outcome(ruled, reused=True))
                 continue
-            follows = earlier[-1].assessment_id if earlier else None
-            evidence = transaction.append(self._evidence(draft, ruled, names, digest, follows, stopped))
-            earlier.append(evidence)
+            follows = versions.latest_unerased(draft.item.id)
+            evidence = transaction.append(
+                self._evidence(draft, ruled, names, follows, versions.stopped, rejection)
+            )
+            versions.of[draft.item.id].append(evidence)
             outcomes.append(Outcome(evidence, reused=False))
         return outcomes
 
-    def _same(
-        self,
-        versions: Sequence[ControlEvidence],
-        draft: PendingDecision,
-        names: Mapping[str, str],
-        stopped: bool,
-    ) -> ControlEvidence | None:
-        # Each call happens anew, and each is counted.
-        for version in reversed(versions) if draft.subject in ("answer", "unreadable_row") else ():
-            if (
-                (_identity(version.texts), version.subject, version.evidence_origin)
-                == (_identity(names), draft.subject, draft.origin)
-                # The digest covers the mode.
-                and (version.policy_digest, version.stopped) == (self.digest, stopped)
-                and version.engines == self._check_runner.engines
-                and version.freshness == self._check_runner.freshness(draft.item, draft.as_of)
-            ):
-                return version
-        return None
-
-    def _ruling(self, transaction: Transaction, draft: PendingDecision, stopped: bool) -> RoutingDecision:
+    def _ruling(
+        self, transaction: Transaction, draft: PendingDecision, stopped: bool, rejected: bool
+    ) -> RoutingDecision:
         if draft.rule is None:
             found = draft.examination
-            return route_item(draft.item, found.required, found.advisory, self._policy, stopped=stopped)
+            return route_item(
+                draft.item, found.required, found.advisory, self._policy, stopped=stopped, rejected=rejected
+            )
         ruled = draft.rule(transaction)
+        if rejected and ruled.route.releases:
+            return _REJECTED_ASIDE
         return STOPPED if stopped and ruled.route.releases else ruled
 
     def _evidence(
@@ -141,19 +124,19 @@ class Recorder:
         draft: PendingDecision,
         ruled: RoutingDecision,
         names: dict[str, str],
-        digest: str,
         follows: str | None,
         stopped: bool,
+        rejection: ReviewVerdict | None,
     ) -> ControlEvidence:
         item, policy, examination = draft.item, self._policy, draft.examination
         required, advisory = examination.required, examination.advisory
-        released = is_released(item, ruled, required, policy, stopped=stopped)
+        released = is_released(item, ruled, required, policy, stopped=stopped, rejected=rejection is not None)
         drawn_from = released and draft.subject == "answer"
         return ControlEvidence(
             **vars(ruled),
             assessment_id=_new_id(),
             item_id=item.id,
-            item_digest=digest,
+            item_digest=item_digest(names),
             texts=names,
             follows=follows,
             subject=draft.subject,
@@ -180,33 +163,13 @@ class Recorder:
                 *(f"eval.{name}" for name in required),
                 *(["planner.plan"] if examination.plan else []),
                 *(f"eval.{name}" for name in advisory),
+                *([REJECTED_STEP + rejection.assessment_id] if rejection else []),
                 # What intake refuses goes no further.
                 *([] if ruled.decided_by is Component.INTAKE else [ruled.decided_by.value]),
                 "ledger.commit",
             ),
             trace_id=draft.trace_id,
         )
-
-
-def _versions(view: View, drafts: Sequence[PendingDecision]) -> defaultdict[str, list[ControlEvidence]]:
-    versions = defaultdict(list)
-    ids = list({draft.item.id for draft in drafts if not draft.unique})
-    for evidence in view.find(ControlEvidence, "item_id", ids):
-        versions[evidence.item_id].append(evidence)
-    return versions
-
-
-def _identity(names: Mapping[str, str]) -> dict[str, str]:
-    """A model may judge the same item differently each time, so its judgements make no new version."""
-    return {role: name for role, name in names.items() if role != VERIFICATION_ROLE}
-
-
-def _is_incomplete(found: ControlEvidence | CheckResults) -> bool:
-    """Whether a required check crashed, or the verifier failed."""
-    findings = (one for result in (found.required | found.advisory).values() for one in result.findings)
-    return any(result.status is Status.ERROR for result in found.required.values()) or any(
-        finding.code == "VERIFIER_FAILED" for finding in findings
-    )
 
 
 def _queue(subject: Subject, ruled: RoutingDecision, released: bool) -> Literal["review", "audit"] | None:

@@ -20,9 +20,15 @@ Results = Mapping[str, CheckResult]
 
 
 def route_item(
-    item: Item, required: Results, advisory: Results, policy: Policy, *, stopped: bool = False
+    item: Item,
+    required: Results,
+    advisory: Results,
+    policy: Policy,
+    *,
+    stopped: bool = False,
+    rejected: bool = False,
 ) -> RoutingDecision:
-    """First match wins."""
+    """First match wins. `rejected` says that a person has rejected this text before."""
     data_class = policy.class_of(item)
     gaps = with_status(required, Status.NOT_CHECKED)
     needed = [name for name in gaps if not policy.checks[name].tolerate_not_checked]
@@ -42,6 +48,8 @@ def route_item(
         tier, policy_id, why = Tier.R3, "FIN-AI-014", "the stop switch is on"
     elif data_class == "SENSITIVE" or _needs_approval(item, policy):
         tier, policy_id, why = Tier.R3, "FIN-AI-007", "its class, audience or operation needs approval"
+    elif rejected:
+        tier, policy_id, why = Tier.R3, "FIN-AI-023", "a person has rejected this text"
     elif names := with_status(required, Status.WARN) + needed:
         tier, policy_id, why = Tier.R3, "FIN-AI-008", f"needs judgment: {', '.join(names)}"
     elif cause := _sampled_for(item, required, advisory, policy):
@@ -96,11 +104,11 @@ def risk_of(required: Results) -> float:
 
 
 def is_released(
-    item: Item, ruled: RoutingDecision, required: Results, policy: Policy, *, stopped: bool
+    item: Item, ruled: RoutingDecision, required: Results, policy: Policy, *, stopped: bool, rejected: bool
 ) -> bool:
-    """Shadow mode lets everything out but prohibited operations, sensitive data, and all during a stop.
+    """Shadow mode lets everything out but prohibited operations, sensitive data and rejected text.
 
-    What cannot be read or guarded might be either, so it stays in too.
+    What cannot be read or guarded might be any of those, so it stays in too, as all does during a stop.
     """
     if ruled.route.releases or policy.mode == "enforce":
         return ruled.route.releases
@@ -108,6 +116,7 @@ def is_released(
     classes = {item.data_class or policy.data_class, *(source.data_class for source in item.sources)}
     return not (
         stopped
+        or rejected
         or ruled.policy_id in ("FIN-AI-003", "FIN-AI-004", "FIN-AI-013", "FIN-AI-019")
         or is_listed(item.operation, policy.prohibited_operations)
         or "SENSITIVE" in classes | policy.sources.classes(item)

@@ -17,6 +17,7 @@ from assurance.model.masks import Masking
 from assurance.model.routes import Tier, ruling
 from assurance.pipeline.check_runner import CheckRunner
 from assurance.pipeline.recorder import PendingDecision, Recorder
+from assurance.pipeline.versions import identity_of
 from assurance.review.packet import status_of
 from assurance.review.reviewer import Reviewer
 from assurance.review.state import AssessmentState, Denial, superseded_by
@@ -51,12 +52,14 @@ def edit_answer(desk: ReviewService, identifier: str, content: str, reviewer: Re
     draft.trace_id = trace_id(span)
 
     def record(transaction: Transaction, state: AssessmentState) -> Reply:
-        (names,) = transaction.name_texts([{"content": draft.item.content}])
+        (names,) = transaction.name_texts([draft.texts()])
         if blocked := state.later_block_of(names["content"]):
             return refusal(state, superseded_by(blocked))
-        new, reused = Recorder(check_runner).record(transaction, [draft])[0]
-        if reused:
+        recorder = Recorder(check_runner)
+        assessed = (one for one in state.versions if one.policy_digest == recorder.digest)
+        if any(identity_of(version.texts) == identity_of(names) for version in assessed):
             return refusal(state, _SEEN)
+        new = recorder.record(transaction, [draft])[0].evidence
         made[new.assessment_id], status = new, status_of(new, ())
         if status != "BLOCKED":
             replaced = verdict_on(
@@ -123,6 +126,7 @@ def _examined(
     found, ruled = check_runner.evaluate(item, as_of, observed)
     # The context is the desk's: in the asker's session, this would pass for the latest turn.
     draft = PendingDecision(item, as_of, desk.context, found, state.evidence.evidence_origin)
+    draft.asked_in = state.unedited.context
     if ruled.route.releases and state.approvals_needed > 1:
         draft.rule = lambda _: _TWO_PERSON
     return draft

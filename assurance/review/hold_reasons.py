@@ -34,6 +34,7 @@ _RULES = {
     "FIN-AI-013": "The row could not be read",
     "FIN-AI-014": "Held by the stop switch",
     "FIN-AI-017": "A tool call needs approval",
+    "FIN-AI-023": "This text was rejected before",
 }
 
 

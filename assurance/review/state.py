@@ -5,10 +5,11 @@ The rules are those of the policy that the assessment was made under; a door's o
 The one exception is a verified person's role, which is the door's to give, since staff change.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import ValidationError
@@ -16,6 +17,7 @@ from pydantic import ValidationError
 from assurance._util.clock import later, now
 from assurance.errors import PolicyError, describe
 from assurance.ledger import View
+from assurance.ledger.rejections import Answer
 from assurance.ledger.texts import join_item
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Entry
@@ -27,6 +29,7 @@ from assurance.model.settings import label
 from assurance.policy.model import Policy
 from assurance.policy.review import ReviewSettings, Role
 from assurance.review.packet import policy_on_record, status_of
+from assurance.review.prohibition import prohibition_of
 from assurance.review.reviewer import Reviewer
 from assurance.review.source_expiry import LAPSES, lapse_of
 
@@ -65,6 +68,10 @@ class AssessmentState:
     stopped: bool
     in_force: Policy | None = None
     """The door's own policy."""
+    prohibition: str | None = None
+    """Why a policy forbids it now, if one does."""
+    rejected_since: bool = False
+    """Whether a person has rejected the same text since this version was released or approved."""
 
     @classmethod
     def read(cls, view: View, identifier: str, in_force: Policy | None = None) -> "AssessmentState":
@@ -74,7 +81,24 @@ class AssessmentState:
         policy = policy_on_record(view, evidence.policy_digest)
         view.authenticate([*entries, policy])
         texts = view.texts(evidence)
-        return cls(evidence, join_item(texts) if texts else None, entries, policy, view.stopped(), in_force)
+        item = join_item(texts) if texts else None
+        state = cls(evidence, item, entries, policy, view.stopped(), in_force)
+        if item is None or state.status not in ("PENDING", "APPROVED", "RELEASED"):
+            return state
+        prohibition = prohibition_of(view, state.unedited, item, policy, in_force)
+        return replace(state, prohibition=prohibition, rejected_since=state._is_rejected_since(view, texts))
+
+    def _is_rejected_since(self, view: View, texts: Mapping[str, str]) -> bool:
+        own = self.evidence
+        cleared = own if own.released else self.final
+        if cleared is None or own.subject != "answer":
+            return False
+        answer = Answer(own.item_id, self.unedited.context, texts)
+        later = takewhile(
+            lambda verdict: (verdict.index or 0) > (cleared.index or 0), view.rejections(answer)
+        )
+        # An edit that changes only case or emphasis rejects the same words that it gives.
+        return any(verdict.replaced_by != own.assessment_id for verdict in later)
 
     def standing(self, view: View) -> "AssessmentState":
         """This version; or, if it is an edit that was blocked, the one before it, which that left open."""
@@ -187,10 +211,9 @@ class AssessmentState:
             return "ERASED"
         if self.status not in ("APPROVED", "RELEASED"):
             return self.status
-        if self.blocked_since:
+        if self.blocked_since or self.prohibition:
             return "BLOCKED"
-        # A sample that was found bad.
-        if self.final and self.final.decision == "REJECTED":
+        if self.rejected_since:
             return "REJECTED"
         if self.expired_source:
             return "LAPSED"
@@ -242,6 +265,8 @@ class AssessmentState:
                 yield Denial("SAME_PERSON", "The second approval must be another person's.", colleague)
         if sample:
             return
+        if self.prohibition:
+            yield Denial("PROHIBITED", self.prohibition, "Reject it; no approval can lift that.")
         if self.stopped:
             yield Denial("STOPPED", "The stop switch is on.", "It stays held; try after `assure resume`.")
         if blocked := self.blocked_since:

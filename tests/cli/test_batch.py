@@ -78,9 +78,9 @@ def test_a_rerun_duplicates_nothing_and_a_change_is_a_new_version():
     first, entries = assure_json("batch", queue, exit=1), size()
     again = assure_json("batch", queue, exit=1)
     assert [line | {"reused": True} for line in first] == again
-    assert (size(), first[0]["assessment_id"]) == (entries, first[2]["assessment_id"])
+    assert (size(), len({line["assessment_id"] for line in first})) == (entries, 4)
     assure("batch", write_queue(row("A", CARD)))
-    assert [event["tier"] for event in assure_json("why", "A")[0]["history"]] == ["R1", "R3", "R4"]
+    assert [event["tier"] for event in assure_json("why", "A")[0]["history"]] == ["R1", "R3", "R1", "R4"]
 
 
 def test_the_data_class_option_only_fills_gaps():

@@ -89,7 +89,7 @@ def test_a_rerun_adds_nothing_and_asks_nothing(verifier):
     verifier.reply = lambda _: [Judgement(verdict="unsupported")]
     again = batch(*rows)
     assert [one["assessment_id"] for one in again] == [one["assessment_id"] for one in first]
-    assert (assess()[0].released, len(verifier.requests)) == (True, 2)
+    assert (again[0]["released"], len(verifier.requests)) == (True, 2)
 
 
 def test_a_failure_holds_the_answer_until_a_rerun_gets_through(verifier):

@@ -18,6 +18,9 @@ NOTICE_OF = "notice:"
 Origin = Literal["declared", "observed", "verified"]
 Mode = Literal["enforce", "shadow"]
 
+REJECTED_STEP = "rejected_as."
+"""Starts the step of a trajectory that names the assessment in which a person rejected the same text."""
+
 
 class Plan(FrozenModel):
     """Which advisory checks ran, and who chose them."""
@@ -83,6 +86,11 @@ class ControlEvidence(Entry, RoutingDecision):
     def crashed_checks(self) -> list[str]:
         """Required and advisory alike, whichever rule decided."""
         return sorted(name for name, result in (self.required | self.advisory).items() if result.crashed)
+
+    @property
+    def was_rejected_before(self) -> bool:
+        """Whether the router was told that a person had rejected this text."""
+        return any(step.startswith(REJECTED_STEP) for step in self.trajectory)
 
     @property
     def rated(self) -> bool:

@@ -1,0 +1,116 @@
+"""Find the verdicts that rejected a text for the same item, in the same session or on one of its sources.
+
+The ledger has no table for this. Each process reads every verdict once, and keeps only numbers and ids.
+They name candidates, and the caller's own snapshot confirms each. So an erased text is not recognised,
+and neither a rollback nor a restored backup can make the index wrong.
+"""
+
+import json
+import re
+import threading
+import unicodedata
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from assurance.errors import TamperError
+from assurance.ledger.indexes import SOURCE_ROLE
+from assurance.ledger.texts import KEYS_PER_QUERY
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.base import Context, Entry
+from assurance.model.entries.review import Edit, ReviewVerdict
+
+if TYPE_CHECKING:
+    from assurance.ledger.view import View
+
+_LAYOUT = re.compile(r"[\s*_`\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]+")
+_KEPT_MARKS = 64
+
+
+class Answer(NamedTuple):
+    item_id: str
+    context: Context
+    """Where it was asked for. For a reviewer's edit, that is the context of the unedited version."""
+    texts: Mapping[str, str]
+    """By role, as the ledger stores them."""
+
+
+def _words(text: str) -> int:
+    """The same for texts that differ only in spacing, case, width, emphasis or a closing full stop."""
+    return hash(_LAYOUT.sub("", unicodedata.normalize("NFKC", text)).casefold().rstrip(".。"))
+
+
+def _occasions(answer: Answer) -> Iterator[tuple[object, ...]]:
+    yield "item", answer.item_id
+    if answer.context.session:
+        yield "session", answer.context.app, answer.context.session
+    # A source's id is the item's own, and its address stays when it is corrected. So its text identifies it.
+    item = json.loads(answer.texts["item"])
+    for position, source in enumerate(item.get("sources", ())):
+        if (text := answer.texts[f"{SOURCE_ROLE}{position}"]).strip():
+            yield "source", _words(text)
+        elif source.get("uri"):
+            yield "address", source["uri"]
+    for declared in ("claimed_sources", "citations", "source_fetched_at"):
+        yield from (("address", uri) for uri in item.get(declared, ()))
+
+
+class RejectionIndex:
+    """One for each open ledger. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._marks = deque[ReviewVerdict](maxlen=_KEPT_MARKS)
+        """The verdicts at which earlier readings ended."""
+        self._rejected_words: set[int] = set()
+        self._candidates = defaultdict[int, set[tuple[int, str]]](set)
+        """By words and occasion, the index of each verdict and the assessment that it rejected."""
+
+    def catch_up(self, view: "View") -> None:
+        """Read the verdicts that follow the latest mark which this snapshot has."""
+        with self._lock:
+            while True:
+                mark = self._marks[-1] if self._marks else None
+                page = view.starting_at(ReviewVerdict, (mark.index or 0) if mark else 0, KEYS_PER_QUERY)
+                if mark and page[:1] != [mark]:
+                    self._marks.pop()
+                    continue
+                if new := page[bool(mark) :]:
+                    self._add(view, rejections_among(new))
+                    self._marks.append(new[-1])
+                if len(page) < KEYS_PER_QUERY:
+                    return
+
+    def _add(self, view: "View", verdicts: Sequence[ReviewVerdict]) -> None:
+        entries = view.find(Entry, "item_id", list({one.item_id or "" for one in verdicts}), erased=True)
+        versions = {one.assessment_id: one for one in entries if isinstance(one, ControlEvidence)}
+        edited = {one.assessment_id: one.edited for one in entries if isinstance(one, Edit)}
+        for verdict in verdicts:
+            if verdict.assessment_id not in versions:
+                raise TamperError(
+                    f"the decision of verdict {verdict.index} is gone; run `assure ledger verify`"
+                )
+            unedited = version = versions[verdict.assessment_id]
+            if version.subject != "answer" or not (texts := view.texts(version)):
+                continue
+            while unedited.assessment_id in edited:
+                unedited = versions[edited[unedited.assessment_id]]
+            self._rejected_words.add(words := _words(texts["content"]))
+            for occasion in _occasions(Answer(version.item_id, unedited.context, texts)):
+                self._candidates[hash((words, occasion))].add((verdict.index or 0, version.assessment_id))
+
+    def find(self, view: "View", answer: Answer) -> Iterator[ReviewVerdict]:
+        """The rejections of this answer, latest first. Call `catch_up` with the same view before."""
+        if not self._rejected_words or (words := _words(answer.texts["content"])) not in self._rejected_words:
+            return
+        keys = [hash((words, occasion)) for occasion in _occasions(answer)]
+        with self._lock:
+            candidates = {one for key in keys for one in self._candidates.get(key, ())}
+        for _, assessment_id in sorted(candidates, reverse=True):
+            entries = view.find(Entry, "assessment_id", [assessment_id])
+            if any(isinstance(entry, ControlEvidence) for entry in entries):
+                yield from rejections_among(entries)
+
+
+def rejections_among(entries: Iterable[Entry]) -> list[ReviewVerdict]:
+    return [one for one in entries if isinstance(one, ReviewVerdict) and one.decision == "REJECTED"]

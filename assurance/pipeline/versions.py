@@ -1,0 +1,117 @@
+"""What the ledger has on the items of some drafts: their versions, and the rejections of their texts.
+
+A decision is reused only while it is its item's latest version, for the same request from the same place.
+So whatever goes out has an entry of its own, and the latest entry says what happened last.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from assurance.checks.observed import ROLE as OBSERVED_ROLE
+from assurance.checks.observed import VERIFICATION_ROLE
+from assurance.ledger import View
+from assurance.ledger.rejections import Answer, rejections_among
+from assurance.model.entries.assessment import ControlEvidence
+from assurance.model.entries.review import ReviewVerdict
+from assurance.model.results import Status
+from assurance.pipeline.check_runner import CheckResults, CheckRunner
+
+if TYPE_CHECKING:
+    from assurance.pipeline.recorder import PendingDecision
+
+
+class Versions:
+    """As of one snapshot or transaction."""
+
+    def __init__(
+        self, view: View, drafts: Sequence["PendingDecision"], check_runner: CheckRunner, policy_digest: str
+    ) -> None:
+        self._view, self._check_runner, self._policy_digest = view, check_runner, policy_digest
+        self.stopped = view.stopped()
+        self.of = defaultdict[str, list[ControlEvidence]](list)
+        """By item id, oldest first. It has the erased ones too, since one of those may be the latest."""
+        ids = list({draft.item.id for draft in drafts if not draft.unique})
+        for evidence in view.find(ControlEvidence, "item_id", ids, erased=True):
+            self.of[evidence.item_id].append(evidence)
+        self._erased = view.erased([one.index or 0 for versions in self.of.values() for one in versions])
+
+    def latest_unerased(self, item_id: str) -> str | None:
+        """The assessment that a new version follows."""
+        kept = (one.assessment_id for one in reversed(self.of[item_id]) if one.index not in self._erased)
+        return next(kept, None)
+
+    def rejection(self, draft: "PendingDecision", texts: Mapping[str, str]) -> ReviewVerdict | None:
+        """The latest verdict that rejected the draft's text. `texts` are the draft's."""
+        if draft.subject not in ("answer", "aside"):
+            return None
+        return next(
+            self._view.rejections(Answer(draft.item.id, draft.asked_in or draft.context, texts)), None
+        )
+
+    def standing(
+        self, draft: "PendingDecision", texts: Mapping[str, str], names: Mapping[str, str]
+    ) -> ControlEvidence | None:
+        """The version that this draft only repeats, if there is one."""
+        versions = self.of[draft.item.id]
+        position = draft.repeats[0] if draft.repeats and draft.repeats[1] == len(versions) else -1
+        if not versions or not self._records(version := versions[position], draft, names):
+            return None
+        if self.rejection(draft, texts) and (
+            version.released or rejections_among(self._view.about([version.assessment_id]))
+        ):
+            return None
+        return version
+
+    def _records(self, version: ControlEvidence, draft: "PendingDecision", names: Mapping[str, str]) -> bool:
+        """Whether the version decided this very item, under the same conditions."""
+        return (
+            self.has_conditions_of(version, draft)
+            # Each call happens anew, and each is counted.
+            and draft.subject in ("answer", "unreadable_row")
+            and (version.subject, version.evidence_origin) == (draft.subject, draft.origin)
+            and identity_of(version.texts) == identity_of(names)
+            and version.freshness == self._check_runner.freshness(draft.item, draft.as_of)
+        )
+
+    def has_conditions_of(self, version: ControlEvidence, draft: "PendingDecision") -> bool:
+        """Whether the version was made in the draft's place, under today's rules, and is not erased."""
+        return (
+            version.index not in self._erased
+            and version.context == draft.context
+            # The digest covers the mode.
+            and (version.policy_digest, version.stopped) == (self._policy_digest, self.stopped)
+            and version.engines == self._check_runner.engines
+        )
+
+    def recorded(self, drafts: Sequence["PendingDecision"]) -> list[ControlEvidence | None]:
+        """For each draft, the decision that stands for it without running a check, if there is one."""
+        known = {n: draft.texts() for n, draft in enumerate(drafts) if self.of[draft.item.id]}
+        found: list[ControlEvidence | None] = [None] * len(drafts)
+        changing = set()
+        for (n, texts), names in zip(known.items(), self._view.name_texts(list(known.values())), strict=True):
+            version = None if drafts[n].item.id in changing else self.standing(drafts[n], texts, names)
+            if version and not is_incomplete(version):
+                found[n] = version
+            else:
+                changing.add(drafts[n].item.id)
+        return found
+
+    def may_record(self, version: ControlEvidence, draft: "PendingDecision") -> bool:
+        """Whether the version decided this draft, if its claimed actions are observed as they were then."""
+        draft.item = self._check_runner.mask(draft.item)
+        observed = {role: name for role, name in version.texts.items() if role == OBSERVED_ROLE}
+        return self._records(version, draft, observed | self._view.name_texts([draft.texts()])[0])
+
+
+def identity_of(names: Mapping[str, str]) -> dict[str, str]:
+    """A model may judge the same item differently each time, so its judgements make no new version."""
+    return {role: name for role, name in names.items() if role != VERIFICATION_ROLE}
+
+
+def is_incomplete(found: ControlEvidence | CheckResults) -> bool:
+    """Whether a required check crashed, or the verifier failed."""
+    findings = (one for result in (found.required | found.advisory).values() for one in result.findings)
+    return any(result.status is Status.ERROR for result in found.required.values()) or any(
+        finding.code == "VERIFIER_FAILED" for finding in findings
+    )
