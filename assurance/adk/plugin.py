@@ -40,7 +40,8 @@ class HardPolicyPlugin(GuardPlugin):
         Args:
             policy: A preset's name or a path; else `ASSURANCE_POLICY`. It must state `data_class`.
             ledger: A path or a database URL; else `ASSURANCE_LEDGER`, else `.assurance/ledger.db`.
-            mode: In place of the policy's. `shadow` stops only prohibited operations and sensitive data.
+            mode: In place of the policy's. `shadow` stops only prohibited operations, sensitive data
+                and text that a person rejected.
             checks: Your own checks, each required under its function's name.
             scope: From a `Request` to the sources that its answer must have read; see docs/coverage.md.
             name: What ADK, the ledger and the spans call this plugin.

@@ -113,7 +113,7 @@ def _answers(policy: Policy) -> Iterator[Line]:
     if not policy.may_go(policy.data_class, None, None):
         yield Line("problem", "answers", f"all are blocked; `egress.{policy.data_class}` omits the requester")
     elif policy.mode == "shadow":
-        enforced = "only prohibited operations and sensitive data are stopped; `mode: enforce` ends that"
+        enforced = "only prohibited, sensitive and rejected content is stopped; `mode: enforce` ends that"
         yield Line("unguarded", "answers and calls", f"SHADOW MODE: all are recorded, but {enforced}")
     else:
         yield Line("guarded", "answers", f"{policy.data_class}, checked by {required}")

@@ -25,7 +25,7 @@ _HEAD = """\
 # The policy of this app. It extends the preset `default`, and an unknown key is an error.
 extends: default
 
-# `shadow` records what would have happened, and stops only prohibited operations and sensitive data.
+# `shadow` records every route, and stops only prohibited operations, sensitive data and rejected text.
 mode: {mode}
 
 # The class of the app's questions and answers: PUBLIC, INTERNAL or SENSITIVE.

@@ -52,7 +52,7 @@ class _Head(NamedTuple):
     frontier: Frontier
     known: WriterCache | None = None
 
-    def extend(self, connection: Connection, rejections: RejectionIndex | None = None) -> Transaction:
+    def extend(self, connection: Connection, rejections: RejectionIndex) -> Transaction:
         """On a copy of the edge, since the commit may fail."""
         return Transaction(
             connection, Frontier(self.frontier.size, self.frontier.hashes), self.known, rejections
@@ -137,7 +137,7 @@ class Ledger:
         new = new or Ed25519PrivateKey.generate()
         with self._database.writing() as connection:
             signed = self._signed_head(connection)
-            transaction = signed.extend(connection)
+            transaction = signed.extend(connection, self._rejections)
             successor = VerifierKey.of(signed.origin, new)
             if any(entry.verifier_key == str(successor) for entry in transaction.every(KeyEntry)):
                 raise InputError("this ledger has had that key; make a new one")

@@ -68,6 +68,7 @@ class WriterCache(NamedTuple):
 
     stopped: bool | None = None
     last_text: int | None = None
+    rejections_are_read: bool = False
 
 
 class Transaction(View):
@@ -84,7 +85,7 @@ class Transaction(View):
         self.frontier = frontier
         self.time = timestamp(datetime.now(UTC))
         self._rows: defaultdict[Table, list[tuple[Any, ...]]] = defaultdict(list)
-        self._stopped, self._last_text = known or WriterCache()
+        self._stopped, self._last_text, self._rejections_are_read = known or WriterCache()
         # Sources would be aged by this clock too. Any other step back may be the end of a jump forward,
         # and refusing that would stop the ledger until the wrong time had come.
         if self.time < _FIRST_RELEASE and any(
@@ -102,7 +103,7 @@ class Transaction(View):
     def seal(self, note: str) -> WriterCache:
         """Store the checkpoint over all that was appended. Returns what holds as of that checkpoint."""
         self._run(_SET_HEAD, note=note)
-        return WriterCache(self._stopped, self._last_text)
+        return WriterCache(self._stopped, self._last_text, self._rejections_are_read)
 
     def append(self, entry: E, **own_texts: str) -> E:
         """Add the entry, with any texts of its own by role, and return it with its index and time."""

@@ -81,7 +81,6 @@ _PAGE_OF_KIND = (
     .order_by(catalog.c.kind, catalog.c.idx)
     .limit(bindparam("page"))
 )
-_STARTING_AT = select(entries).where(entries.c.idx.in_(_PAGE_OF_KIND)).order_by(entries.c.idx)
 _ERASED = select(catalog.c.idx).where(catalog.c.idx.in_(bindparam("keys")), catalog.c.erased_by.is_not(None))
 _edit = catalog.alias()
 # The concatenation keeps a planner from walking the index of kinds.
@@ -185,7 +184,8 @@ class View:
 
     def starting_at(self, kind: type[E], index: int, limit: int) -> list[E]:
         """At most `limit` entries of this kind, from this index on, oldest first."""
-        return _parsed(kind, self._run(_STARTING_AT, kind=kind.kind, index=index, page=limit))
+        page = self._run(_PAGE_OF_KIND, kind=kind.kind, index=index, page=limit)
+        return self.at(kind, [found for (found,) in page])
 
     def erased(self, indexes: Sequence[int]) -> set[int]:
         """Those of the entries whose texts were erased."""
@@ -193,10 +193,14 @@ class View:
 
     def rejections(self, answer: Answer) -> Iterator[ReviewVerdict]:
         """The verdicts that rejected this text for its item, session or a source of it, latest first."""
+        self.read_rejections()
+        return self._rejections.find(self, answer)
+
+    def read_rejections(self) -> None:
+        """Bring the ledger's index of rejections up to date. The first time, this reads every verdict."""
         if not self._rejections_are_read:
             self._rejections.catch_up(self)
             self._rejections_are_read = True
-        return self._rejections.find(self, answer)
 
     def last_under_each_policy(self, index: int) -> list[ControlEvidence]:
         """From this index on, oldest first. An edit is left out, since it takes its original's policy."""

@@ -125,6 +125,9 @@ class Assessor:
     def commit(self, drafts: Sequence[PendingDecision]) -> list[Outcome]:
         """Plan, rule on and record examined drafts, all in one commit."""
         self._recorder.mask(drafts)
+        if not self._recorder.policy_is_committed:
+            with self.ledger.read() as view:
+                view.read_rejections()  # Not under the writer's lock, since the first reading is long.
         if self.planner:
             self._advise(self.planner, [draft for draft in drafts if draft.rule is None])
         spans = []

@@ -1,7 +1,8 @@
 """Whether a policy has come to forbid what was assessed. Nothing that is forbidden now is approved or sent.
 
 The policies that count are the one on record, the one of the entry point that asks, and the successors:
-the policy of the same name that decided last, and the one that decided last for the same entry point and app.
+the one that decided last among those of the same name, and among those whose latest decision was for the same
+entry point and app.
 """
 
 from collections.abc import Mapping

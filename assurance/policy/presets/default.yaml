@@ -3,7 +3,7 @@
 # A policy file extends it and states only what differs: mappings merge key by key, and a list
 # replaces the one here. An unknown key is an error.
 
-# `shadow` records what would have happened, and stops only prohibited operations and sensitive data.
+# `shadow` records what would have happened. It stops only prohibited operations, sensitive data and rejected text.
 mode: enforce
 
 # PUBLIC, INTERNAL or SENSITIVE, for items that state none and for an app's answers.
