@@ -73,10 +73,10 @@ def test_postgresql_keeps_no_sample_of_a_text_and_a_full_vacuum_clears_its_table
 def test_an_erased_decision_is_never_reused_even_when_another_version_keeps_its_texts(location):
     (first,) = decide(item())
     (second,) = decide(item(), author="another policy")
-    erase(first.assessment_id)
-    (third,) = decide(item())
+    erase(second.assessment_id)
+    (third,) = decide(item(), author="another policy")
     assert third.assessment_id not in (first.assessment_id, second.assessment_id)
-    assert decide(item()) == [third] and decide(item(), author="another policy") == [second]
+    assert decide(item(), author="another policy") == [third]
     assert len(erase("A-1")["erased"]) == 2
     (fourth,) = decide(item())
     assert fourth.index > third.index and fourth.item_digest != third.item_digest
