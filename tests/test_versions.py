@@ -138,7 +138,8 @@ def test_any_queue_ends_as_its_last_rows_and_resumes_without_doubling(
         for queue in runs:
             decided = run(queue)
             with assessor.ledger.read() as view:
-                assert [view.item(one).content for one in decided] == [content for _, content in queue]
+                masked = [assessor.check_runner.mask(item(*fields)) for fields in queue]
+                assert [view.item(one).content for one in decided] == [one.content for one in masked]
                 for item_id, last in {one.item_id: one for one in decided}.items():
                     assert view.assessment(item_id) == last
                 entries = view.checkpoint().size
