@@ -13,7 +13,6 @@ from sqlalchemy import (
     Row,
     Select,
     bindparam,
-    exists,
     func,
     select,
     tuple_,
@@ -31,7 +30,7 @@ from assurance.ledger.texts import Salted, Text, batches, decoded, join_item, na
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Entry, parse_entry
 from assurance.model.entries.operation import Erasure, KeyEntry, PolicyEntry, SwitchEntry
-from assurance.model.entries.review import Edit, ReviewVerdict
+from assurance.model.entries.review import ReviewVerdict
 from assurance.model.item import Item
 
 E = TypeVar("E", bound=Entry)
@@ -82,16 +81,6 @@ _PAGE_OF_KIND = (
     .limit(bindparam("page"))
 )
 _ERASED = select(catalog.c.idx).where(catalog.c.idx.in_(bindparam("keys")), catalog.c.erased_by.is_not(None))
-_edit = catalog.alias()
-# The concatenation keeps a planner from walking the index of kinds.
-_IS_EDIT = exists().where(
-    _edit.c.assessment_id == catalog.c.assessment_id, _edit.c.kind.concat("") == Edit.kind
-)
-_LAST_BY_POLICY = (
-    select(func.max(catalog.c.idx))
-    .where(catalog.c.idx >= bindparam("index"), catalog.c.subject.is_not(None), ~_IS_EDIT)
-    .group_by(catalog.c.policy_digest)
-)
 
 
 @cache
@@ -201,10 +190,6 @@ class View:
         if not self._rejections_are_read:
             self._rejections.catch_up(self)
             self._rejections_are_read = True
-
-    def last_under_each_policy(self, index: int) -> list[ControlEvidence]:
-        """From this index on, oldest first. An edit is left out, since it takes its original's policy."""
-        return self.at(ControlEvidence, [last for (last,) in self._run(_LAST_BY_POLICY, index=index)])
 
     def latest(self, kind: type[E]) -> E | None:
         return next(iter(_parsed(kind, self._run(_LATEST, kind=kind.kind))), None)

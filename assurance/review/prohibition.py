@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from assurance.ledger import View
+from assurance.ledger.policy_use import last_under_each_policy
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.operation import PolicyEntry
 from assurance.model.item import Item
@@ -38,7 +39,7 @@ def prohibition_of(
     if reasons[recorded.policy_digest] or not any(reasons.values()):
         return reasons[recorded.policy_digest]
     by_name, by_place = {}, {}
-    for last in view.last_under_each_policy(evidence.index or 0):
+    for last in last_under_each_policy(view, evidence.index or 0):
         by_name[policies[last.policy_digest].name] = by_place[_place(last)] = reasons[last.policy_digest]
     return by_name.get(recorded.name) or by_place.get(_place(evidence))
 
