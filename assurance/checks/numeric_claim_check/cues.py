@@ -151,3 +151,8 @@ def names_interest(text: str) -> bool:
 
 
 _INTEREST = _cue(r"interest|earn|ap[ry]\b|aer\b", "[利本][息利率]")
+
+
+def speaks_of_arithmetic(text: str) -> bool:
+    operations = named_operations(text) | hinted_operations(text)
+    return "=" in text or bool(operations & (Operation.SUM | Operation.CHANGE))
