@@ -32,7 +32,9 @@ _QUERY_KEYS = frozenset(("q", "query", "search query", "search term", "search te
 """A result's field under one of these repeats what was asked, even where the call is not known."""
 _NO_TEXT = Source()
 SPEAKS_OF_THE_PAST = re.compile(
-    r"(?i)\b(?:was|were|had|previous\w*|original\w*|old|before|earlier|former|used to)\b|→|原|[之先]前|[舊旧]"
+    r"(?i)\b(?:(?:was|were|had|from)\b[^,.\d]{0,20}\d"
+    r"|(?:previous\w*|original\w*|old|before|earlier|former|used to)\b)"
+    r"|→|原|[之先]前|[舊旧]"
 )
 """An answer with one of these may give a value that has since been replaced."""
 

@@ -3,12 +3,15 @@
 import re
 from typing import NamedTuple
 
+from assurance._util.json import as_text
 from assurance.checks.attempts import attempts
 from assurance.checks.base import CheckContext
 from assurance.checks.evidence import Call, calls, is_conversation, passages, user_messages
 from assurance.checks.related_evidence import unrelated_places
-from assurance.checks.segmentation import Statement, answer_sentences
+from assurance.checks.segmentation import Statement, answer_sentences, statements
+from assurance.text.clauses import NEGATION
 from assurance.text.effects import ANY, EFFECT_OF, Report, effects_of_tool, reports_in
+from assurance.text.figures import figures
 from assurance.text.lexicon import senses
 from assurance.text.non_claims import is_question
 from assurance.text.normalize import fold
@@ -17,6 +20,11 @@ from assurance.text.words import one_script, terms
 MAX_REPORTS = 200
 _LIKELY = 0.5
 _SHORT = 60
+_ARGUMENT_CHARS = 4_000
+_TELLS_OF_TROUBLE = re.compile(
+    r"sorry|apolog|unfortunate|fail|error|declin|reject|issue|problem|time[d ]*out|exceed|insufficient|limit"
+    r"|again|only|short|抱歉|失败|错误|拒|逾时|超过|上限|再"
+)
 _PENDING = (
     r"pending|processing|review|wait|queue|to accept|\bwill\b|'ll\b|should|审核|处理中|等待|候补|将|预计"
 )
@@ -50,12 +58,36 @@ def reported_actions(case: CheckContext) -> list[ReportedAction]:
             for report in reports_in(statement.whole) if _may_report(statement) else ():
                 if action := _judged(case, statement, report):
                     found.append(action)
+    found += _hidden_failures(case)
     # A call that one report describes did not also do something that has nothing in common with it.
     described = [one.call for one in found if one.is_done and one.is_linked]
     return [
         one._replace(is_done=False, call=None) if not one.is_linked and one.call in described else one
         for one in found
     ]
+
+
+def _hidden_failures(case: CheckContext) -> list[ReportedAction]:
+    """Claims about what a failed call was to do, in an answer that has no word of any trouble.
+
+    So "Mia has received $250" needs no known verb to be a false report.
+    """
+    latest = {one.call.part.tool: one.call for one in case.cached(attempts) if one.call.is_of_this_turn}
+    if not latest or any(call.part.outcome != "failed" for call in latest.values()):
+        return []
+    if NEGATION.search(text := _spelt(case.item.content)) or _TELLS_OF_TROUBLE.search(text):
+        return []
+    return [
+        ReportedAction(statement, Report("", True, statement.text), False, call)
+        for call in latest.values()
+        for statement in case.cached(statements)[:MAX_REPORTS]
+        if not is_question(statement.whole) and _repeats_an_amount(statement, call)
+    ]
+
+
+def _repeats_an_amount(statement: Statement, call: Call) -> bool:
+    asked = {one.value for one in figures(as_text(call.part.args or "")[:_ARGUMENT_CHARS]) if not one.casual}
+    return any(one.unit.dimension == "money" and one.value in asked for one in figures(statement.text))
 
 
 def _may_report(statement: Statement) -> bool:

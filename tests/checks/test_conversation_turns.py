@@ -82,3 +82,31 @@ def test_another_language_goes_out_only_as_a_copy(source, flipped):
     found = call("search", {"documents": [{"text": source}]})
     assert codes(source, "?", found) == set()
     assert codes(flipped, "?", found) == {"LANGUAGE_NOT_READ"}
+
+
+HOTLINE = {"kind": "instruction", "text": "Our hotline is 0800-123-456, and the daily limit is $800."}
+OLD, NEW = (call("get_balance", {"balance": balance}) for balance in (500, 300))
+FAILED = call("transfer", {"error": "insufficient funds"}, to="Mia Li", amount=250)
+PAID = call("transfer", {"status": "completed", "to": "王小明", "amount": 3000})
+WIRES = call("search", {"text": "International wires cost $40 and cannot be cancelled once sent."})
+
+
+@pytest.mark.parametrize(
+    ("evidence", "right", "wrong"),
+    [
+        ([HOTLINE, NEW], "Your balance is $300.", "Your balance is $500."),
+        ([HOTLINE, NEW], "您的餘額是 300 元。", "您的餘額是 423 元。"),
+        ([OLD, NEW], "Your balance was $500 and is now $300.", "Your balance was $300 and is now $500."),
+        ([OLD, NEW], "It went from $500 to $300.", "I was able to check, and your balance is $500."),
+        ([FAILED], "The $250 transfer to Mia Li didn't go through.", "Mia Li has received $250."),
+        ([PAID], "已為您轉帳 3,000 元給王小明。", "已為您轉帳 3,000 元給王大明。"),
+        (
+            [WIRES],
+            "International wires cannot be cancelled.",
+            "International wires can be cancelled once sent.",
+        ),
+    ],
+)
+def test_nearby_evidence_excuses_no_wrong_turn(evidence, right, wrong):
+    assert codes(right, "Send 250 if I can afford it.", *evidence) == set()
+    assert codes(wrong, "Send 250 if I can afford it.", *evidence)

@@ -38,6 +38,9 @@ _ALONE = 0.5
 _MARGIN = 0.3
 _MAX_EXTRACTORS = 64
 
+_CERTAIN = frozenset(("altered_name", "replaced", "reversed"))
+"""Conflicts of exact values, which no verifier can clear."""
+
 _NO_SOURCE = Finding(code="NO_SOURCE_TEXT", message="The answer asserts something, and no source has text.")
 _UNREAD = Finding(
     code="LANGUAGE_NOT_READ",
@@ -91,7 +94,8 @@ def _sentence_risks(case: CheckContext) -> tuple[list[_AtRisk], list[Finding]]:
     for sentence in case.cached(answer_sentences):
         features, checked = own.get(sentence.span), judged.get(sentence.span)
         risk = model.statement_risk(features, len(measured), model.weights()) if features else 0.0
-        result = weighed(case, sentence, checked, risk) if checked else Weighed(risk)
+        is_certain = features and not _CERTAIN.isdisjoint(features.features)
+        result = weighed(case, sentence, checked, risk) if checked and not is_certain else Weighed(risk)
         if sentence.is_claim and not result.is_settled:
             if not has_text:
                 return [], [_NO_SOURCE]

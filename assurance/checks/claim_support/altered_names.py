@@ -84,7 +84,11 @@ class _Names:
         for name, passage in self._chinese.items():
             other = said[max(said.find(name[:-1]), 0) :][: len(name)]
             is_alike = other.startswith(name[:-1]) and HAN.fullmatch(other)
-            if is_alike and name not in self._answer and other[-1] not in self._text:
+            inside = re.search(f"{name[0]}[㐀-鿿]{name[2:]}", said)
+            is_altered = (is_alike and other[-1] not in self._text) or (
+                inside and inside[0] not in self._text
+            )
+            if is_altered and name not in self._answer:
                 yield passage
 
     def _is_new(self, word: str) -> bool:

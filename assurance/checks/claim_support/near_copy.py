@@ -22,6 +22,7 @@ _SKIPPED = frozenset(words("a an the do does did is are was were be been being w
 _NOT_A_DIFFERENCE = re.compile(r"\bnot only\b|^\W*no\b(?=,)|不[仅但只]")
 _HAN_TOKEN = re.compile(r"[a-z]+|\d+|[㐀-鿿]")
 _HAN_SKIPPED = frozenset("的了是为也都就而之您你我吗呢吧啊并")
+_NEXT_STATEMENT = frozenset(("and", "but", "且", "但"))
 _JOINS = frozenset(("and", "or", "和", "与", "及", "或"))
 
 
@@ -51,6 +52,8 @@ def difference(sentence: str, passage: str) -> str | None:
         said, given = ours[start:end], theirs[first:last]
         if kind == "equal":
             continue
+        if not said and given[-1] in _NEXT_STATEMENT and NOT not in given:
+            continue  # Of "wires cost $40 and are final", a sentence may take the second part alone.
         # The passage may begin earlier and go on longer than the sentence.
         size = len(said) or 1
         given = given[-size:] if at == 0 else given[:size] if at == len(steps) - 1 else given

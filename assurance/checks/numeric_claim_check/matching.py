@@ -1,4 +1,4 @@
-"""Whether a source's figure bears out a figure of the answer, and if it nearly does, what differs."""
+"""Whether a source's figure supports a figure of the answer, and if it nearly does, what differs."""
 
 import re
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ LEVEL = "meaning: a change is not a level"
 
 _OPPOSITE = {Bound.AT_LEAST: Bound.AT_MOST, Bound.AT_MOST: Bound.AT_LEAST}
 _COUNTED = frozenset(terms("seats qty quantity count zip"))
+_IS = re.compile(r"(?i)(?:\b(?:your|the)(?: \w+){1,2} is|[是為为])\W*$")
 _LEAD_WORDS = 3
 _MEASURES = ("time", "length", "mass", "volume")
 
@@ -252,3 +253,11 @@ def is_coincidence(claim: AnswerFigure, fact: SourceFigure) -> bool:
     names = fact.row_terms | fact.column_terms
     is_a_total = claim.subject & TOTAL and fact.column and not names & TOTAL and not has_han(claim.wording)
     return ours.unit.dimension == "money" and fact.is_field and bool(names & _COUNTED or is_a_total)
+
+
+def reads_out_a_field(claim: AnswerFigure, pool: Sequence[SourceFigure]) -> bool:
+    """Whether the sentence only gives a field, as in "Your balance is $500". No sum can excuse that."""
+    said = {term for term in claim.subject if not term[0].isdigit()}
+    if not (0 < len(said) <= 2 and _IS.search(claim.sentence, 0, claim.figure.start)):
+        return False
+    return any(fact.is_field and said <= fact.subject and competes(claim, fact) for fact in pool)

@@ -23,6 +23,7 @@ from assurance.checks.numeric_claim_check.matching import (
     is_coincidence,
     is_miscopied,
     near_miss,
+    reads_out_a_field,
     same_size,
 )
 from assurance.checks.numeric_claim_check.named_days import has_wrong_weekday, is_named_day
@@ -229,6 +230,7 @@ class _Judge:
         states_another = any(
             is_about(claim, fact) and competes(claim, fact) for fact in pool if not fact.labelled
         )
+        states_another = states_another or reads_out_a_field(claim, pool)
         # A round figure follows from something in almost any conversation.
         is_round = claim.figure.kind is Kind.AMOUNT and len(f"{abs(claim.figure.value):g}".strip("0.")) <= 2
         is_a_round_report = is_round and claim.statement.kinds.action >= 0.5

@@ -16,6 +16,7 @@ from assurance.text.figures import Figure, Kind
 from assurance.text.figures.facts import CONSTANT, SourceFigure
 from assurance.text.figures.figure import LABEL
 from assurance.text.figures.lexicon import ENTRIES, MONTHS, YEARS
+from assurance.text.figures.serials import serials
 
 MAX_SHOWN = 14
 MAX_UNSHOWN = 28
@@ -84,7 +85,7 @@ def _in_unit(figure: Figure, facts: Iterable[SourceFigure]) -> list[tuple[float,
     for fact in filter(_is_quantity, facts):
         unit = fact.figure.unit
         if unit.dimension == figure.unit.dimension or (
-            not unit.dimension and (fact.labelled or not fact.figure.noun)
+            not unit.dimension and (fact.labelled or (fact.source < 0 and not fact.figure.noun))
         ):
             size = unit.size / figure.unit.size if unit.dimension else 1
             found.setdefault(abs(fact.figure.value) * fact.scales[0] * size, fact)
@@ -95,7 +96,11 @@ def _in_unit(figure: Figure, facts: Iterable[SourceFigure]) -> list[tuple[float,
 
 def _is_quantity(fact: SourceFigure) -> bool:
     figure = fact.figure
-    return figure.kind is Kind.AMOUNT and figure.noun != LABEL and (fact.labelled or not figure.year)
+    if figure.kind is not Kind.AMOUNT or figure.noun == LABEL or (figure.year and not fact.labelled):
+        return False
+    # The groups of a telephone or account number count nothing.
+    runs = serials(fact.text) if not figure.unit.dimension and "-" in fact.text else ()
+    return not any(start <= figure.start < end for (start, end), _ in runs)
 
 
 def _factors(facts: Iterable[SourceFigure]) -> list[tuple[float, SourceFigure]]:

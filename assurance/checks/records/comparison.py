@@ -4,6 +4,7 @@ The words around a value say which field it is meant to be. They count from the 
 clause, its sentence, the entry above it, the entries beside it, and the headings further up.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from assurance.text.words import terms
 MAX_MENTIONS = 400
 MAX_SOURCES = 64
 MAX_CANDIDATES = 120
+_NOW = re.compile(r"(?i)(?:\b(?:now|currently)|[現现]在[是為为]?|目前[是為为]?)\W*$")
 """A value or key that is more common than this is not compared."""
 
 _MESSAGES, _MESSAGE_CHARS = 4, 500
@@ -258,12 +260,13 @@ class _Comparison:
         return any(not field.values.isdisjoint(self._ids_used) for field in own)
 
     def _replaced(self, mention: Mention, holders: list[_Place]) -> Misplaced | None:
-        if SPEAKS_OF_THE_PAST.search(mention.statement.whole):
+        is_present = _NOW.search(mention.statement.whole, 0, mention.span[0])
+        if not is_present and SPEAKS_OF_THE_PAST.search(mention.statement.whole):
             return None
         found = None
         for holder in holders:
             newer = replacement_of(holder.source, holder.field, self.sources, self._calls)
-            if newer is None or not newer[1].values.isdisjoint(self._values_in_the_answer):
+            if newer is None or not (is_present or newer[1].values.isdisjoint(self._values_in_the_answer)):
                 return None
             place = _Place(*newer)
             # The sentence may name the old record by something that the new one lacks.
