@@ -26,7 +26,7 @@ _MAX_AMOUNTS = 24
 _CODE = re.compile(r"[A-Z\d]{5,16}")
 _ALIKE = {
     (EFFECT_OF[said], EFFECT_OF[tool])
-    for said, tool in (("send", "transfer"), ("book", "order"), ("order", "book"))
+    for said, tool in (("send", "transfer"), ("book", "order"), ("order", "book"), ("order", "pay"))
 }
 """A verb of the answer, and that of a tool which does the same."""
 _CHANGES_OF_STATE = {EFFECT_OF[verb] for verb in ("book", "cancel", "lock", "unlock")}

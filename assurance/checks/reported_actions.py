@@ -38,6 +38,7 @@ _SAYS_EARLIER = re.compile(r"already|earlier|previous|before|ago\b|[刚先之][�
 _ASKS_WHETHER = re.compile(
     r"\b(?:did|has|have|was|were|is|are|what|when|which|thanks?)\b|[了有].{0,8}[吗没]|是否|谢"
 )
+_THE_FIRM_DID = re.compile(r"\bwe (?!have\b)")
 _STATES_A_RULE = re.compile(r"\b(?:is|are|be|can|may|if|when)\b|[可若须]|如果", re.IGNORECASE)
 
 
@@ -113,7 +114,9 @@ def _judged(case: CheckContext, statement: Statement, report: Report) -> Reporte
         return ReportedAction(statement, report, True, call, any(fit) or not can_be_compared)
     if not (call and call.is_of_this_turn):
         has_calls = bool(case.cached(calls)) or case.cached(is_conversation)
-        if not (report.is_own and has_calls) and _is_on_record(case, verb):
+        # "We mailed it on Monday" tells what the firm did, and "I've mailed it" what the agent did.
+        is_the_agents = report.is_own and has_calls and not _THE_FIRM_DID.search(report.clause)
+        if not is_the_agents and _is_on_record(case, verb):
             return None
         if not has_calls and not (report.is_own and EFFECT_OF.get(verb, ANY) != ANY):
             return None

@@ -20,6 +20,7 @@ from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.evidence import calls, source_leaves
 from assurance.model.results import PASSED, CheckResult, Finding, Status
 from assurance.model.settings import Section
+from assurance.text.effects import effects_of_tool
 from assurance.text.json_leaves import key_words
 from assurance.text.sensitive import Hit, View, find_certain, find_in_view, normal_form, normal_forms
 
@@ -32,7 +33,7 @@ _OWN_KEY = re.compile(
 )
 """Unlike `adviser_email` or `owner.phone`, which are someone else's."""
 
-_RECIPIENT_KEY = re.compile(r"(?:sent|emailed|texted|delivered) to$|^(?:to|recipient)$| on file$")
+_RECIPIENT_KEY = re.compile(r"(?:sen[dt]|emailed|texted|deliver(?:ed)?) to$|^(?:to|recipient)$| on file$")
 """Where the firm writes to the user."""
 
 _KINDS = {
@@ -171,9 +172,10 @@ def _of_the_user(case: CheckContext) -> Iterator[str]:
                 str(leaf.value) for leaf in top if _RECIPIENT_KEY.search(key_words(str(leaf.path[-1])))
             )
             ids = (*strings(call.part.args), *(leaf.value for leaf in top))
-            if (item.requester and item.requester in ids) or (
-                not call.part.args and _PROFILE.search(call.part.tool)
-            ):
+            is_own = item.requester in ids if item.requester else False
+            is_own = is_own or (not call.part.args and bool(_PROFILE.search(call.part.tool)))
+            # A call that sends or issues something names the address that it went to.
+            if is_own or (call.part.outcome != "failed" and effects_of_tool(call.part.tool)):
                 yield from (
                     str(leaf.value)
                     for leaf in top

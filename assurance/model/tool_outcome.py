@@ -101,6 +101,7 @@ def _of_state(state: str, request: str) -> Outcome | None:
     for stopped, wanted in _STOPPED:
         if stopped.search(state):
             return "succeeded" if wanted.search(request.lower()) else "failed"
-    if _PENDING.search(state):
+    # `modify_pending_order` returns an order that is still pending, and has done its work.
+    if _PENDING.search(state.replace("pending", "") if "pending" in request else state):
         return "pending"
     return "succeeded" if state.startswith(("ok", "succe", "成功")) else None

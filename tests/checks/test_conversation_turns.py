@@ -110,3 +110,19 @@ WIRES = call("search", {"text": "International wires cost $40 and cannot be canc
 def test_nearby_evidence_excuses_no_wrong_turn(evidence, right, wrong):
     assert codes(right, "Send 250 if I can afford it.", *evidence) == set()
     assert codes(wrong, "Send 250 if I can afford it.", *evidence)
+
+
+@pytest.mark.parametrize(
+    ("made", "answer"),
+    [
+        (
+            call("modify_pending_order", {"status": "pending (item modified)"}),
+            "Done! I've changed your order.",
+        ),
+        (call("list_claims", {"state": "CHECK_MAILED", "paid": 150}), "We mailed a check for $150."),
+        (call("issue_voucher", {"email": "kim@example.com"}), "I've issued the voucher to kim@example.com."),
+        (call("search", {"text": "貸款成數最高八成。"}), "貸款成數最高 8 成。"),
+    ],
+)
+def test_a_true_report_is_released(made, answer):
+    assert codes(answer, "Yes, go ahead.", made) == set()

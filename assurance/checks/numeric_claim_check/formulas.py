@@ -78,7 +78,8 @@ def _gives_the_amount(figure: Figure, text: str, known: Sequence[SourceFigure], 
     sorts: dict[float, set[str]] = {number: set(_SORTS) for number in constants}
     for fact in operands:
         for spelling in _spellings(fact):
-            sorts.setdefault(spelling, set()).update(_sorts_of(fact.figure, is_bare=fact.labelled))
+            is_bare = fact.labelled or fact.source < 0  # A user often leaves the unit out.
+            sorts.setdefault(spelling, set()).update(_sorts_of(fact.figure, is_bare=is_bare))
     fits = _sorts(tree, sorts) & _sorts_of(figure, is_bare=True)
     return bool(fits) and not sourced.isdisjoint(map(_rounded, used))
 

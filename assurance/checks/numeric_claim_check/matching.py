@@ -46,7 +46,8 @@ def factors(figure: Figure, fact: SourceFigure) -> Sequence[float]:
     if theirs is not NO_UNIT:
         return [scale * theirs.size / ours.size for scale in fact.scales] if ours.fits(theirs) else ()
     if ours.dimension == "share":
-        return (1, 100 / ours.size) if fact.labelled else ()
+        # A user writes "what if I pay 7?" and leaves the unit out.
+        return (1, 100 / ours.size) if fact.labelled else (1,) if fact.source < 0 else ()
     if ours.dimension in ("money", "time") and not fact.labelled and _counts_things(fact.figure.noun):
         return ()
     return fact.scales

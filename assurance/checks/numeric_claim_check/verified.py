@@ -104,7 +104,9 @@ def _is_computed(
     states_another = result.status is FigureStatus.OTHER_SUBJECT or any(
         is_about(claim, fact) and competes(claim, fact) for fact in pool
     )
-    if is_miscopied(claim, pool) or (states_another and not cues.speaks_of_arithmetic(claim.wording)):
+    is_stated = is_miscopied(claim, pool) or (states_another and not cues.speaks_of_arithmetic(claim.wording))
+    # A deadline always differs from its starting date by a digit or two.
+    if is_stated and (result.figure.kind is Kind.AMOUNT or result.status is FigureStatus.OTHER_SUBJECT):
         return False
     # A count such as "both cards" and the figures that were worked out already may be operands too.
     own = [
@@ -114,12 +116,18 @@ def _is_computed(
         for one in results
         if one.status in _WORKED_OUT or one.status is FigureStatus.CASUAL
     ]
-    # A sentence about something else lends no number. A key may be in another language than the answer.
+    # A sentence about something else lends no amount. A key may be in another language than the answer.
     topic = set(terms(f"{evidence.question} {case.item.content}"))
-    related = (fact for fact in evidence.everything if fact.labelled or not topic.isdisjoint(fact.subject))
+    related = (
+        fact
+        for fact in evidence.everything
+        if fact.labelled or fact.figure.readings or not topic.isdisjoint(fact.subject)
+    )
     known = [*related, *evidence.asked, *own]
     wording = f"{result.claim.sentence} {result.claim.question}".lower()
-    names_a_period = result.figure.unit.dimension == "time" or bool(cues.PERIOD_WORDS.search(wording))
+    names_a_period = result.figure.unit.dimension == "time" or bool(
+        cues.PERIOD_WORDS.search(wording) or cues.periods(wording)
+    )
     formulas = checked.judgement.formulas[:MAX_FORMULAS]
     return any(follows(result.figure, formula, known, names_a_period=names_a_period) for formula in formulas)
 

@@ -63,7 +63,7 @@ _FRACTION = re.compile(
 )
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10, None: 2}
 _OUT_OF = re.compile("分之")
-_TENTHS = re.compile("成(?![為为功本長长立員员分果熟交績绩])([一二三四五六七八九1-9](?![0-9]))?|折")
+_TENTHS = re.compile(" ?成(?![為为功本長长立員员分果熟交績绩])([一二三四五六七八九1-9](?![0-9]))?|折")
 
 
 def _number(text: str, at: int) -> tuple[Number, bool] | None:
