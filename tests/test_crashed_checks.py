@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from assurance import CheckResult, Finding
+from assurance.model.results import Passage
 from tests.support.cli import assure, assure_json
 from tests.support.items import CARD, FACT, item, row, write_policy, write_queue
 from tests.support.ledgers import decide, review
@@ -56,6 +57,31 @@ def test_a_fail_with_any_code_blocks(code, recorded):
 def test_a_fail_with_a_slip_elsewhere_blocks(result, crashed):
     decision = decided_with(result)
     assert (decision.policy_id, decision.crashed_checks) == ("FIN-AI-005", ["house_rule"] * crashed)
+
+
+@pytest.mark.parametrize(
+    "finding",
+    [
+        lambda: Finding(code="ACME-AI-003", severity="high"),
+        lambda: Finding(message="No code."),
+        lambda: Finding("ACME-AI-003"),
+        lambda: Finding(code="A", message=None),
+        lambda: Finding(code="A", span=(1, 2, 3)),
+        lambda: Finding(code="A", passages=[Passage(source="faq")]),
+        lambda: Finding.model_validate({"code": "A", "severity": "high"}),
+        lambda: Finding(code="A").model_copy(update={"message": None}),
+        lambda: Finding(code="A").model_copy(update={"passages": "faq"}),
+        lambda: {"code": "A", "severity": "high"},
+    ],
+)
+@pytest.mark.parametrize(
+    ("status", "rule"), [("FAIL", "FIN-AI-005"), ("WARN", "FIN-AI-012"), ("PASS", "FIN-AI-012")]
+)
+def test_an_invalid_finding_is_a_crash_that_keeps_a_fail(finding, status, rule):
+    decision = decided_with(lambda: CheckResult(status=status, findings=[finding()]))
+    assert (decision.policy_id, decision.crashed_checks) == (rule, ["house_rule"])
+    with pytest.raises(ValueError, match="severity"):
+        Finding(code="A", severity="high")
 
 
 def test_a_pass_with_a_slip_vouches_for_nothing():

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from assurance.checks.base import CheckSettings
 from assurance.model.item import Item
-from assurance.model.results import CheckResult, Finding
+from assurance.model.results import DEFERRED_ERRORS, INVALID_FAIL, CheckResult, Finding, Status
 
 UserCheck = Callable[[Item], CheckResult]
 
@@ -19,10 +19,27 @@ class Settings(CheckSettings):
 
 
 def run(function: UserCheck, item: Item) -> CheckResult:
-    # A copy, since a check that edited `meta` or `steps` would change what the ledger records.
-    result = function(item.model_copy(deep=True))
+    """The check's result. If it says FAIL, it stays a FAIL whatever is wrong with its findings."""
+    errors: list[Exception] = []
+    token = DEFERRED_ERRORS.set(errors)
+    try:
+        # A copy, since a check that edited `meta` or `steps` would change what the ledger records.
+        result = function(item.model_copy(deep=True))
+    finally:
+        DEFERRED_ERRORS.reset(token)
     if not isinstance(result, CheckResult):
         raise TypeError("a check must return a CheckResult")
+    try:
+        if errors:
+            raise errors[0]
+        return _for_the_ledger(result, item)
+    except Exception:
+        if result.status == Status.FAIL:
+            return INVALID_FAIL
+        raise
+
+
+def _for_the_ledger(result: CheckResult, item: Item) -> CheckResult:
     texts = [item.content, item.question or "", *(source.text for source in item.sources)]
     findings, notes = ([_unquoted(one, texts) for one in group] for group in (result.findings, result.notes))
     return CheckResult(
@@ -37,7 +54,7 @@ def _unquoted(finding: Finding, texts: list[str]) -> Finding:
     if (len(pointed_at) > 3 and pointed_at in message) or _shares_a_run(message, texts):
         message = "The check's message quoted the item and is withheld; point at the text with `span`."
     code = "WITHHELD" if _shares_a_run(finding.code.replace("_", " "), texts) else finding.code
-    return finding.model_copy(update={"code": code, "message": message})
+    return Finding.model_validate(dict(finding) | {"code": code, "message": message})
 
 
 def _shares_a_run(words: str, texts: list[str]) -> bool:

@@ -6,6 +6,7 @@ So they hold no text of the item: a finding points by offsets, and views do the 
 
 import re
 from collections.abc import Iterable
+from contextvars import ContextVar
 from enum import Enum, StrEnum
 from itertools import islice
 from typing import Annotated, Any, Self
@@ -27,6 +28,9 @@ MAX_FINDINGS = 100
 MAX_CODE_CHARS = 64
 MALFORMED_FAIL = "malformed_fail"
 """The type of the validation error for a result that says FAIL, and has another field that is invalid."""
+
+DEFERRED_ERRORS: ContextVar[list[Exception] | None] = ContextVar("deferred_errors", default=None)
+"""While a user's check runs, the errors of its invalid findings and passages."""
 
 _NOT_OF_A_CODE = re.compile(r"[^\w.:/§()-]+")
 
@@ -65,7 +69,20 @@ def worst(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=BY_SEVERITY.index, default=Status.NOT_APPLICABLE)
 
 
-class Passage(FrozenModel):
+class _PartOfResult(FrozenModel):
+    """It is built before its result, so in a user's check its error waits until the status is known."""
+
+    def __init__(self, /, *positional: Any, **fields: Any) -> None:
+        try:
+            super().__init__(*positional, **fields)
+        except (TypeError, ValidationError) as error:
+            if (deferred := DEFERRED_ERRORS.get()) is None:
+                raise
+            deferred.append(error)
+            self.__setstate__(self.model_construct(**fields).__getstate__())
+
+
+class Passage(_PartOfResult):
     """A place in the item's evidence."""
 
     source: int
@@ -79,7 +96,7 @@ def _as_code(code: object) -> str:
     return _NOT_OF_A_CODE.sub("_", written)[:MAX_CODE_CHARS] or "UNNAMED"
 
 
-class Finding(FrozenModel):
+class Finding(_PartOfResult):
     """One thing that a check noticed."""
 
     code: Annotated[str, BeforeValidator(_as_code)]
@@ -128,6 +145,13 @@ class CheckResult(FrozenModel):
 
 PASSED = CheckResult(status=Status.PASS)
 NOT_APPLICABLE = CheckResult(status=Status.NOT_APPLICABLE)
+INVALID_FAIL = CheckResult(
+    status=Status.FAIL,
+    risk=1,
+    findings=(
+        Finding(code="CHECK_CRASHED", message="The check said FAIL, in a result that has an invalid field."),
+    ),
+)
 
 
 def warn_if_any(findings: Iterable[Finding]) -> CheckResult:

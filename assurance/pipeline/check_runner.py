@@ -21,7 +21,7 @@ from assurance.checks.observed import Calls, Observed
 from assurance.errors import PolicyError
 from assurance.model.entries.assessment import Plan
 from assurance.model.item import Item
-from assurance.model.results import MALFORMED_FAIL, CheckResult, Finding, Status
+from assurance.model.results import INVALID_FAIL, MALFORMED_FAIL, CheckResult, Finding, Status
 from assurance.model.routes import RoutingDecision
 from assurance.model.verification import Verification
 from assurance.policy.model import Policy
@@ -196,12 +196,12 @@ class CheckRunner:
 
 
 def _crash(check: str, error: BaseException) -> CheckResult:
-    # Only the type is kept: the message may quote the answer.
-    status, message = Status.ERROR, f"The check raised {type(error).__name__}, so it vouches for nothing."
     if isinstance(error, ValidationError) and any(one["type"] == MALFORMED_FAIL for one in error.errors()):
-        status, message = Status.FAIL, "The check said FAIL, in a result that has an invalid field."
+        return _named(INVALID_FAIL, check)
+    # Only the type is kept: the message may quote the answer.
+    message = f"The check raised {type(error).__name__}, so it vouches for nothing."
     finding = Finding(check=check, code="CHECK_CRASHED", message=message)
-    return CheckResult(status=status, risk=1, findings=(finding,))
+    return CheckResult(status=Status.ERROR, risk=1, findings=(finding,))
 
 
 def _named(result: CheckResult, check: str) -> CheckResult:
