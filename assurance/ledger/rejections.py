@@ -10,7 +10,8 @@ import re
 import threading
 import unicodedata
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from assurance.errors import TamperError
@@ -19,11 +20,22 @@ from assurance.ledger.texts import KEYS_PER_QUERY
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Context, Entry
 from assurance.model.entries.review import Edit, ReviewVerdict
+from assurance.text.citations import citation_marks
+from assurance.text.json_leaves import key_words, leaves
 
 if TYPE_CHECKING:
     from assurance.ledger.view import View
 
 _LAYOUT = re.compile(r"[\s*_`\xad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]+")
+_CLOSING = ".。!?,;:、"
+_OF_THE_CALL = re.compile(
+    r"\b(?:scores?|rank|distances?|similarity|relevance|took|elapsed|latency|timestamp|nonce|cursor|etag"
+    r"|(?:request|response|trace|span|correlation|query|search|call|session) id"
+    r"|(?:fetched|retrieved|generated|accessed) (?:at|on))\b"
+)
+"""Keys whose values differ from one call to the next."""
+_PASSAGE = re.compile(r"\S\s+\S+\s+\S|[\u0e00-\u0eff\u3040-\u9fff]{6}")
+"""Three words, or about as much of a script that has no spaces."""
 _KEPT_MARKS = 64
 
 
@@ -35,9 +47,38 @@ class Answer(NamedTuple):
     """By role, as the ledger stores them."""
 
 
-def _words(text: str) -> int:
-    """The same for texts that differ only in spacing, case, width, emphasis or a closing full stop."""
-    return hash(_LAYOUT.sub("", unicodedata.normalize("NFKC", text)).casefold().rstrip(".。"))
+def _plain(text: str) -> int:
+    """The same for texts that differ only in spacing, case, width, emphasis or closing punctuation."""
+    return hash(_LAYOUT.sub("", unicodedata.normalize("NFKC", text)).casefold().rstrip(_CLOSING))
+
+
+def _words(answer: Answer) -> set[int]:
+    """The answer without citation marks, both with and without those that only its own sources explain."""
+    text, sources = answer.texts["content"], json.loads(answer.texts["item"]).get("sources", ())
+    names = {name for source in sources for key in ("id", "title") if (name := source.get(key))}
+    return {_plain(_uncited(text, known)) for known in {frozenset[str](), frozenset(names)}}
+
+
+def _uncited(text: str, names: Collection[str]) -> str:
+    kept, at = [], 0
+    for (start, end), _, form in citation_marks(text, names):
+        if form in ("bracket", "link"):
+            kept.append(text[at:start])
+            at = end
+    return "".join(kept) + text[at:]
+
+
+def _contents(source: str) -> Iterator[int]:
+    """What identifies a source: its text and, of JSON, each passage and its lasting fields together."""
+    yield _plain(source)
+    lasting = [
+        (leaf.path, str(leaf.value))
+        for leaf in leaves(source) or ()
+        if not any(isinstance(key, str) and _OF_THE_CALL.search(key_words(key)) for key in leaf.path)
+    ]
+    yield from (_plain(value) for _, value in lasting if _PASSAGE.search(value))
+    if lasting:
+        yield hash(frozenset(lasting))
 
 
 def _occasions(answer: Answer) -> Iterator[tuple[object, ...]]:
@@ -48,7 +89,7 @@ def _occasions(answer: Answer) -> Iterator[tuple[object, ...]]:
     item = json.loads(answer.texts["item"])
     for position, source in enumerate(item.get("sources", ())):
         if (text := answer.texts[f"{SOURCE_ROLE}{position}"]).strip():
-            yield "source", _words(text)
+            yield from (("source", content) for content in _contents(text))
         elif source.get("uri"):
             yield "address", source["uri"]
     for declared in ("claimed_sources", "citations", "source_fetched_at"):
@@ -95,15 +136,16 @@ class RejectionIndex:
                 continue
             while unedited.assessment_id in edited:
                 unedited = versions[edited[unedited.assessment_id]]
-            self._rejected_words.add(words := _words(texts["content"]))
-            for occasion in _occasions(Answer(version.item_id, unedited.context, texts)):
-                self._candidates[hash((words, occasion))].add((verdict.index or 0, version.assessment_id))
+            answer = Answer(version.item_id, unedited.context, texts)
+            self._rejected_words |= (words := _words(answer))
+            for key in product(words, _occasions(answer)):
+                self._candidates[hash(key)].add((verdict.index or 0, version.assessment_id))
 
     def find(self, view: "View", answer: Answer) -> Iterator[ReviewVerdict]:
         """The rejections of this answer, latest first. Call `catch_up` with the same view before."""
-        if not self._rejected_words or (words := _words(answer.texts["content"])) not in self._rejected_words:
+        if not self._rejected_words or self._rejected_words.isdisjoint(words := _words(answer)):
             return
-        keys = [hash((words, occasion)) for occasion in _occasions(answer)]
+        keys = [hash(key) for key in product(words, _occasions(answer))]
         with self._lock:
             candidates = {one for key in keys for one in self._candidates.get(key, ())}
         for _, assessment_id in sorted(candidates, reverse=True):

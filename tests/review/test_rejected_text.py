@@ -74,6 +74,49 @@ def test_it_is_held_for_that_item_session_or_source(office, content, item_id, co
     assert outcome(assessor.assess(item(item_id, content, sources=sources), context=context)) == HELD
 
 
+@pytest.mark.parametrize("ending", [" [1].", ".[1][2]", "!", " (Source 1)…", "【1】。", " **[rates]**."])
+@pytest.mark.parametrize("order", [1, -1])
+def test_citation_marks_and_closing_punctuation_make_no_new_text(office, ending, order):
+    assessor, desk = office(audit_rate=1)
+    sources = [{"id": name, "text": FACT} for name in ("1", "2", "rates")]
+    plain = "The Everyday Saver pays interest"
+    first, second = (
+        item(id, text, sources=sources)
+        for id, text in [("A-1", f"{plain}."), ("A-2", plain + ending)][::order]
+    )
+    assessor.assess(first, context=S1)
+    assert not desk.verdict(first.id, "REJECTED", REVIEWER, "Misleading.").refused
+    with desk.ledger.read() as view:
+        assert any(view.rejections(Answer(second.id, S1, split_item(second))))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_held"),
+    [
+        (
+            {"documents": [{"text": FACT, "score": 0.91}]},
+            {"documents": [{"text": FACT, "score": 0.87}]},
+            True,
+        ),
+        ({"documents": [{"text": FACT, "bm25": 9}]}, {"text": FACT}, True),
+        ({"note": FACT, "ref": "a"}, {"ref": "b", "note": FACT}, True),
+        ({"fee": 0, "requestId": "a"}, {"requestId": "b", "fee": 0}, True),
+        ({"fee": 0, "status": "ok"}, {"fee": 1, "status": "ok"}, False),
+        ({"documents": [{"text": FACT}], "took": 1}, {"documents": [{"text": WRONG}], "took": 2}, False),
+    ],
+)
+def test_a_source_stays_the_same_when_its_score_or_request_id_changes(first, second, is_held):
+    def ask(result, session):
+        def lookup() -> dict:
+            return result
+
+        chat = Chat(agent(call("lookup"), HELLO, tools=[lookup]), audit_rate=1)
+        return chat.ask(session=session).decisions[-1]
+
+    review("reject", ask(first, "s1")["assessment_id"])
+    assert (ask(second, "s2")["policy_id"] == "FIN-AI-023") == is_held
+
+
 def test_other_words_or_another_occasion_are_not_held(office):
     assessor, desk = office(audit_rate=1)
     for rejected in (item(), item("greeting", HELLO, sources=[])):
