@@ -171,3 +171,17 @@ def test_on_postgresql_too():
             assure("review", "approve", held.assessment_id, "--reviewer=r", "--reason=x", "--ledger", url)
         text = chat(agent(HELLO)).text
     assert ("12 dollars" in text, "churn" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("root", "is_shown"),
+    [
+        (lambda notes: SequentialAgent(name="all", sub_agents=[notes, outer()]), True),
+        (lambda notes: outer(ASK, tools=[AgentTool(notes)]), True),
+        (lambda notes: Wrapper(name="all", keeps="inner", sub_agents=[notes, outer()]), False),
+    ],
+    ids=["sequence", "agent tool", "kept"],
+)
+def test_a_note_that_passes_reaches_the_client_unless_a_custom_agent_keeps_it(root, is_shown):
+    chat = Chat(root(agent("Thank you for asking.", name="inner")), TOOLS).ask()
+    assert (chat.text, "Thank you for asking." in chat.exposed(), chat.stops()) == (HELLO, is_shown, [])
