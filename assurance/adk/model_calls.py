@@ -38,8 +38,9 @@ async def screen_request(
     turn.provenance["model"] = model = request.model or ""
     sensitive = turn.policy.model_rule(model).external and await _holds_new_sensitive_data(turn, request)
     if ruled := refuse_model_call(model, turn.data_class, sensitive, turn.policy):
-        # The turn gives no answer that would carry the user's message to the next one.
-        carried = turn.evidence() if sensitive else {}
+        # The turn gives no answer that would carry the user's message to the next one, or show
+        # that a source of a held answer has changed.
+        carried = turn.evidence() if sensitive or turn.held_earlier else {}
         decision = await turn.record("model_call", "model", as_text({"model": model}), ruled, **carried)
         if not decision.released:
             return answers.refusal(turn, agent, decision)

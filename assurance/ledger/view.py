@@ -80,6 +80,12 @@ _PAGE_OF_KIND = (
     .order_by(catalog.c.kind, catalog.c.idx)
     .limit(bindparam("page"))
 )
+# The concatenation keeps a planner from walking the index of kinds, which spans the whole ledger.
+_LATER_IN_SESSION = _ENTRIES.where(
+    catalog.c.session == bindparam("session"),
+    catalog.c.idx > bindparam("index"),
+    catalog.c.kind.concat("") == ControlEvidence.kind,
+)
 _ERASED = select(catalog.c.idx).where(catalog.c.idx.in_(bindparam("keys")), catalog.c.erased_by.is_not(None))
 
 
@@ -159,6 +165,14 @@ class View:
         unless `erased` asks for it.
         """
         return self._among(kind, _by(column, erased), [lookup_key(key) for key in keys])
+
+    def later_in_session(self, first: ControlEvidence) -> list[ControlEvidence]:
+        """The assessments that followed this one in the same app and session."""
+        if not (session := first.context.session):
+            return []
+        keys = {"session": lookup_key(session), "index": first.index}
+        found = self.entries(ControlEvidence, _LATER_IN_SESSION, keys)
+        return [one for one in found if one.context.app == first.context.app]
 
     def about(self, assessment_ids: Sequence[str]) -> list[Entry]:
         """The entries that concern these assessments, without the assessments themselves."""

@@ -15,7 +15,7 @@ _OBSTACLES = {
     "PENDING": "A reviewer must approve it in the ledger. An approval in chat counts for nothing.",
     "BLOCKED": "This text is blocked. Correct the answer and assess it again.",
     "REJECTED": "A reviewer rejected this text. Correct the answer and assess it again.",
-    "LAPSED": "A source has since expired or been withdrawn. Answer from current sources.",
+    "LAPSED": "A source has since expired, or been withdrawn or reclassified. Answer from current sources.",
     "ERASED": "Its texts were erased. Assess the answer again.",
     "STOPPED": "The stop switch was on, so it went no further.",
 }

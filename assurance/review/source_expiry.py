@@ -1,15 +1,22 @@
 """What has become of an answer's sources while it waited. A fault that would block it now keeps it in."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
+from itertools import chain
 
 from pydantic import TypeAdapter
 
 from assurance.checks import source_admission, source_ttl
 from assurance.checks.base import CheckContext
 from assurance.checks.source_registry import Registry
+from assurance.ledger import View
+from assurance.ledger.indexes import SOURCE_ROLE
+from assurance.ledger.texts import join_item
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.operation import PolicyEntry
+from assurance.model.evidence import Source
+from assurance.model.fields import strictest
 from assurance.model.item import Item
 from assurance.model.results import CheckResult
 from assurance.policy.model import Policy
@@ -17,6 +24,7 @@ from assurance.policy.model import Policy
 LAPSES = {
     "SOURCE_EXPIRED": "A source has expired since this was assessed.",
     "SOURCE_WITHDRAWN": "A source has been withdrawn since this was assessed.",
+    "SOURCE_RECLASSIFIED": "A source has been given a stricter data class since this was assessed.",
 }
 
 _REGISTRY = TypeAdapter(Registry)
@@ -43,3 +51,40 @@ def _rechecked(
         yield source_admission.check(
             CheckContext(item, day, registry=in_force.sources), source_admission.Settings()
         )
+
+
+def relabelled(view: View, first: ControlEvidence, item: Item, day: date) -> str | None:
+    """A key of `LAPSES`, if by the labels that its session has seen a source is now worse than it was.
+
+    `first` is the unedited version. A label that its source had already was there for the reviewer to judge.
+    """
+    used = defaultdict[str, list[Source]](list)
+    for source in item.sources:
+        for name in _names(source, first):
+            used[name].append(source)
+    # A source is also compared with itself, since it may state the day on which it expires.
+    own = ((source, [source]) for source in item.sources)
+    later = _seen_since(view, first, item) if used else ()
+    pairs = ((seen, used[name]) for seen in later for name in _names(seen, first) if name in used)
+    for seen, copies in chain(own, pairs):
+        was_withdrawn = any(one.is_marked_withdrawn(first.as_of) for one in copies)
+        if seen.is_marked_withdrawn(day) and not was_withdrawn:
+            return "SOURCE_WITHDRAWN"
+        before = strictest("PUBLIC", *(one.data_class or first.data_class for one in copies))
+        if strictest(before, seen.data_class) != before:
+            return "SOURCE_RECLASSIFIED"
+    return None
+
+
+def _names(source: Source, first: ControlEvidence) -> list[str]:
+    """An id that a caller declared, such as `1`, may name another document in the next item."""
+    ids = (source.id, *source.other_names) if first.evidence_origin == "observed" else ()
+    return [name for name in (source.uri, *ids) if name]
+
+
+def _seen_since(view: View, first: ControlEvidence, item: Item) -> Iterator[Source]:
+    for later in view.later_in_session(first):
+        if later.evidence_origin == first.evidence_origin and f"{SOURCE_ROLE}0" in later.texts:
+            texts = view.texts(later)
+            if texts and texts.get("requester") == item.requester:
+                yield from join_item(texts).sources

@@ -31,7 +31,7 @@ from assurance.policy.review import ReviewSettings, Role
 from assurance.review.packet import policy_on_record, status_of
 from assurance.review.prohibition import prohibition_of
 from assurance.review.reviewer import Reviewer
-from assurance.review.source_expiry import LAPSES, lapse_of
+from assurance.review.source_expiry import LAPSES, lapse_of, relabelled
 
 E = TypeVar("E", bound=Entry)
 
@@ -72,6 +72,8 @@ class AssessmentState:
     """Why a policy forbids it now, if one does."""
     rejected_since: bool = False
     """Whether a person has rejected the same text since this version was released or approved."""
+    relabelled: str | None = None
+    """The code for a source that its session has since seen withdrawn, or in a stricter class."""
 
     @classmethod
     def read(cls, view: View, identifier: str, in_force: Policy | None = None) -> "AssessmentState":
@@ -85,6 +87,8 @@ class AssessmentState:
         state = cls(evidence, item, entries, policy, view.stopped(), in_force)
         if item is None or state.status not in ("PENDING", "APPROVED", "RELEASED"):
             return state
+        if evidence.subject == "answer" and not (state.released_as_submitted or state.deliveries):
+            state = replace(state, relabelled=relabelled(view, state.unedited, item, state.today))
         prohibition = prohibition_of(view, state.unedited, item, policy, in_force)
         return replace(state, prohibition=prohibition, rejected_since=state._is_rejected_since(view, texts))
 
@@ -199,10 +203,10 @@ class AssessmentState:
 
     @cached_property
     def expired_source(self) -> str | None:
-        """The code for a source that has expired or been withdrawn by today."""
+        """The code for a source that has expired, been withdrawn or been reclassified by today."""
         if self.item is None or self.evidence.subject != "answer":
             return None
-        return lapse_of(self.evidence, self.item, self.today, self.policy, self.in_force)
+        return self.relabelled or lapse_of(self.evidence, self.item, self.today, self.policy, self.in_force)
 
     @property
     def obstacle(self) -> str | None:

@@ -10,9 +10,10 @@ from pydantic import BaseModel
 from assurance.adk import delivery
 from assurance.errors import LedgerError
 from assurance.model.entries.review import Delivery
-from tests.support.adk import ALLOW, HELLO, Chat, agent, call, lookup
+from tests.support.adk import ALLOW, HELLO, Chat, agent, call, lookup, plugin
 from tests.support.cli import assure
 from tests.support.items import FACT, WRONG
+from tests.support.ledgers import location as location
 
 
 def held(*later, answer=WRONG, tools=(), policy=None, **fields):
@@ -116,3 +117,52 @@ def test_a_json_client_finds_a_rejection_in_the_metadata():
     assert [(one["status"], one["content"]) for one in chat.decisions[-1]["delivered"]] == [
         ("REJECTED", None)
     ]
+
+
+def held_on(document, *later, **options):
+    """As `held`, with a tool that returns `document` as it is at each call."""
+
+    def lookup() -> dict:
+        return {"documents": [dict(document)]}
+
+    chat = Chat(agent(call("lookup"), WRONG, *later, tools=[lookup]), **options).ask()
+    assert chat.decisions[-1]["route"] == "HUMAN_REVIEW"
+    return chat, chat.decisions[-1]["assessment_id"]
+
+
+CHANGES = [
+    ({"status": "withdrawn"}, "SOURCE_WITHDRAWN"),
+    ({"data_class": "SENSITIVE"}, "SOURCE_RECLASSIFIED"),
+]
+
+
+@pytest.mark.parametrize("name", [{"id": "d1"}, {"uri": "https://bank.example/saver"}])
+@pytest.mark.parametrize(
+    "label", [label for label, _ in CHANGES] + [{"status": "withdrawn", "text": "Gone."}]
+)
+def test_an_approved_answer_stays_in_once_the_session_sees_its_source_change(name, label):
+    chat, reference = held_on(document := {"text": FACT, **name}, call("lookup"), HELLO, HELLO)
+    review("approve", reference)
+    document.update(label)
+    assert [one["status"] for one in chat.ask("Hi").decisions[-1]["delivered"]] == ["LAPSED"]
+    assert WRONG not in chat.ask("Hi").exposed()
+
+
+@pytest.mark.parametrize(("label", "code"), CHANGES)
+def test_nor_can_it_be_approved_some_turns_later(label, code, location):
+    document = {"id": "d1", "text": FACT}
+    chat, reference = held_on(document, call("lookup"), HELLO, HELLO, guard=plugin(ledger=location))
+    document.update(label)
+    chat.ask("Hi").ask("Hi")
+    words = "review", "approve", reference, "--reviewer=r", "--reason=x", "--json", "--ledger", location
+    assert code in assure(*words, exit=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [({}, {}), ({}, {"id": "d2", "status": "withdrawn"}), ({"status": "withdrawn"}, {})]
+)
+def test_another_source_or_a_label_that_the_reviewer_saw_stops_no_delivery(before, after):
+    chat, reference = held_on(document := {"id": "d1", "text": FACT, **before}, call("lookup"), HELLO)
+    review("approve", reference)
+    document.update(after)
+    assert chat.ask("Hi").text.endswith(WRONG)

@@ -70,3 +70,11 @@ def test_a_sample_is_judged_as_it_went_out(office, wait):
     assessor.assess(item(**fetched(1)))
     wait(100)
     assert desk.verdict("A-1", "APPROVED", REVIEWER, "good").decision == "APPROVED"
+
+
+def test_a_source_that_states_its_expiry_lapses_on_that_day(office, wait):
+    assessor, desk = office()
+    source = {"uri": "u:1", "text": FACT, "expires_at": str(TODAY + timedelta(3))}
+    assessor.assess(item(content=WRONG, sources=[source]))
+    wait(5)
+    assert desk.verdict("A-1", "APPROVED", REVIEWER, "checked").code == "SOURCE_WITHDRAWN"
