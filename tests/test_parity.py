@@ -33,6 +33,9 @@ LABELS = {
     "confidential": ({"data_class": "Confidential"}, UNKNOWN_CLASS),
     "a level": ({"sensitivity": "high"}, UNKNOWN_CLASS),
     "classification": ({"classification": "Highly Confidential"}, UNKNOWN_CLASS),
+    "a code": ({"classification": "C3"}, UNKNOWN_CLASS),
+    "a list of states": ({"status": ["withdrawn"]}, HELD),
+    "no longer valid": ({"valid_to": "2020-01-01"}, HELD),
     "a topic": ({"classification": "savings", "tags": ["time-sensitive"]}, RELEASED),
     "fetched long ago": ({"fetched_at": "2020-01-01"}, FAILED),
     "retrieved long ago": ({"retrievedAt": "5 Jan 2020"}, FAILED),
@@ -50,6 +53,7 @@ SHAPES = {
     "LangChain": lambda label: [{"page_content": FACT, "metadata": label}],
     "null sibling": lambda label: [{"text": None}, {"text": FACT} | label],
     "JSON text": lambda label: json.dumps({"hits": [{"_source": {"content": FACT} | label}]}),
+    "chunks": lambda label: {"document": label | {"chunks": [{"text": FACT}]}},
     "one of 201": lambda label: [*[OTHER] * 200, {"text": FACT} | label],
 }
 RECORDS = {
@@ -84,7 +88,8 @@ CASES = {
         for label, (fields, expected) in LABELS.items()
         for shape in SHAPES
         if shape in ("list", "LangChain")
-        or label in ("none", "sensitive", "a level", "retrieved long ago", "withdrawn id")
+        or label
+        in ("none", "sensitive", "a level", "retrieved long ago", "withdrawn id", "says it is withdrawn")
     },
     **{name: Case(record, answer, RELEASED) for name, (record, answer) in RECORDS.items()},
     "wrong figure": Case([{"text": FACT}], WRONG, HELD),

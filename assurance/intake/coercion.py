@@ -10,8 +10,9 @@ from assurance.intake.column_mapping import ColumnPlan, classes_in, part_names, 
 from assurance.intake.conversations import decoded, early_end_of, is_blank, sources_in, text_of, tool_sources
 from assurance.intake.locale_formats import LocaleFormats
 from assurance.intake.records import Fields, Record, Unreadable
-from assurance.model.fields import MAX_SOURCES, normalize_field_name, normalize_keyword, strictest_stated
+from assurance.model.fields import MAX_SOURCES, normalize_field_name, normalize_keyword
 from assurance.model.label_names import is_class_name
+from assurance.model.source_labels import Labels
 
 _OF_SOURCES = {"source_id": "id", "source_uri": "uri", "source_title": "title", "source_class": "data_class"}
 _OF_SOURCES["fetched_at"] = "fetched_at"
@@ -38,8 +39,8 @@ class RowCoercer:
         self._texts(found)
         self._lists(found)
         found["sources"] = self._named("sources", lambda: self._sources(found))
-        if "data_class" not in found and (classes := self._classes()):
-            found["data_class"] = strictest_stated(classes)
+        if classes := self._classes():
+            found |= Labels(set(classes)).applied_to({"data_class": found.get("data_class")})
         for key in self._plan.extra:
             if not is_blank(value := self._record.fields[key]):
                 # A column that lost its name to another is kept, where it cannot pass for a misspelling.

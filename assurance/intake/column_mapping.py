@@ -201,7 +201,7 @@ class ColumnPlan:
     """For a key such as `Context 2` or `numeric_claims.0.value`: its list, its position and its field."""
     extra: list[str] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
-    """The extra keys that may hold the data class of a row that states none."""
+    """The extra keys that may hold a data class."""
     displaced: set[str] = field(default_factory=set)
     """The extra keys that the item would take for its own fields."""
     mapped: set[str] = field(default_factory=set)
@@ -260,7 +260,7 @@ def plan_for(keys: Sequence[str], mapping: Mapping[str, tuple[str, ...]], *, tab
         if _MAY_BE_CLASS.fullmatch(normalize_field_name(_ANNOTATION.sub("", key[:64])))
     ]
     plan.native = (
-        not (table or mapping or plan.numbered or (plan.classes and "data_class" not in plan.fields))
+        not (table or mapping or plan.numbered or plan.classes)
         and "id" in plan.fields
         and all(some == (target,) and target in Item.model_fields for target, some in plan.fields.items())
     )

@@ -2,24 +2,51 @@
 
 from typing import Any
 
-from assurance.model.fields import normalize_field_name
+from assurance._util.json import try_parse_json
+from assurance.model.fields import normalize_field_name, whole_number
 
-_NAMES = ("finishreason", "stopreason", "donereason")
+_NAMES = ("finishreason", "stopreason", "donereason", "incompletedetails")
+_CONTAINERS = ("responsemetadata", "generationinfo", "metadata")
 _NORMAL = ("stop", "endturn", "stopsequence", "eos", "eostoken", "complete", "completed")
 _OF_A_CALL = ("toolcalls", "tooluse", "functioncall")
+_NORMAL_NUMBERS = ("0", "1")
+"""Gemini's numbers for no reason and for STOP."""
 
 
 def early_end_in(fields: Any) -> str | None:
-    """The finish reason in an object, unless it is a normal stop. An unknown reason is no normal stop."""
+    """The finish reason in an object or its metadata, unless it is a normal stop. An unknown one is not."""
     for key, reason in fields.items() if isinstance(fields, dict) else ():
-        if normalize_field_name(key) in _NAMES and isinstance(reason, str):
-            word = normalize_field_name(reason).removeprefix("finishreason")
-            if word and word not in (*_NORMAL, *_OF_A_CALL):
+        name = _name(key)
+        if name in _CONTAINERS and (inner := early_end_in(_parsed(reason))):
+            return inner
+        if name == "incompletedetails" and isinstance(reason, dict):
+            reason = reason.get("reason")
+        # A number in `stop_reason` is the id of the token that ended a reply normally.
+        if name == "finishreason" and type(reason) is not bool and isinstance(reason, int | float):
+            reason = str(whole_number(reason)) if reason == reason else None
+        if name in _NAMES and isinstance(reason, str):
+            word = normalize_field_name(reason.removesuffix(".0")).removeprefix("finishreason")
+            if word and word not in (*_NORMAL, *_NORMAL_NUMBERS, *_OF_A_CALL):
                 return reason
     return None
 
 
 def without_finish_reason(fields: Any) -> Any:
+    """The object without what `early_end_in` reads."""
     if not isinstance(fields, dict):
         return fields
-    return {key: value for key, value in fields.items() if normalize_field_name(key) not in _NAMES}
+    return {
+        key: without_finish_reason(_parsed(value)) if early_end_in({key: value}) else value
+        for key, value in fields.items()
+        if _name(key) not in _NAMES
+    }
+
+
+def _name(key: str) -> str:
+    """A column such as `response_metadata.finish_reason` counts by its last part."""
+    outer, _, last = key.rpartition(".")
+    return normalize_field_name(last if normalize_field_name(outer) in _CONTAINERS else key)
+
+
+def _parsed(value: Any) -> Any:
+    return try_parse_json(value) if isinstance(value, str) else value

@@ -26,7 +26,7 @@ from assurance.model.fields import (
 )
 from assurance.model.finish_reason import early_end_in, without_finish_reason
 from assurance.model.masks import Masking
-from assurance.model.source_labels import with_labels_of_row
+from assurance.model.source_labels import Labels, labels_in, with_labels_of_row
 
 
 class NumericClaim(InputModel):
@@ -51,6 +51,20 @@ class Step(InputModel):
     tool: str
     args: JsonValue = None
     result: JsonValue = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_labels(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict) or info.context == ALREADY_READ:
+            return data
+        classes = labels_in([data.get("result")]).classes
+        return Labels(classes).applied_to(data)
+
+    @property
+    def stated_class(self) -> str:
+        """The strictest class in the labels of its result, or PUBLIC."""
+        stated = (self.model_extra or {}).get("data_class")
+        return stated.strip().upper() if stated and isinstance(stated, str) else "PUBLIC"
 
 
 class SourceGaps(InputModel):
@@ -157,9 +171,10 @@ class Item(InputModel):
         return [source.id or str(number) for number, source in enumerate(self.sources, 1)]
 
     def strictest_class(self, default: str | None = None) -> str | None:
-        """The strictest class of the item and its sources; None if any is missing or unknown."""
+        """The strictest class of the item, its sources and its steps; None if any is missing or unknown."""
         own = self.data_class or default
         stated = {own, *(source.data_class or own for source in self.sources)}
+        stated.update(step.stated_class for step in self.steps)
         if not stated.issubset(DATA_CLASSES):
             return None
         return next(name for name in reversed(DATA_CLASSES) if name in stated)

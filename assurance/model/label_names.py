@@ -42,7 +42,7 @@ class Kind(Enum):
     DOCUMENT_CLASS = auto()
     """On a document any value is a data class; on a record, only a value that mentions one."""
     CLASSIFICATION = auto()
-    """Often a topic, so only a value that mentions a data class counts."""
+    """Often a topic, so only a value that mentions a data class counts, and on a document a level (C3)."""
     TAG = auto()
     """Only a value that is the name of a data class counts; on a record, only an unmistakable one."""
     CLASS_FLAG = auto()
@@ -55,6 +55,9 @@ class Kind(Enum):
     BUSINESS = auto()
     """Shows that a status or an expiry date is that of an offer or the like, and not of its text."""
 
+
+Field = tuple[str, Kind | None, Any]
+"""A field's name, its kind and its value."""
 
 _RETRIEVED, _, _DOCUMENT_RETRIEVED = SOURCE_FIELDS["fetched_at"].partition("|")
 _NAMES = {
@@ -80,7 +83,8 @@ _NAMES = {
     Kind.STATUS: "status state document_status lifecycle 狀態",
     Kind.WITHDRAWN: "withdrawn is_withdrawn withdrawn_at withdrawn_on retracted superseded superseded_by "
     "expired is_expired",
-    Kind.EXPIRES: "expires expires_at expires_on expiry expiry_date expiration expiration_date valid_until",
+    Kind.EXPIRES: "expires expires_at expires_on expiry expiry_date expiration expiration_date valid_until "
+    "valid_to valid_till valid_through effective_to effective_until",
 }
 _KINDS = {normalize_field_name(name): kind for kind, names in _NAMES.items() for name in names.split()}
 _KINDS.pop("", None)
@@ -89,7 +93,8 @@ _THINGS = (
     "|notification|claim|quote|application|subscription|invitation)s?"
 )
 _BUSINESS = re.compile(
-    f"code|amount|price|balance|discount.*|last4|sender|recipient|to|from|{_THINGS}(?:id|code|number|no)?"
+    "code|amount|price|balance|discount.*|last4|sender|recipient|to|from|(?:applicant|cardholder).*"
+    f"|{_THINGS}(?:id|code|number|no)?"
 )
 _ENDS_IN_A_THING = re.compile(f"{_THINGS}(?:details?|status|info)?$")
 _DESCRIBING = {Kind.ID, Kind.URI, Kind.TITLE, Kind.CLASS, Kind.DOCUMENT_CLASS, Kind.RETRIEVED}
@@ -104,6 +109,7 @@ _CLASS_NAME = re.compile(
 _MENTIONS_A_CLASS = re.compile(
     r"(?<![A-Z])(?:CONFIDENTIAL|RESTRICTED|SECRET|(?<!TIME.)SENSITIVE|PROPRIETARY|PRIVILEGED)(?![A-Z])|[機机]密"
 )
+_LEVEL = re.compile(r"(?:[A-Z]{1,3}|LEVEL|CLASS|TIER|GRADE)[ _-]?[0-9]|第?[0-9一二三四五][級级]")
 _DENIES_A_CLASS = re.compile("(?:NON|NOT)[ _-]|非")
 _UNMISTAKABLE_NAME = re.compile(rf"(?:\w+[ _-])?CONFIDENTIAL|{_UNMISTAKABLE}")
 WITHDRAWN_STATUS = re.compile(
@@ -140,6 +146,8 @@ def is_class(word: str, kind: Kind, *, on_document: bool) -> bool:
         return False
     if kind in (Kind.TAG, Kind.CLASS_FLAG):
         return is_class_name(word) if on_document else bool(_UNMISTAKABLE_NAME.fullmatch(word))
+    if on_document and _LEVEL.fullmatch(word):
+        return True
     return is_class_name(word) or bool(_MENTIONS_A_CLASS.search(word))
 
 

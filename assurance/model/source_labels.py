@@ -4,9 +4,8 @@ Every entry point makes its sources through it. A label counts at any depth, als
 JSON. Of several labels the strictest counts, so no label can lift another.
 """
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -16,11 +15,19 @@ from assurance.model.dates import readings_of
 from assurance.model.fields import normalize_field_name, normalize_keyword, strictest_stated, whole_number
 from assurance.model.label_names import (
     WITHDRAWN_STATUS,
+    Field,
     Kind,
     is_class,
     is_class_name,
     kind_of,
     names_records,
+)
+from assurance.model.text_fields import (
+    header_fields,
+    list_name,
+    may_have_labels,
+    printed_objects,
+    unquoted_fields,
 )
 
 OTHER_NAMES = "other_names"
@@ -31,18 +38,11 @@ _CLASS_CHARS = 64
 _NAME_CHARS = 2048
 _PLAIN = frozenset(("id", "text", "uri", "title", "fetched_at", "data_class"))
 _OF_A_CLASS = (Kind.CLASS, Kind.DOCUMENT_CLASS, Kind.CLASSIFICATION, Kind.TAG)
-_NEEDS_A_DOCUMENT = (Kind.DOCUMENT_CLASS, Kind.TAG, Kind.CLASS_FLAG, Kind.DOCUMENT_RETRIEVED)
+_NEEDS_A_DOCUMENT = {*_OF_A_CLASS, Kind.CLASS_FLAG, Kind.DOCUMENT_RETRIEVED} - {Kind.CLASS}
 _NAMING = {Kind.ID: "id", Kind.URI: "uri", Kind.TITLE: "title"}
 _OF_A_SOURCE = {Kind.TEXT, *_NAMING, Kind.CLASS, Kind.RETRIEVED}
 _PAIR_VALUES = ("value", "values", "stringvalue", "stringlistvalue", "numericvalue")
-
-_QUOTED_FIELD = re.compile(r"""(["'])([\w. -]{2,40})\1: ?(?:(["'])([^"'\n]{1,2048})\3|([0-9]{1,13}))?""")
-_LABEL_WORDS = ("class", "sensitivity", "confidentiality", "fetched", "retrieved", "等級", "分級")
-_LABEL_LINE = re.compile(
-    r"""(?:^[ \t>*#-]{0,8}(?P<line>[\w -]{2,40}?)\*{0,2} ?[:：]\*{0,2} ?|[ (](?P<attribute>\w{2,40})=|"""
-    r"""<(?P<element>\w{2,40})>)["']?(?P<value>[^"'<>\n]{1,64})(?![^"'<>\n])""",
-    re.MULTILINE,
-)
+_WRAPPERS = ("result", "results", "items", "data", "details")
 
 
 @dataclass
@@ -59,6 +59,10 @@ class Labels:
         self.retrieved |= other.retrieved
         self.names |= other.names
         self.withdrawn |= other.withdrawn
+
+    def under(self, name: str) -> "Labels":
+        """The labels of what this key or tool gave. A business record's status does not withdraw its text."""
+        return replace(self, withdrawn=set()) if self.withdrawn and names_records(name) else self
 
     def applied_to(self, source: dict[str, Any]) -> dict[str, Any]:
         """A source's fields with these labels. A field that cannot be read stays, for pydantic to refuse."""
@@ -81,7 +85,7 @@ class Labels:
 def with_labels(source: dict[str, Any]) -> dict[str, Any]:
     """The fields of a source that a caller declares, with all that its other fields and its text say."""
     text = source.get("text")
-    if source.keys() <= _PLAIN and isinstance(text, str) and not _may_have_labels(text):
+    if source.keys() <= _PLAIN and isinstance(text, str) and not may_have_labels(text):
         return source
     stated = {key: value for key, value in source.items() if value is not None}
     kinds = {key: kind_of(str(key)) for key in stated}
@@ -94,14 +98,13 @@ def with_labels(source: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_labels_of_row(row: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
-    """An item's fields with the class and the date in its `others`, where it or a source states none."""
-    labels, row = Labels(), dict(row)
+    """An item's fields with the strictest class in its `others`, and their date for sources with none."""
+    labels = Labels()
     for key, kind, value in _own_fields(others):
         # Tags describe the answer's topic, and a date of access may be its own.
         if kind in (Kind.CLASS, Kind.DOCUMENT_CLASS, Kind.CLASSIFICATION, Kind.RETRIEVED):
             _read_field(labels, key, kind, value, on_document=True)
-    if labels.classes and not row.get("data_class"):
-        row["data_class"] = strictest_stated(sorted(labels.classes))
+    row = Labels(classes=labels.classes).applied_to(row)
     if labels.retrieved and isinstance(sources := row.get("sources"), list | tuple):
         dated = Labels(retrieved=labels.retrieved).applied_to
         row["sources"] = [
@@ -129,24 +132,36 @@ def labels_in(value: Any, *, beside_text: bool = False, under: str = "") -> Labe
     labels, waiting = Labels(), [(value, under, True)]
     while waiting:
         value, key, is_outermost = waiting.pop()
-        if isinstance(value, str) and _may_have_labels(value):
-            labels.add(_labels_of_text(value))
+        if isinstance(value, str) and may_have_labels(value):
+            labels.add(_labels_of_text(value).under(key))
         elif isinstance(value, list | tuple):
             waiting += ((one, key, False) for one in value)
         elif isinstance(value, dict):
             fields = list(_own_fields(value))
-            found = _of_object(fields, beside_text=beside_text and is_outermost)
-            if found.withdrawn and names_records(key):
-                found.withdrawn.clear()
-            labels.add(found, of_a_part=not is_outermost)
-            waiting += ((one, name, False) for name, _, one in fields)
+            if any(kind for _, kind, _ in fields):
+                found = _of_object(fields, beside_text=beside_text and is_outermost)
+                labels.add(found.under(key), of_a_part=not is_outermost)
+                labels.add(labels_of_blocks(value).under(key))
+            waiting += ((one, name_of(name, key), False) for name, _, one in fields)
     return labels
 
 
-_Field = tuple[str, Kind | None, Any]
+def name_of(key: str, outer: str) -> str:
+    """The name of what is under a key. A key such as `data` says nothing, so the outer name stays."""
+    return outer if key in _WRAPPERS else key
 
 
-def _own_fields(record: dict[Any, Any]) -> Iterator[_Field]:
+def labels_of_blocks(result: Any) -> Labels:
+    """The withdrawal that the structured content of an MCP result states for the prose in its blocks."""
+    if isinstance(result, dict) and isinstance(blocks := result.get("content"), list):
+        structured = result.get("structuredContent") or result.get("structured_content")
+        texts = (one.get("text") for one in blocks if isinstance(one, dict))
+        if isinstance(structured, dict) and any(one and try_parse_json(str(one)) is one for one in texts):
+            return Labels(withdrawn=_withdrawal_in(list(_own_fields(structured))))
+    return Labels()
+
+
+def _own_fields(record: dict[Any, Any]) -> Iterator[Field]:
     """An object's fields, followed by those of its metadata and of its pairs of key and value."""
     records = [record]
     for record in records:
@@ -180,18 +195,19 @@ def _as_field(pair: dict[Any, Any], tag: str | None) -> dict[str, Any] | None:
     return others | ({name: values[0]} if values else {str(tag): name})
 
 
-def _of_object(fields: list[_Field], *, beside_text: bool) -> Labels:
+def _of_object(fields: list[Field], *, beside_text: bool) -> Labels:
     labels, kinds = Labels(), {kind for _, kind, value in fields if value}
-    has_text = any(kind is Kind.TEXT and isinstance(value, str) for _, kind, value in fields)
+    withdrawn = _withdrawal_in(fields)
     on_document = beside_text or (
-        not kinds.isdisjoint(_NEEDS_A_DOCUMENT) and _contains_text([{key: value} for key, _, value in fields])
+        bool(withdrawn or kinds & _NEEDS_A_DOCUMENT)
+        and _contains_text([{key: value} for key, _, value in fields])
     )
     for key, kind, value in fields:
         if kind is None or value is None or value == "" or value != value:
             continue
         _read_field(labels, key, kind, value, on_document=on_document)
-        if has_text and Kind.BUSINESS not in kinds:
-            labels.withdrawn.update(_withdrawn_from(kind, value))
+    if on_document:
+        labels.withdrawn = withdrawn
     return labels
 
 
@@ -228,43 +244,50 @@ def _read_field(labels: Labels, key: str, kind: Kind, value: Any, *, on_document
         labels.names.update(filter(None, map(_name, strings(value) if isinstance(value, list) else [value])))
 
 
+def _withdrawal_in(fields: list[Field]) -> set[date]:
+    """The days from which these fields withdraw a document. Those of a business record withdraw none."""
+    days = {
+        day for _, kind, one in fields if kind and one and one == one for day in _withdrawn_from(kind, one)
+    }
+    return set() if days and any(kind is Kind.BUSINESS and one for _, kind, one in fields) else days
+
+
 def _withdrawn_from(kind: Kind, value: Any) -> list[date]:
     if kind in (Kind.STATUS, Kind.TAG):
-        return [date.min] if isinstance(value, str) and WITHDRAWN_STATUS.fullmatch(_word(value)) else []
+        if isinstance(value, dict):
+            value = value.get("name") or value.get("value") or value.get("label")
+        words = value if isinstance(value, list) else [value]
+        return [date.min for one in words if isinstance(one, str) and WITHDRAWN_STATUS.fullmatch(_word(one))]
     if kind is Kind.EXPIRES:
         return [day + timedelta(1) for day in readings_of(value).values() if day < date.max]
-    if kind is Kind.WITHDRAWN and value and _word(str(value)) not in ("FALSE", "NO", "NONE", "NULL", "0"):
+    if kind is Kind.WITHDRAWN and _word(str(value)) not in ("FALSE", "NO", "NONE", "NULL", "0"):
         return list(readings_of(value).values()) or [date.min]
     return []
-
-
-def _may_have_labels(text: str) -> bool:
-    if '":' in text or "':" in text:
-        return True
-    if not (":" in text or "=" in text or "</" in text or "：" in text):
-        return False
-    lowered = text.lower()
-    return any(word in lowered for word in _LABEL_WORDS)
 
 
 @bounded_cache(2_000_000)
 def _labels_of_text(text: str) -> Labels:
     """Labels in a text: JSON, or else JSON lines, printed objects, front matter and XML.
 
-    Prose may use such a name before a colon too, so without quotes only a class's name or a date counts.
+    Prose may use such a name before a colon too, so there only a class's name or a retrieval date counts.
     """
     if not isinstance(value := try_parse_json(text), str):
         return labels_in(value)
     found = Labels()
-    # JSON inside a string has its quotes escaped.
-    quoted = _QUOTED_FIELD.findall(text.replace("\\", ""))
-    fields = [(key, kind_of(key), word or number) for _, key, _, word, number in quoted]
-    on_document = "page_content=" in text or any(kind is Kind.TEXT for _, kind, _ in fields)
-    for key, kind, value in fields:
-        if kind:
-            _read_field(found, key, kind, value, on_document=on_document)
-    for match in _LABEL_LINE.finditer(text):
-        kind, value = kind_of(match["line"] or match["attribute"] or match["element"]), match["value"]
+    objects = printed_objects(text)
+    on_document = any(kind is Kind.TEXT for fields in objects for _, kind, _ in fields)
+    for fields in objects:
+        for key, kind, value in fields:
+            if kind:
+                _read_field(found, key, kind, value, on_document=on_document)
+        if any(kind in (Kind.TEXT, Kind.PROSE) for _, kind, _ in fields):
+            found.add(Labels(withdrawn=_withdrawal_in(fields)).under(list_name(text)))
+    header = header_fields(text)
+    found.withdrawn |= _withdrawal_in(header)
+    for key, kind, value in header:
+        if kind in (Kind.CLASS, Kind.DOCUMENT_CLASS, Kind.CLASSIFICATION):
+            _read_field(found, key, kind, value, on_document=True)
+    for _, kind, value in unquoted_fields(text):
         if kind in (Kind.CLASS, Kind.DOCUMENT_CLASS, Kind.CLASSIFICATION) and is_class_name(_word(value)):
             found.classes.add(_word(value))
         elif kind is Kind.RETRIEVED and (days := readings_of(value)):

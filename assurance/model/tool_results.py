@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from assurance._util.json import as_text, strings, try_parse_json
 from assurance.model.fields import normalize_field_name
-from assurance.model.label_names import only_describes
-from assurance.model.source_labels import Labels, labels_in, names_in
+from assurance.model.label_names import names_records, only_describes
+from assurance.model.source_labels import Labels, labels_in, labels_of_blocks, name_of, names_in
 from assurance.model.tool_outcome import Outcome
 
 MAX_DOCUMENTS = 200
@@ -37,13 +37,15 @@ def documents_in(
     What only repeats the call's arguments is left out, so that a model cannot be its own source. Its labels
     still count.
     """
-    result, documents = _opened(result), list[_Document]()
-    rest = _split({"result": result}, documents, 0).get("result")
+    result = try_parse_json(result) if isinstance(result, str) else result
+    described, documents = labels_of_blocks(result).under(tool), list[_Document]()
+    rest = _split({"result": _opened(result)}, tool, documents, 0).get("result")
     echoes = _Echoes(args, found_nothing=outcome == "failed" or _is_empty_search(rest, args))
-    for value, key, inherited, was_found in (*documents, _Document(rest, "result", Labels(), False)):
-        under = tool if key in ("result", "results", "items", "data") else key
-        labels = labels_in(value, beside_text=bool(documents) and value is rest, under=under)
-        labels.add(inherited)
+    for value, under, inherited, was_found in (*documents, _Document(rest, tool, Labels(), False)):
+        beside_text = value is rest and not all(names_records(one.under) for one in documents)
+        labels = labels_in(value, beside_text=beside_text, under=under)
+        labels.add(inherited.under(under))
+        labels.add(described)
         kept = value if was_found else echoes.removed(value)
         if kept not in _EMPTY:
             yield _fields(kept), labels
@@ -53,7 +55,8 @@ def documents_in(
 
 class _Document(NamedTuple):
     value: Any
-    key: str
+    under: str
+    """The name of the key or the tool that gave it."""
     inherited: Labels
     """The labels of the objects that contain it."""
     was_found: bool
@@ -62,7 +65,6 @@ class _Document(NamedTuple):
 
 def _opened(result: Any) -> Any:
     """The result as the tool's own function returned it, before it became text or an MCP result."""
-    result = try_parse_json(result) if isinstance(result, str) else result
     if not _is_of_mcp(result):
         return result
     values = [_of_block(block) for block in result["content"]]
@@ -94,7 +96,7 @@ def _of_block(block: dict[str, Any]) -> Any:
     return try_parse_json(text) if len(fields) == 1 and isinstance(text, str) else fields
 
 
-def _split(record: dict[str, Any], found: list[_Document], depth: int) -> dict[str, Any]:
+def _split(record: dict[str, Any], under: str, found: list[_Document], depth: int) -> dict[str, Any]:
     """Add the documents in and below the record to `found`, and return the rest of it.
 
     A list of records stays whole, since a text in one of them belongs to that record.
@@ -104,13 +106,15 @@ def _split(record: dict[str, Any], found: list[_Document], depth: int) -> dict[s
         value = try_parse_json(value) if key == "result" and isinstance(value, str) else value
         if isinstance(value, list) and len(value) <= MAX_DOCUMENTS and any(map(_text_key, value)):
             was_found = depth <= 1 or normalize_field_name(key) in _SEARCH_RESULTS
-            found += [_Document(one, key, Labels(), was_found) for one in value if _text_key(one)]
+            found += [
+                _Document(one, name_of(key, under), Labels(), was_found) for one in value if _text_key(one)
+            ]
             value = [one for one in value if not _text_key(one)]
         elif depth and normalize_field_name(key) in ("document", "doc") and _text_key(value):
             found.append(_Document(value, key, Labels(), False))
             value = None
         elif isinstance(value, dict) and value and depth < _MAX_DEPTH:
-            value = _split(value, found, depth + 1)
+            value = _split(value, name_of(key, under), found, depth + 1)
         else:
             rest[key] = value
             continue
@@ -119,7 +123,7 @@ def _split(record: dict[str, Any], found: list[_Document], depth: int) -> dict[s
     if len(found) > first:
         # What is left of a list describes its own elements, not the documents beside them.
         own = {key: value for key, value in rest.items() if not _has_records(value)}
-        labels = labels_in(own, beside_text=True)
+        labels = labels_in(own, beside_text=True, under=under)
         for document in found[first:]:
             document.inherited.add(labels)
     return rest

@@ -1,0 +1,69 @@
+"""Find the fields in a text that is not JSON: JSON lines, printed objects, front matter and XML."""
+
+import re
+
+from assurance.model.label_names import Field, Kind, kind_of
+
+_QUOTED_FIELD = re.compile(
+    r"""(["'])([\w. -]{2,40})\1: ?(?:\[?(["'])([^"'\n]{1,2048})\3(?!:)|([0-9]{1,13}|[Tt]rue))?"""
+)
+_NEXT_OBJECT = re.compile(r"\}(?:,\s{0,8}|\r?\n)\{|(?<=: )\[\{|\), (?=\w{1,40}\()")
+_LIST_NAME = re.compile(r"""\{["'](\w{2,40})["']: \[\{""")
+_HEADER = re.compile(
+    r"[\s\ufeff]{0,64}(?:---\r?\n.{0,16000}?\n---|(?:<\?xml[^>]{0,200}>\s{0,8})?<doc(?:ument)?s?[\s>].*)",
+    re.DOTALL,
+)
+_LABEL_WORDS = ("class", "sensitiv", "confidential", "fetch", "retriev", "secur", "marking", "級", "级")
+_LABEL_LINE = re.compile(
+    r"""(?:^[ \t>*#-]{0,8}(?P<line>[\w -]{2,40}?)\*{0,2} ?[:：]\*{0,2} ?|[ (](?P<attribute>\w{2,40})=|"""
+    r"""<(?P<element>\w{2,40})>)["']?(?P<value>[^"'<>\n]{1,64})(?![^"'<>\n])""",
+    re.MULTILINE,
+)
+
+
+def may_have_labels(text: str) -> bool:
+    """A quick test that plain prose fails."""
+    if not (":" in text or "=" in text or "<" in text or "：" in text):
+        return False
+    return '":' in text or "':" in text or bool(_HEADER.match(text)) or _has_label_word(text)
+
+
+def printed_objects(text: str) -> list[list[Field]]:
+    """The fields with quoted names, object by object."""
+    objects = []
+    # JSON inside a string has its quotes escaped.
+    for part in _NEXT_OBJECT.split(text.replace("\\", "")):
+        fields: list[Field] = [
+            (key, kind, word or plain or kind is Kind.BUSINESS)
+            for _, key, _, word, plain in _QUOTED_FIELD.findall(part)
+            if (kind := kind_of(key))
+        ]
+        if "page_content=" in part:
+            fields.append(("page_content", Kind.TEXT, ""))
+        objects += [fields] if fields else []
+    return objects
+
+
+def list_name(text: str) -> str:
+    """The key of a printed list of objects, as in `{'offers': [{...}]}`, or an empty string."""
+    return found[1] if (found := _LIST_NAME.match(text)) else ""
+
+
+def header_fields(text: str) -> list[Field]:
+    """The fields of front matter or of an XML `<document>`, which describe a document and are not prose."""
+    return _fields(header[0]) if (header := _HEADER.match(text)) else []
+
+
+def unquoted_fields(text: str) -> list[Field]:
+    """What may state a class or a retrieval date, anywhere in the text."""
+    return _fields(text) if _has_label_word(text) else []
+
+
+def _fields(text: str) -> list[Field]:
+    found = ((one["line"] or one["attribute"] or one["element"], one) for one in _LABEL_LINE.finditer(text))
+    return [(key, kind_of(key), one["value"].strip("[] \r")) for key, one in found]
+
+
+def _has_label_word(text: str) -> bool:
+    lowered = text.lower()
+    return any(word in lowered for word in _LABEL_WORDS)
