@@ -12,6 +12,10 @@ from hypothesis import strategies as st
 from assurance import Assessor, Item, Judgement
 from assurance.checks.masking import mask_item, mask_text
 from assurance.intake.rows import stable_id
+from assurance.policy.file import load_policy
+from assurance.runtime.redaction import Masker
+from assurance.text.sensitive.masks import merged
+from assurance.text.sensitive.replies import requested
 from tests.support.cli import ASSURE, assure, assure_json
 from tests.support.items import FACT, WRONG, item, row, write_policy, write_queue
 from tests.support.ledgers import ORDER, decide, location, review  # noqa: F401
@@ -242,3 +246,68 @@ def test_only_the_masks_spans_change(pieces, gap):
     hidden = {at for mask in masked.masking().masks for at in range(*mask.span)}
     assert all(a == b or at in hidden for at, (a, b) in enumerate(zip(text, masked.content, strict=True)))
     assert not leaks_in(masked.content) and mask_text(masked.content) == masked.content
+
+
+@pytest.mark.parametrize("ids", [{}, {"id": "A-1"}])
+def test_rows_that_differ_only_in_a_secret_have_their_own_records(ids):
+    rows = [ids | {"question": f"my ssn is {ssn}", "content": "Thanks."} for ssn in ("412-55-1234", SSN)]
+    queue = write_queue(*rows)
+    first, again = (assure_json("batch", queue, "--data-class", "PUBLIC") for _ in range(2))
+    assert [one["reused"] for one in first + again] == [False, False, True, True]
+    assert [one["assessment_id"] for one in first] == [one["assessment_id"] for one in again]
+    assert len({one["id"] for one in first}) == (1 if ids else 2) and leaks_on_disk() == []
+
+
+@pytest.mark.usefixtures("location")
+def test_an_id_with_another_password_gets_a_new_decision_and_no_plain_digest_is_stored():
+    items = [item(question=f"password: {one}") for one in (PASSWORD, PASSWORD, PASSWORD[:-1] + "y")]
+    first, retry, other = decide(*items)
+    assert first.assessment_id == retry.assessment_id != other.assessment_id
+    with Assessor() as assessor, assessor.ledger.read() as view:
+        assert mask_item(items[0]).masking().digest not in json.dumps(view.texts(first))
+
+
+@pytest.mark.parametrize("content", ["Thanks, friend,", 'Thanks, "my" friend,', '"Thanks" friend,', ""])
+def test_a_row_whose_cells_have_shifted_is_masked(content):
+    cells = f"2,{content}{SSN.replace('-', '')},{PASSWORD}"
+    assure(
+        "batch",
+        write_queue("id,content,ssn,password", cells, "3,Hello,,", name="q.csv"),
+        "--data-class",
+        "PUBLIC",
+        exit=1,
+    )
+    assert why("line-2")["content"] == f"2,{content}[ID]*****,[SECRET]*****" and leaks_on_disk() == []
+
+
+@pytest.mark.parametrize(("name", "masked"), [("password", True), ("DB_PASSWORD", True), ("order", False)])
+def test_a_value_is_named_by_the_field_beside_it(name, masked):
+    pair = {"name": name, "type": "string", "value": PASSWORD}
+    texts = (
+        json.dumps(pair),
+        f"- name: {name}\n  value: {PASSWORD}",
+        f'<input name="{name}" value="{PASSWORD}">',
+    )
+    for meta in (pair, {"Value": PASSWORD, "Key": name}, *texts):
+        assert (PASSWORD not in mask_item(item(meta=[meta])).model_dump_json()) == masked
+        assert (PASSWORD not in json.dumps(Masker(load_policy(None)).mask(meta))) == masked
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "found"),
+    [
+        ("I sent a verification code to your phone. Please enter it.", "It is 771 204.", ["771 204"]),
+        ("What is the 6-digit code we sent?", "771204", ["771204"]),
+        ("Thanks. Your password?", PASSWORD, [PASSWORD]),
+        ("請輸入您的密碼。", f"好的{PASSWORD}", [PASSWORD]),
+        ("Please give me your postcode and password.", f"94107, {PASSWORD}", [PASSWORD]),
+        ("What is your PIN?", "No idea, but my order number is 771204", []),
+        ("Please enter your password.", "cancel", []),
+        ("Enter your postcode to reset your password.", "94107", []),
+        ("Never share your PIN. What is your order number?", "771204", []),
+        ("Your password was reset. What is your zip code?", "94107", []),
+        ("You have a discount. What is the code?", "771204", []),
+    ],
+)
+def test_a_request_labels_the_value_in_its_reply(asked, reply, found):
+    assert [reply[slice(*hit.span)] for hit in merged(requested(asked, reply))] == found

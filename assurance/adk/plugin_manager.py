@@ -35,7 +35,7 @@ from assurance.adk import (
 from assurance.adk.artifacts import GuardedArtifacts
 from assurance.adk.callbacks import short_circuits, wrap_callbacks
 from assurance.adk.turn import KEY, Decision, InvocationState, logger, off_loop
-from assurance.adk.user_events import mask_user_events
+from assurance.adk.user_events import learn_from_session, mask_user_events
 from assurance.errors import AssuranceError
 from assurance.model.routes import Tier, ruling
 
@@ -126,6 +126,7 @@ class GuardedPluginManager(PluginManager):
             turn.question = to_jsonable(answers.content_text(invocation.user_content)) or None
             if failure := await turn.load_history():
                 return answers.model_content(failure.notice)
+            await learn_from_session(turn.masker.known, invocation)
             await self._log_message(invocation.user_content)
             if history and history[-1].author == "user":
                 # The store got it masked. This puts that on record.

@@ -351,7 +351,7 @@ class InvocationState:
                 item = Item(content=fields["content"][:MAX_ANSWER_CHARS], **kept)
                 draft = self._draft(item, "unreadable_row", CheckResults(), lambda _: _TOO_LARGE)
             else:
-                draft = prepare(self.assessor.check_runner.mask(item))
+                draft = prepare(self.assessor.check_runner.mask(item, self.masker.known))
             examined = Examined(draft.item, draft.as_of, draft.examination)
             inquiry = verifier.inquiry(examined, backend) if draft.subject == "answer" else None
             return (draft, inquiry) if inquiry else commit(draft)

@@ -2,21 +2,31 @@
 
 ADK stores them without a hook that could change the state, so the session service itself is wrapped. The
 store gets a masked copy. The run that is under way keeps what the user sent, in memory only.
+
+A message is read with its session: the agent may have asked for a secret, or the user may repeat one.
 """
 
+from collections import OrderedDict
+from copy import deepcopy
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
+from google.adk.agents.invocation_context import InvocationContext
 from google.adk.events import Event
 from google.adk.sessions import BaseSessionService, Session
 from google.genai import types
 
 from assurance._util.json import text_in, to_jsonable
+from assurance.adk.answers import content_text
 from assurance.adk.events import ADKS_CREDENTIAL_REQUEST, lasting_state
 from assurance.adk.turn import off_loop
 from assurance.checks.masking import mask_text, mask_values
-from assurance.checks.sensitive_data import Settings
+from assurance.checks.sensitive_data import Settings, certain_hits
+from assurance.text.sensitive.repeats import KnownValues
+from assurance.text.sensitive.replies import requested
+
+MAX_REMEMBERED_SESSIONS = 10_000
 
 
 class _MaskingAppend:
@@ -25,10 +35,35 @@ class _MaskingAppend:
     def __init__(self, service: BaseSessionService) -> None:
         self._append = service.append_event
         self.apps: dict[str, Settings] = {}
+        self._typed = OrderedDict[tuple[str, str, str], KnownValues]()
+        """The sensitive values that each session's user has typed. No store has them."""
+
+    async def learn(self, known: KnownValues, session: Session, message: types.Content | None) -> None:
+        """Add to `known` the values in a message that only its session shows to be sensitive."""
+        key = session.app_name, session.user_id, session.id
+        typed, settings = deepcopy(self._typed.get(key, KnownValues())), self.apps[session.app_name]
+        said = (content_text(event.content) for event in reversed(session.events) if event.author != "user")
+        request = to_jsonable(next(filter(None, said), ""))
+        texts = [part.text or "" for part in (message and message.parts) or ()]
+
+        def scan() -> None:
+            for text in map(to_jsonable, dict.fromkeys([*texts, "".join(texts), content_text(message)])):
+                hits = [*requested(request, text), *typed.find(text)]
+                known.learn_reply(text, hits)
+                typed.learn(text, [*hits, *certain_hits("", text, settings)])
+
+        await off_loop(scan)
+        if typed:
+            self._typed[key] = typed
+            self._typed.move_to_end(key)
+            if len(self._typed) > MAX_REMEMBERED_SESSIONS:
+                self._typed.popitem(last=False)
 
     async def __call__(self, session: Session, event: Event) -> Event:
-        settings = self.apps.get(session.app_name) if event.author == "user" else None
-        masked = await off_loop(partial(_masked, event, settings)) if settings else event
+        masked = event
+        if event.author == "user" and (settings := self.apps.get(session.app_name)):
+            await self.learn(known := KnownValues(), session, event.content)
+            masked = await off_loop(partial(_masked, event, settings, known))
         stored = await self._append(session=session, event=masked)
         if masked is not event:
             session.state.update(event.actions.state_delta)
@@ -47,7 +82,14 @@ def mask_user_events(service: BaseSessionService, app: str, settings: Settings) 
     append.apps[app] = settings
 
 
-def _masked(event: Event, settings: Settings) -> Event:
+async def learn_from_session(known: KnownValues, invocation: InvocationContext) -> None:
+    """Add to `known` what the session shows to be sensitive in the run's message."""
+    append: Any = invocation.session_service.append_event
+    if isinstance(append, _MaskingAppend):
+        await append.learn(known, invocation.session, invocation.user_content)
+
+
+def _masked(event: Event, settings: Settings, known: KnownValues) -> Event:
     """A masked copy, or the very same event if it holds nothing to mask."""
     parts, delta = (event.content and event.content.parts) or [], event.actions.state_delta
     texts = [to_jsonable(part.text or "") for part in parts]
@@ -59,7 +101,7 @@ def _masked(event: Event, settings: Settings) -> Event:
         "state": to_jsonable(state),
         "metadata": to_jsonable(event.custom_metadata),
     }
-    masked = mask_values(given, settings, beside=texts)
+    masked = mask_values(given, settings, beside=texts, known=known)
     if masked is given and given["texts"] == texts:
         return event
     kept = {key: value for key, value in delta.items() if key not in state}

@@ -4,11 +4,14 @@ The checks read the very text that the ledger keeps, so a replay agrees with the
 it hides, so a finding's span fits both the caller's text and the stored one.
 """
 
+import json
 from collections.abc import Callable
+from copy import deepcopy
+from hashlib import sha256
 from typing import Any
 
 from assurance._util.json import spelt
-from assurance.checks.sensitive_data import Settings, certain_hits
+from assurance.checks.sensitive_data import Settings, certain_hits, label_of
 from assurance.checks.source_registry import NO_REGISTRY, Registry
 from assurance.model.evidence import ALREADY_READ
 from assurance.model.item import FIELD_NAMES, Item
@@ -66,7 +69,8 @@ def _walk(value: Any, rewrite: _Rewrite, place: Place = (), field: _Field = ()) 
             while name != key and (name in copy or name in value):
                 name += "*"
             is_kept = (*field, key) in _KEPT or field == ("source_fetched_at",)
-            copy[name] = inner if is_kept else _walk(inner, rewrite, (*place, name), (*field, key))
+            inside = (*field, label_of(key, value))
+            copy[name] = inner if is_kept else _walk(inner, rewrite, (*place, name), inside)
         return copy
     if isinstance(value, list):
         return [_walk(inner, rewrite, (*place, at), field) for at, inner in enumerate(value)]
@@ -76,15 +80,16 @@ def _walk(value: Any, rewrite: _Rewrite, place: Place = (), field: _Field = ()) 
 
 
 class _Masker:
-    def __init__(self, settings: Settings, registry: Registry) -> None:
-        self._settings, self._registry, self._known = settings, registry, KnownValues()
+    def __init__(self, settings: Settings, registry: Registry, known: KnownValues | None) -> None:
+        self._settings, self._registry = settings, registry
+        self._known = deepcopy(known) if known else KnownValues()
         self._found: dict[tuple[str, _Field, bool], list[Hit]] = {}
         self.masks: list[Mask] = []
 
     def finds(self, value: Any) -> bool:
-        """Scan a plain value. Returns whether this or an earlier one held anything to mask."""
+        """Scan a plain value. Returns whether this or an earlier one may hold anything to mask."""
         _walk(value, self._scan)
-        return bool(self._found)
+        return bool(self._found or self._known)
 
     def masked(self, value: Any) -> Any:
         return _walk(value, self._mask)
@@ -110,26 +115,35 @@ class _Masker:
         return masked
 
 
-def mask_item(item: Item, settings: Settings = BUILT_IN_KINDS, registry: Registry = NO_REGISTRY) -> Item:
+def mask_item(
+    item: Item,
+    settings: Settings = BUILT_IN_KINDS,
+    registry: Registry = NO_REGISTRY,
+    known: KnownValues | None = None,
+) -> Item:
     """The item without card numbers, national ids, secrets and matches of the policy's FAIL patterns.
 
     Its `masking()` says what was masked and where. An item that this has returned is not scanned again.
+    The `known` values are masked wherever it has them.
     """
     if (earlier := item.masking()).done:
         return item
-    masker, fields = _Masker(settings, registry), item.model_dump(mode="json", exclude_defaults=True)
+    masker, fields = _Masker(settings, registry, known), item.model_dump(mode="json", exclude_defaults=True)
     if not masker.finds(fields):
-        return item.with_masking(Masking(earlier.masks, done=True))
+        return item.with_masking(earlier._replace(done=True))
     masked = Item.model_validate({"question": None} | masker.masked(fields), context=ALREADY_READ)
-    return masked.with_masking(Masking((*earlier.masks, *masker.masks), done=True, actions=item.actions))
+    digest = earlier.digest or sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
+    return masked.with_masking(Masking((*earlier.masks, *masker.masks), True, item.actions, digest))
 
 
-def mask_values(values: dict[str, Any], settings: Settings, beside: Any = None) -> dict[str, Any]:
+def mask_values(
+    values: dict[str, Any], settings: Settings, beside: Any = None, known: KnownValues | None = None
+) -> dict[str, Any]:
     """Plain values, masked as an item's `meta` is: the very same object if they hold nothing to mask.
 
-    What is sensitive in the plain value `beside` is also masked where they repeat it.
+    What is sensitive in the plain value `beside` is also masked where they repeat it, as is what is `known`.
     """
-    masker = _Masker(settings, NO_REGISTRY)
+    masker = _Masker(settings, NO_REGISTRY, known)
     # The caller finds its values by their keys, so those at the top are neither masked nor read as labels.
     if not masker.finds({"meta": [beside, *values.values()]}):
         return values

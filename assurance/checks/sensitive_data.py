@@ -120,6 +120,14 @@ def scan(text: str, settings: Settings) -> list[Hit]:
     return hits
 
 
+def label_of(key: str, fields: dict[str, Any]) -> str:
+    """What names the value under a key. In `{"name": "password", "value": …}`, another field does."""
+    if key.lower() != "value":
+        return key
+    names = (name for other, name in fields.items() if other.lower() in ("name", "key", "field", "label"))
+    return " ".join([key, *(name[-100:] for name in names if isinstance(name, str))][:2])
+
+
 def under_key(key: str, text: str) -> str:
     """A value as JSON shows it, since a key such as `password` is what makes it a secret."""
     return f'"{key}": "{text}"' if key else text

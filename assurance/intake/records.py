@@ -46,6 +46,8 @@ class Record(NamedTuple):
     """What divided the cells of a table: its separator, or nothing in a workbook. None in JSON."""
     place: str = ""
     """Which row, where several share a line number: a sheet, or a position in a JSON document."""
+    headings: Sequence[str] = ()
+    """Those of its table."""
 
 
 class Unreadable(ValueError):

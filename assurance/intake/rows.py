@@ -22,10 +22,12 @@ from assurance.intake.records import MAX_ROW_BYTES, TOO_DEEP, TOO_LONG, Fields, 
 from assurance.model.fields import MAX_ANSWER_CHARS, normalize_field_name
 from assurance.model.item import FIELD_NAMES, Item
 from assurance.model.masks import Masking
+from assurance.text.sensitive.names import SECRET_NAMES, Kind, names_in
 
 _SHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NULL!|NUM!|SPILL!|CALC!)")
 _SHEET_CELL_CHARS = 32_767
 _ID_DIGITS = 12
+_SENSITIVE_KINDS = (*SECRET_NAMES, Kind.CARD, Kind.SSN, Kind.TAIWAN_ID)
 
 
 class Row(NamedTuple):
@@ -57,10 +59,16 @@ def _masked_by_headings(item: Item, record: Record) -> Item:
     """A table's row is stored without its headings, and only they may show that a cell is a secret."""
     if record.separator is None:
         return item
-    cells = {heading: str(cell) for heading, cell in record.fields.items()}
+    cells: dict[str, Any] = {heading: str(cell) for heading, cell in record.fields.items()}
+    if not cells:
+        # The cells may have shifted, so any of them may belong under any heading.
+        pieces = re.split(f"[{re.escape(record.separator)}\r\n]", item.content)
+        unplaced = list(dict.fromkeys(piece.strip(' "') for piece in pieces))
+        cells = {heading: unplaced for heading in record.headings if any(names_in(heading, _SENSITIVE_KINDS))}
     masked = mask_item(item.model_copy(update={"meta": cells}))
     masks = tuple(mask for mask in masked.masking().masks if mask.place == ("content",))
-    return masked.model_copy(update={"meta": None}).with_masking(Masking(masks)) if masks else item
+    masking = Masking(masks, digest=masked.masking().digest)
+    return masked.model_copy(update={"meta": None}).with_masking(masking) if masks else item
 
 
 def stable_id(item: Item) -> str:
@@ -69,10 +77,18 @@ def stable_id(item: Item) -> str:
     It outlives an erasure. So it is short, and covers the sources too: only someone who already holds
     all of the row's text can tell that it was this row.
     """
-    item = mask_item(item)  # Else the id would confirm a guess at what the stored texts mask.
+    # Unmasked, the id would confirm a guess at what the stored texts mask.
+    return id_from(sha256(wording(mask_item(item)).encode()).hexdigest())
+
+
+def wording(item: Item) -> str:
+    """What the id of a row that has none is made from."""
     texts = (item.question or "", item.content, " ".join(source.text for source in item.sources))
-    spelt = unicodedata.normalize("NFC", "\n".join(" ".join(text.split()) for text in texts))
-    return f"row-{sha256(spelt.encode()).hexdigest()[:_ID_DIGITS]}"
+    return unicodedata.normalize("NFC", "\n".join(" ".join(text.split()) for text in texts))
+
+
+def id_from(digest: str) -> str:
+    return f"row-{digest[:_ID_DIGITS]}"
 
 
 class RowReader:

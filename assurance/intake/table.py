@@ -95,7 +95,9 @@ class Table:
         if at := next((at for at in self._unnamed if at < len(cells) and cells[at] != ""), None):
             self._unnamed.remove(at)
             self._note(f"Column {at + 1} has no name in the header, so it is left. Name it to have it read.")
-        return Record(line, fields, raw, size_of(raw), problem, self._header.separator, self._place)
+        return Record(
+            line, fields, raw, size_of(raw), problem, self._header.separator, self._place, self._names
+        )
 
 
 def _tidy(cell: str) -> str:

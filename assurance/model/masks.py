@@ -38,3 +38,5 @@ class Masking(NamedTuple):
     """Whether the item needs no further scan."""
     actions: tuple[dict[str, Any], ...] | None = None
     """The claimed actions as given, which the probes need. They are never stored."""
+    digest: str | None = None
+    """Of the item as given, if anything was masked. It would confirm a guess, so it is never stored."""

@@ -60,9 +60,9 @@ class Assessor:
             _ = self.check_runner.observer  # A checker that cannot be imported is an error now.
         self.verifier = VerifierRunner(self.check_runner, self._stopped)
         self.planner = GeminiPlanner(self.policy, self.check_runner.purposes) if planner else None
-        self._as_of, self._recorder = as_of, Recorder(self.check_runner)
-        self.policy_digest = self._recorder.digest
         self.ledger = Ledger(ledger, create=True)
+        self._as_of, self._recorder = as_of, Recorder(self.check_runner, self.ledger)
+        self.policy_digest = self._recorder.digest
         self.telemetry = Telemetry(self.ledger)
 
     def __enter__(self) -> Self:

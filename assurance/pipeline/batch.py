@@ -23,6 +23,8 @@ from typing import Any, NamedTuple
 from assurance.checks.observed import Observed
 from assurance.errors import AssuranceError
 from assurance.intake import Row
+from assurance.intake.rows import id_from, wording
+from assurance.ledger.fingerprints import fingerprinter
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.base import Context
 from assurance.model.item import Item
@@ -121,7 +123,7 @@ def run_batch(
     gap_class = data_class and assessor.policy.gap_class(data_class)
     pool_from, workers = (_CHUNKS_BEFORE_WORKERS, os.cpu_count() or 1) if workers is None else (0, workers)
     pool, in_flight = None, deque[tuple[_Chunk, Future[list[CheckResults]]]]()
-    full_chunks = 0
+    full_chunks, rows = 0, _told_apart(rows, assessor)
     with ExitStack() as stack:
         ahead = stack.enter_context(closing(RowsAhead(() if live else rows)))
         rerun = Rerun(
@@ -154,6 +156,20 @@ def run_batch(
             raise AssuranceError(
                 "a worker process died; run the same command to resume, with --workers 1"
             ) from None
+
+
+def _told_apart(rows: Iterable[Row], assessor: Assessor) -> Iterator[Row]:
+    """Rows that have no id and differ only in what is masked are different items, not versions of one."""
+    fingerprint = None
+    for row in rows:
+        item = row.item
+        if row.own_id or row.problem or wording(assessor.check_runner.mask(item)) == (given := wording(item)):
+            yield row
+            continue
+        if fingerprint is None:
+            with assessor.ledger.read() as view:
+                fingerprint = fingerprinter(assessor.ledger, view, "row id")
+        yield row._replace(item=item.model_copy(update={"id": id_from(fingerprint(given))}))
 
 
 def _chunks(rows: Iterable[Row | None]) -> Iterator[tuple[list[Row], bool]]:

@@ -26,6 +26,7 @@ from assurance.model.routes import RoutingDecision
 from assurance.model.verification import Verification
 from assurance.policy.model import Policy
 from assurance.policy.router import route_item
+from assurance.text.sensitive.repeats import KnownValues
 from assurance.version import __version__
 
 if TYPE_CHECKING:
@@ -112,9 +113,9 @@ class CheckRunner:
         }
         return Prober(self.claims, self.policy.folder or Path(), checkers)
 
-    def mask(self, item: Item) -> Item:
+    def mask(self, item: Item, known: KnownValues | None = None) -> Item:
         """The item as the checks read it and the ledger keeps it."""
-        return mask_item(item, self.policy.sensitive_data, self.policy.sources)
+        return mask_item(item, self.policy.sensitive_data, self.policy.sources, known)
 
     def has_claims(self, item: Item) -> bool:
         """Whether `observe` would look at the world, and so may be slow."""

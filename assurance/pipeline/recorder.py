@@ -8,7 +8,7 @@ from datetime import date
 from time import time_ns
 from typing import Literal, NamedTuple
 
-from assurance.ledger import Transaction, View
+from assurance.ledger import Ledger, Transaction, View, fingerprints
 from assurance.ledger.texts import item_digest, split_item
 from assurance.model.entries.assessment import REJECTED_STEP, ControlEvidence, Origin, Subject
 from assurance.model.entries.base import Context
@@ -49,11 +49,15 @@ class PendingDecision:
     """For a reviewer's edit, the context of the unedited version."""
     repeats: tuple[int, int] | None = None
     """In a rerun, the position of the version that it repeats, and how many versions the item then had."""
+    fingerprint: str | None = None
+    """Of the item as given, if anything was masked. `Versions` sets it."""
 
     def texts(self) -> dict[str, str]:
         """What was observed is named with the item, so no decision is reused once the world has changed."""
-        observed = self.examination.observed
-        return split_item(self.item) | observed.as_texts() if observed else split_item(self.item)
+        observed, texts = self.examination.observed, split_item(self.item)
+        if self.fingerprint:
+            texts[fingerprints.ROLE] = self.fingerprint
+        return texts | observed.as_texts() if observed else texts
 
 
 class Outcome(NamedTuple):
@@ -63,7 +67,8 @@ class Outcome(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, check_runner: CheckRunner) -> None:
+    def __init__(self, check_runner: CheckRunner, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._check_runner, self._policy = check_runner, check_runner.policy
         self.digest = self._policy.digest()
         self.policy_is_committed = False
@@ -75,8 +80,7 @@ class Recorder:
             draft.item = self._check_runner.mask(draft.item)
 
     def versions(self, view: View, drafts: Sequence[PendingDecision]) -> Versions:
-        self.mask(drafts)
-        return Versions(view, drafts, self._check_runner, self.digest)
+        return Versions(self._ledger, view, drafts, self._check_runner, self.digest)
 
     def record(self, transaction: Transaction, drafts: Sequence[PendingDecision]) -> list[Outcome]:
         """Rule on each draft and append it. The stop switch is read here, under the writer's lock."""

@@ -5,12 +5,13 @@ So whatever goes out has an entry of its own, and the latest entry says what hap
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from assurance.checks.observed import ROLE as OBSERVED_ROLE
 from assurance.checks.observed import VERIFICATION_ROLE
-from assurance.ledger import View
+from assurance.ledger import Ledger, View, fingerprints
 from assurance.ledger.rejections import Answer, rejections_among
 from assurance.model.entries.assessment import ControlEvidence
 from assurance.model.entries.review import ReviewVerdict
@@ -25,9 +26,17 @@ class Versions:
     """As of one snapshot or transaction."""
 
     def __init__(
-        self, view: View, drafts: Sequence["PendingDecision"], check_runner: CheckRunner, policy_digest: str
+        self,
+        ledger: Ledger,
+        view: View,
+        drafts: Sequence["PendingDecision"],
+        check_runner: CheckRunner,
+        policy_digest: str,
     ) -> None:
         self._view, self._check_runner, self._policy_digest = view, check_runner, policy_digest
+        self._ledger = ledger
+        for draft in drafts:
+            self._mask(draft)
         self.stopped = view.stopped()
         self.of = defaultdict[str, list[ControlEvidence]](list)
         """By item id, oldest first. It has the erased ones too, since one of those may be the latest."""
@@ -35,6 +44,16 @@ class Versions:
         for evidence in view.find(ControlEvidence, "item_id", ids, erased=True):
             self.of[evidence.item_id].append(evidence)
         self._erased = view.erased([one.index or 0 for versions in self.of.values() for one in versions])
+
+    @cached_property
+    def _fingerprint(self) -> Callable[[str], str]:
+        return fingerprints.fingerprinter(self._ledger, self._view, "item")
+
+    def _mask(self, draft: "PendingDecision") -> None:
+        """Items that differ only in what is masked are different versions."""
+        draft.item = self._check_runner.mask(draft.item)
+        if not draft.unique and (digest := draft.item.masking().digest):
+            draft.fingerprint = self._fingerprint(digest)
 
     def latest_unerased(self, item_id: str) -> str | None:
         """The assessment that a new version follows."""
@@ -71,6 +90,7 @@ class Versions:
             and draft.subject in ("answer", "unreadable_row")
             and (version.subject, version.evidence_origin) == (draft.subject, draft.origin)
             and identity_of(version.texts) == identity_of(names)
+            and version.texts.get(fingerprints.ROLE) == names.get(fingerprints.ROLE)
             and version.freshness == self._check_runner.freshness(draft.item, draft.as_of)
         )
 
@@ -99,14 +119,14 @@ class Versions:
 
     def may_record(self, version: ControlEvidence, draft: "PendingDecision") -> bool:
         """Whether the version decided this draft, if its claimed actions are observed as they were then."""
-        draft.item = self._check_runner.mask(draft.item)
+        self._mask(draft)
         observed = {role: name for role, name in version.texts.items() if role == OBSERVED_ROLE}
         return self._records(version, draft, observed | self._view.name_texts([draft.texts()])[0])
 
 
 def identity_of(names: Mapping[str, str]) -> dict[str, str]:
-    """A model may judge the same item differently each time, so its judgements make no new version."""
-    return {role: name for role, name in names.items() if role != VERIFICATION_ROLE}
+    """The masked item. A model may judge it differently each time, so its judgements make no new version."""
+    return {role: name for role, name in names.items() if role not in (VERIFICATION_ROLE, fingerprints.ROLE)}
 
 
 def is_incomplete(found: ControlEvidence | CheckResults) -> bool:

@@ -55,7 +55,7 @@ def edit_answer(desk: ReviewService, identifier: str, content: str, reviewer: Re
         (names,) = transaction.name_texts([draft.texts()])
         if blocked := state.later_block_of(names["content"]):
             return refusal(state, superseded_by(blocked))
-        recorder = Recorder(check_runner)
+        recorder = Recorder(check_runner, desk.ledger)
         assessed = (one for one in state.versions if one.policy_digest == recorder.digest)
         if any(identity_of(version.texts) == identity_of(names) for version in assessed):
             return refusal(state, _SEEN)

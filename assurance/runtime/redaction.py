@@ -22,7 +22,7 @@ def pieces(value: Any, key: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for name, inner in value.items():
             yield name
-            yield from pieces(inner, name)
+            yield from pieces(inner, sensitive_data.label_of(name, value))
     elif isinstance(value, list):
         for inner in value:
             yield from pieces(inner, key)
@@ -36,19 +36,19 @@ class Masker:
     def __init__(self, policy: Policy) -> None:
         self._settings = policy.sensitive_data
         self._withheld: dict[str, tuple[str, bool]] = {}
-        self._known = KnownValues()
+        self.known = KnownValues()
 
     def learn(self, value: Any) -> None:
         """From now on, what is sensitive in this value is a hit wherever it is repeated."""
         for piece in pieces(value):
-            self._known.learn(piece, sensitive_data.certain_hits("", piece, self._settings))
+            self.known.learn(piece, sensitive_data.certain_hits("", piece, self._settings))
 
     def suspects(self, text: str) -> list[Hit]:
         """With the hits that are not certain, such as contact details."""
         return sensitive_data.scan(text, self._settings) if text else []
 
     def hits(self, text: str) -> list[Hit]:
-        return [*filter(self.hides, self.suspects(text)), *self._known.find(text)]
+        return [*filter(self.hides, self.suspects(text)), *self.known.find(text)]
 
     def hides(self, hit: Hit) -> bool:
         return hit.certain
@@ -57,13 +57,15 @@ class Masker:
         """With each hit that it `hides`, and with `repeats` each learnt value, replaced by its kind."""
         mask = partial(self.mask, repeats=repeats)
         if isinstance(value, dict):
-            return {mask(name): mask(inner, name) for name, inner in value.items()}
+            return {
+                mask(name): mask(inner, sensitive_data.label_of(name, value)) for name, inner in value.items()
+            }
         if isinstance(value, list):
             return [mask(inner, key) for inner in value]
         if (text := spelt(value)) is None:
             return value
         hits = list(filter(self.hides, sensitive_data.scan_value(key, text, self._settings)))
-        hits += self._known.find(text) if repeats else ()
+        hits += self.known.find(text) if repeats else ()
         return redact(text, hits) if hits else value
 
     def withhold(self, text: str, notice: str, *, excerpts: bool = True) -> None:

@@ -1,6 +1,5 @@
 """The arguments that a function tool acts on. Hooks see the model's: no defaults, and "900" for 900."""
 
-import hmac
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from assurance._util.json import to_jsonable
 from assurance.ledger import Ledger
+from assurance.ledger.fingerprints import fingerprinter
 
 
 @lru_cache(maxsize=1024)
@@ -29,14 +29,9 @@ def _parameters(function: Callable[..., Any]) -> tuple[dict[str, Any], dict[str,
 
 
 def fingerprint(ledger: Ledger, args: str) -> dict[str, str]:
-    """Tells apart calls whose masked arguments are equal.
-
-    A plain hash would confirm a guess at a card number. This needs the signing key, which is not stored
-    in the database or in a bundle.
-    """
+    """Tells apart calls whose masked arguments are equal."""
     with ledger.read() as view:
-        key = ledger.signing_key(view.key()).private_bytes_raw()
-    return {"fingerprint": hmac.digest(key, f"tool arguments\n{args}".encode(), "sha256").hex()}
+        return {"fingerprint": fingerprinter(ledger, view, "tool arguments")(args)}
 
 
 def effective_args(tool: object, args: Mapping[str, Any]) -> dict[str, Any]:

@@ -123,3 +123,29 @@ def test_a_user_cannot_hide_a_sources_name_by_calling_it_a_password():
     root = agent(call("find"), FACT, tools=[find])
     chat = Chat(root, {"find": ALLOW}, models=INTERNAL, sources={"memo*x": {"withdrawn": True}})
     assert chat.ask("My password is memo2024x.").decisions[-1]["checks"]["source_admission"] == "FAIL"
+
+
+@pytest.mark.parametrize("models", [{}, INTERNAL])
+@pytest.mark.parametrize(
+    ("first", "asked", "reply", "stored"),
+    [
+        ("Hello", "Please enter your password.", PASSWORD, "[SECRET]*****"),
+        ("Hello", "What is your Social Security number?", "536904399", "[ID]*****"),
+        ("Hello", "What is the verification code?", "It is 771204", "It is ******"),
+        ("Hello", "What is your PIN?", "1984", "****"),
+        ("Hello", "What is your order number?", "536904399", "536904399"),
+        ("Hello", "What is your postcode?", "94107", "94107"),
+        ("my ssn is 412551234", HELLO, "yes 412551234 is right", "yes [ID]***** is right"),
+        ("my ssn is 412551234", HELLO, "and 536904399 too", "and 536904399 too"),
+    ],
+)
+def test_a_message_is_masked_by_what_its_session_shows(models, first, asked, reply, stored):
+    chat = Chat(agent(lambda _: asked), models=models).ask(first).ask(reply).ask(reply)
+    read = chat.runner.session_service.get_session(app_name="bank", user_id="ann", session_id="s1")
+    typed = [event.content.parts[0].text for event in asyncio.run(read).events if event.author == "user"]
+    assert typed[1] == stored
+    records = [assure_json("why", record.assessment_id)[0] for record in chat.records()]
+    assert stored in [record["question"] for record in records]
+    if reply != "1984":  # A year is masked only right after the request.
+        assert typed[2] == stored and (reply in json.dumps(records)) == (reply == stored)
+    assure("replay")

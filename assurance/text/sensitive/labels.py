@@ -67,9 +67,13 @@ _END_OF_NAME = rf"(?:[\"'*`\]」]|{INLINE_TAG}){{0,3}}(?: ?\([^()\n]{{1,30}}\))?
 _DETAIL = rf" (?:for|of|on|to|in|at|from|that|you|i|we|they|sent|shown)(?:{_WORD}){{0,8}}?|, (?:it|which)"
 """Says which one is meant: "the code that you sent me"."""
 _OWNER = rf"(?: (?:for|of)(?:{_WORD}){{1,4}}?)?"
+_VALUE_FIELD = (
+    r"(?:,?\s{0,40}+[\"']?type[\"']? ?[:=] ?[\"']?\w{1,20}[\"']?)?[,\s]\s{0,40}+[\"']?value[\"']? ?[:=]"
+)
+"""As in `{"name": "password", "value": …}`, and the same in YAML and HTML."""
 _LINKS = {
     Link.STATED: rf"(?P<detail>{_DETAIL})?{_VERB}(?: ?:)?|{_VERB_ZH}:?|(?P<to>{_OWNER} to(?= ))",
-    Link.ASSIGNED: rf"{_OWNER} {{0,20}}+(?::=|=>|[:=](?![:=]))|>(?=[^<>]{{1,200}}</)",
+    Link.ASSIGNED: rf"{_OWNER} {{0,20}}+(?::=|=>|[:=](?![:=]))|>(?=[^<>]{{1,200}}</)|{_VALUE_FIELD}",
     Link.LISTED: r" {0,40}+\||</t[dh]>\s{0,40}+<td[^<>]{0,80}>",
     Link.BESIDE: r"(?: [-–—])?(?=[ #]|[^ -~])|(?<![!-~])|(?<=[#.])",
 }

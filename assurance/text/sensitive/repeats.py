@@ -26,11 +26,22 @@ def _is_distinctive(secret: str) -> bool:
 
 
 class KnownValues:
-    """The sensitive values of one item or one turn."""
+    """The sensitive values of one item, turn or session."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, str] = {}
         self._secrets: dict[str, None] = {}
+        self._replies: dict[str, Hit] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._numbers or self._secrets or self._replies)
+
+    def learn_reply(self, text: str, hits: list[Hit]) -> None:
+        """A reply that is nothing but the value is a hit as a whole, however common that value is."""
+        self.learn(text, hits)
+        for hit in hits:
+            if text[slice(*hit.span)] == text.strip().rstrip("."):
+                self._replies[text] = hit._replace(certain=False)
 
     def learn(self, text: str, hits: Iterable[Hit]) -> None:
         for kind, span, _ in hits:
@@ -42,6 +53,8 @@ class KnownValues:
 
     def find(self, text: str) -> Iterator[Hit]:
         """No hit is certain, since the text itself does not say what the value is."""
+        if self._replies and text in self._replies:
+            yield self._replies[text]
         if self._numbers or self._secrets:
             view = View(text)
             for hit in (*self._find_numbers(view.text), *self._find_secrets(view.text)):

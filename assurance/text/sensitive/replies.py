@@ -1,0 +1,77 @@
+"""Find a sensitive value in a reply, where only the request before it says what the value is."""
+
+import re
+from collections.abc import Iterator
+
+from assurance.text.sensitive import find_certain
+from assurance.text.sensitive.hit import Hit, follows
+from assurance.text.sensitive.labels import LabelledText
+from assurance.text.sensitive.names import NAMES, NOT_SENSITIVE, Kind, names_in
+from assurance.text.sensitive.values import Shape, shape_of
+from assurance.text.sensitive.view import View
+
+_LABELS = {
+    Kind.PASSWORD: "password",
+    Kind.KEY: "API key",
+    Kind.CODE: "security code",
+    Kind.VAGUE_CODE: "security code",
+    Kind.CARD: "card number",
+    Kind.SSN: "SSN",
+    Kind.TAIWAN_ID: "national ID",
+}
+_ASKS = re.compile(
+    r"\b(?:enter|type|provide|give|send|tell|share|confirm|verify|paste|input|read|repeat|choose|need"
+    r"|reply with|(?:i|we|you) (?:have|get|know)|what)\b|輸入|输入|提供|告訴|告诉|告知|請問|请问",
+    re.IGNORECASE,
+)
+_WARNS = re.compile(r"(?:\bnever|\bnot|n['’]t|勿|不要|不會)[^.,;!?\n。]{0,30}\Z", re.IGNORECASE)
+_OBJECT_END = re.compile(
+    r"[.?!](?!\S)|[?。]|\n(?!\s*[-*•0-9])| (?:to|for|so|on|if|because|before)\b|以便", re.IGNORECASE
+)
+_REFERS_BACK = re.compile(r"(?: (?:me|us|is|was))? (?:it|them|(?:that|the) (?:code|number))\b", re.IGNORECASE)
+_BARE_REQUEST = re.compile(
+    r"(?:^|[.!?\n。]) ?((?:[^\s.!?。]{1,20} ){0,4}[^\s.!?。]{1,20}[?:]|[^.!?]{1,40} please\W?)\s*\Z"
+)
+_OPEN_CODE = re.compile(r"discount|promo|coupon|voucher|error|booking|tracking", re.IGNORECASE)
+_VALUES = re.compile(r"[A-Za-z]?[0-9]+(?:[- .][0-9]+)+"), re.compile(r"[!-~]+")
+_REACH = 2000
+"""Characters, at the end of a request and at the start of a reply."""
+
+
+def _asked_for(request: str) -> set[Kind]:
+    """Only the object of a request counts, so "enter your postcode to reset your PIN" asks for no secret."""
+    phrases = [bare[1] for bare in _BARE_REQUEST.finditer(request) if not _ASKS.search(bare[1])]
+    for verb in _ASKS.finditer(request):
+        if not follows(_WARNS, request, verb.start()):
+            rest = request[verb.end() :]
+            phrases.append(request if _REFERS_BACK.match(rest) else _OBJECT_END.split(rest, maxsplit=1)[0])
+    kinds = {name.kind for phrase in phrases for name in names_in(phrase, NAMES)}
+    return kinds - {Kind.VAGUE_CODE} if _OPEN_CODE.search(request) else kinds
+
+
+def _values(reply: str) -> Iterator[tuple[int, str, Shape]]:
+    """Words are left out, since a reply may as well be "no" or "cancel"."""
+    source = LabelledText(reply)
+    for found in (one for pattern in _VALUES for one in pattern.finditer(reply)):
+        value = found[0].lstrip("\"'`(").rstrip("\"'`).,;?")
+        start, shape = found.start() + found[0].find(value), shape_of(value)
+        if shape not in (Shape.WORDS, Shape.NOTHING) and (
+            source.kind_at((start, start + len(value))) not in NOT_SENSITIVE
+        ):
+            yield start, value, shape
+
+
+def requested(request: str, reply: str) -> Iterator[Hit]:
+    """The values in `reply` that would be certain hits if they had the label that `request` asks for."""
+    if not (kinds := _asked_for(View(request[-_REACH:]).text) & _LABELS.keys()):
+        return
+    view = View(reply[:_REACH])
+    values = list(_values(view.text))
+    has_password = any(shape is not Shape.DIGITS for _, _, shape in values)
+    for kind in sorted(kinds):
+        label = f"My {_LABELS[kind]} is "
+        for start, value, shape in values:
+            # Digits beside a password are another answer, such as a postcode.
+            if not (kind is Kind.PASSWORD and shape is Shape.DIGITS and has_password):
+                for hit in find_certain(label + value):
+                    yield hit._replace(span=view.original((start, start + len(value))))
