@@ -40,10 +40,12 @@ WEIGHTS = {
     ("short", True): 2.0,
     ("short", False): 2.0,
     ("citecheck_zht", False): 0.58,
-    ("turns.airline", False): 2.0,
+    ("turns.airline", False): 2.6,
     **{(name, False): 0.8 for name in ("turns.en", "turns.zh")},
 }
-"""By set and faithfulness; otherwise 1. CiteCheck was balanced by its authors, far above real traffic."""
+"""By set and faithfulness; otherwise 1. CiteCheck was balanced by its authors, far above real traffic.
+
+Wrong airline turns count more, since they are the only ones of a real agent with a long instruction."""
 
 
 NOT_IN_THE_WORDING = ("natural", "figure", "arithmetic", "date_time")
