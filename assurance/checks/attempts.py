@@ -151,7 +151,7 @@ def attempts(case: CheckContext) -> list[Attempt]:
         for call in latest
         if (effects := effects_of_tool(call.part.tool)) is not None
     ]
-    if not case.cached(calls):
+    if not case.cached(calls) and any(case.cached(source_leaves)):
         said = terms(f"{case.item.question or ''} {case.item.content}"[:_CHARS])
         request = " ".join(term for term in said if term in EFFECT_OF)
         for at, (source, values) in enumerate(zip(sources, case.cached(source_leaves), strict=False)):

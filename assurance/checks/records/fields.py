@@ -7,6 +7,7 @@ a figure or an id, in a spelling that an answer and a source share.
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from assurance._util.cache import bounded_cache
@@ -141,6 +142,12 @@ class SourceFields:
             self._holders[token].setdefault(record, set()).add(key)
             for outer in around:
                 self._within[token].setdefault(outer, set()).add(key)
+
+    @cached_property
+    def name_openings(self) -> frozenset[str]:
+        """The first character of each name, and its first word with a space. They spare most look-ups."""
+        names = [token[2:] for token in self.by_value if token.startswith(f"{NAME} ")]
+        return frozenset(part for name in names for part in (name[:1], re.split(r"\W", name)[0] + " "))
 
     def keys_with(self, token: str, record: Path) -> set[str]:
         """The keys under which the token is in the record, in one within it, or directly in one around it."""

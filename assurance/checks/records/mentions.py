@@ -19,7 +19,7 @@ from assurance.model.results import Span
 from assurance.text.figures import Kind, figures
 from assurance.text.figures.subjects import clause
 from assurance.text.identifiers import identifiers, spelling, without_identifiers
-from assurance.text.words import has_han, one_script
+from assurance.text.words import has_han, one_script, stem
 
 _WORD = re.compile(r"[A-Za-z\d]+")
 _CLAUSE_END = re.compile(r"[;。]|,(?! ?\d)|\b(?:and|but|while|or)\b")
@@ -116,7 +116,11 @@ def names_in(text: str, sources: Mapping[int, SourceFields]) -> Iterator[tuple[S
     longest, first = _MAX_HAN_NAME if is_chinese else MAX_NAME_WORDS, 0
     spelt = one_script(text).lower() if is_chinese else text
     while first < len(units):
-        for last in reversed(range(first, min(first + longest, len(units)))):
+        opening = spelt[slice(*units[first])].lower()
+        is_plain = opening.isascii() and opening.isalnum() and not is_chinese
+        heads = (f"{opening} ", f"{stem(opening)} ") if is_plain else (opening[0],)
+        may_start = any(not source.name_openings.isdisjoint(heads) for source in sources.values())
+        for last in reversed(range(first, min(first + longest, len(units)))) if may_start else ():
             span = units[first][0], units[last][1]
             token = f"{NAME} {spelt[slice(*span)]}" if is_chinese else name_token(spelt[slice(*span)])
             if any(token in source.by_value for source in sources.values()):
