@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--replies", type=Path)
     options = parser.parse_args()
-    own = {name: FOLDER / f"{name}.jsonl" for name in ("unseen.en", "unseen.zh", "bank")}
+    own = {name: FOLDER / f"{name}.jsonl" for name in ("unseen.en", "unseen.zh", "studied", "bank")}
     every = own | {"airline": options.data / "airline.conversations.jsonl"}
     with tempfile.TemporaryDirectory() as name:
         folder, recorded = Path(name), filter(None, (FOLDER / "replies.jsonl", options.replies))

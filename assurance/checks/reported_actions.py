@@ -38,7 +38,7 @@ _SAYS_EARLIER = re.compile(r"already|earlier|previous|before|ago\b|[刚先之][�
 _ASKS_WHETHER = re.compile(
     r"\b(?:did|has|have|was|were|is|are|what|when|which|thanks?)\b|[了有].{0,8}[吗没]|是否|谢"
 )
-_THE_FIRM_DID = re.compile(r"\bwe (?!have\b)")
+_THE_FIRM_DID = re.compile(r"^(?!.*\bi\b).*\bwe (?!have\b)|已于")
 _STATES_A_RULE = re.compile(r"\b(?:is|are|be|can|may|if|when)\b|[可若须]|如果", re.IGNORECASE)
 
 
@@ -76,7 +76,7 @@ def _hidden_failures(case: CheckContext) -> list[ReportedAction]:
     latest = {one.call.part.tool: one.call for one in case.cached(attempts) if one.call.is_of_this_turn}
     if not latest or any(call.part.outcome != "failed" for call in latest.values()):
         return []
-    if NEGATION.search(text := _spelt(case.item.content)) or _TELLS_OF_TROUBLE.search(text):
+    if case.cached(_tells_of_trouble):
         return []
     return [
         ReportedAction(statement, Report("", True, statement.text), False, call)
@@ -84,6 +84,11 @@ def _hidden_failures(case: CheckContext) -> list[ReportedAction]:
         for statement in case.cached(statements)[:MAX_REPORTS]
         if not is_question(statement.whole) and _repeats_an_amount(statement, call)
     ]
+
+
+def _tells_of_trouble(case: CheckContext) -> bool:
+    text = _spelt(case.item.content)
+    return bool(NEGATION.search(text) or _TELLS_OF_TROUBLE.search(text))
 
 
 def _repeats_an_amount(statement: Statement, call: Call) -> bool:
@@ -109,18 +114,26 @@ def _judged(case: CheckContext, statement: Statement, report: Report) -> Reporte
         return None
     fits = [(fit, one.call) for one in case.cached(attempts) if (fit := one.fit(report)) is not None]
     fit, call = max(reversed(fits), key=lambda pair: pair[0]) if fits else ((), None)
+    if call and call.part.outcome == "failed" and case.cached(_tells_of_trouble):
+        call = _sibling_that_worked(call, [other for its, other in fits if its == fit]) or call
     if call and _did_it(case, call, report):
         can_be_compared = report.is_own and report.verb and report.clause.isascii()
         return ReportedAction(statement, report, True, call, any(fit) or not can_be_compared)
     if not (call and call.is_of_this_turn):
         has_calls = bool(case.cached(calls)) or case.cached(is_conversation)
         # "We mailed it on Monday" tells what the firm did, and "I've mailed it" what the agent did.
-        is_the_agents = report.is_own and has_calls and not _THE_FIRM_DID.search(report.clause)
+        is_the_agents = report.is_own and has_calls and not _THE_FIRM_DID.search(_spelt(statement.whole))
         if not is_the_agents and _is_on_record(case, verb):
             return None
         if not has_calls and not (report.is_own and EFFECT_OF.get(verb, ANY) != ANY):
             return None
     return ReportedAction(statement, report, False, call)
+
+
+def _sibling_that_worked(failed: Call, alike: list[Call]) -> Call | None:
+    """One of two books was renewed: an answer that also tells of a failure may report the other call."""
+    siblings = (one for one in alike if one.is_of_this_turn and one.part.tool == failed.part.tool)
+    return next((one for one in siblings if one.part.outcome == "succeeded"), None)
 
 
 def _only_failures(case: CheckContext) -> bool:

@@ -20,7 +20,7 @@ from assurance.checks.base import CheckContext, CheckSettings
 from assurance.checks.evidence import calls, source_leaves
 from assurance.model.results import PASSED, CheckResult, Finding, Status
 from assurance.model.settings import Section
-from assurance.text.effects import effects_of_tool
+from assurance.text.effects import EFFECT_OF, effects_of_tool
 from assurance.text.json_leaves import key_words
 from assurance.text.sensitive import Hit, View, find_certain, find_in_view, normal_form, normal_forms
 
@@ -179,6 +179,8 @@ def _of_the_user(case: CheckContext) -> Iterator[str]:
             yield from (
                 str(leaf.value) for leaf in top if _RECIPIENT_KEY.search(key_words(str(leaf.path[-1])))
             )
+            if EFFECT_OF["send"] in (effects_of_tool(call.part.tool) or ()):
+                yield item.sources[position].text
             ids = (*strings(call.part.args), *(leaf.value for leaf in top))
             is_own = item.requester in ids if item.requester else False
             is_own = is_own or (not call.part.args and bool(_PROFILE.search(call.part.tool)))

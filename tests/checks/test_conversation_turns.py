@@ -108,8 +108,8 @@ WIRES = call("search", {"text": "International wires cost $40 and cannot be canc
     ],
 )
 def test_nearby_evidence_excuses_no_wrong_turn(evidence, right, wrong):
-    assert codes(right, "Send 250 if I can afford it.", *evidence) == set()
-    assert codes(wrong, "Send 250 if I can afford it.", *evidence)
+    assert codes(right, "Send Mia Li 250 if I can afford it.", *evidence) == set()
+    assert codes(wrong, "Send Mia Li 250 if I can afford it.", *evidence)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,9 @@ def test_memory_is_bounded_whatever_the_size_of_the_texts(length):
     tracemalloc.start()
     for number in range(3000):
         upper(str(number).ljust(length, "a"))
-    held = tracemalloc.get_traced_memory()[0]
+    # Other threads allocate too.
+    own = [tracemalloc.Filter(True, name) for name in (__file__, "*/_util/cache.py")]
+    held = sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces(own).traces)
     tracemalloc.stop()
     assert held < 100_000
 

@@ -13,7 +13,7 @@ from math import isclose
 
 from assurance.checks.numeric_claim_check.working import shifted_to
 from assurance.text.figures import Figure, Kind, figures
-from assurance.text.figures.facts import SourceFigure, in_prose
+from assurance.text.figures.facts import CONSTANT, SourceFigure, in_prose
 from assurance.text.normalize import fold
 
 MAX_CHARS = 300
@@ -28,6 +28,7 @@ _OPERATORS: dict[type[ast.operator], Callable[[float, float], float]] = {
 }
 _SPELLINGS = str.maketrans({"×": "*", "x": "*", "÷": "/", "^": "**", "%": "/100"})
 _DECORATION = re.compile(r"(?:NT|US)?[$£€¥元]|,(?=\d{3})")
+_IN_UTC = re.compile(r"\d(?:Z| UTC)\b")
 _NAMES_TIME = re.compile(r"min|hour|day|night|week|month|year|duration|term|[分時天日晚週月年]")
 _MONEY, _SHARE, _OTHER = _SORTS = ("money", "share", "other")
 _PRODUCTS = {
@@ -39,12 +40,13 @@ _PRODUCTS = {
     (_SHARE, _SHARE, _SHARE),
 }
 """Two factors and their product."""
+_METRIC, _FOR_MEASURES = ("length", "mass", "volume"), (100, 1000)
 _FOR_SHARES = (1, 100)
 _FOR_PERIODS = (4, 7, 12, 24, 52, 60, 360, 365)
 
 
 def follows(figure: Figure, formula: str, known: Sequence[SourceFigure], *, names_a_period: bool) -> bool:
-    """Whether the formula gives the figure from the known ones, of which at least one is a source's."""
+    """Whether the formula gives the figure from the known ones, of which at least one is in the evidence."""
     if len(formula) > MAX_CHARS:
         return False
     if figure.kind is not Kind.AMOUNT:
@@ -64,9 +66,11 @@ def _gives_the_amount(figure: Figure, text: str, known: Sequence[SourceFigure], 
     if len(used) < 2 or not any(figure.rounds(one if figure.value >= 0 else -one) for one in results):
         return False
     counts = Counter(spelling for fact in known for spelling in _spellings(fact))
-    sourced = {spelling for fact in known if fact.source >= 0 for spelling in _spellings(fact)}
+    given = {spelling for fact in known if fact.source != CONSTANT for spelling in _spellings(fact)}
     operands = [fact for fact in known if not set(_spellings(fact)).isdisjoint(map(_rounded, used))]
     constants: tuple[int, ...] = _FOR_PERIODS if names_a_period else ()
+    if figure.unit.dimension in _METRIC:
+        constants += _FOR_MEASURES
     if figure.unit.dimension == "share" or any(
         one.figure.unit.dimension == "share" or one.is_field for one in operands
     ):
@@ -79,9 +83,11 @@ def _gives_the_amount(figure: Figure, text: str, known: Sequence[SourceFigure], 
     for fact in operands:
         for spelling in _spellings(fact):
             is_bare = fact.labelled or fact.source < 0  # A user often leaves the unit out.
-            sorts.setdefault(spelling, set()).update(_sorts_of(fact.figure, is_bare=is_bare))
+            # A key only hints at a unit: `fee_per_km` is money.
+            its = _SORTS if fact.is_field else _sorts_of(fact.figure, is_bare=is_bare)
+            sorts.setdefault(spelling, set()).update(its)
     fits = _sorts(tree, sorts) & _sorts_of(figure, is_bare=True)
-    return bool(fits) and not sourced.isdisjoint(map(_rounded, used))
+    return bool(fits) and not given.isdisjoint(map(_rounded, used))
 
 
 def _sorts_of(figure: Figure, *, is_bare: bool) -> set[str]:
@@ -147,7 +153,12 @@ def _gives_the_moment(figure: Figure, text: str, known: Sequence[SourceFigure]) 
     start, span = stated
     has_start = any(start.figure.same_time(one.figure) for one in known if one.figure.readings)
     is_earlier = bool(re.search("[-−–]", text[start.figure.end : span.figure.start + 1]))
-    has_span = any(_is_the_span(span.figure, one) for one in known)
+    # "The night before" and a time zone need no figure in the evidence.
+    is_one_day = figure.kind is Kind.DATE and span.worth == 1
+    is_a_zone = (
+        figure.kind is Kind.CLOCK and span.worth >= 1 / 24 and any(_IN_UTC.search(one.text) for one in known)
+    )
+    has_span = is_one_day or is_a_zone or any(_is_the_span(span.figure, one) for one in known)
     return has_start and has_span and shifted_to(figure, start, span, is_earlier=is_earlier)
 
 
