@@ -38,10 +38,10 @@ HERE = Path(__file__).resolve().parent
 COPIES = 12
 STAGES = {
     "_sources": "reading the sources",
-    "statements": "reading the answer",
-    "figure_verdicts": "holding figures against the sources",
-    "measure_answer": "holding sentences against the sources",
-    "Checklist.examine": "the other checks",
+    "answer_sentences": "reading the answer",
+    "figure_results": "comparing figures with the sources",
+    "measure_answer": "comparing sentences with the sources",
+    "CheckRunner.examine": "the other checks",
     "Assessor.commit": "routing and the ledger",
 }
 Row = dict[str, Any]
