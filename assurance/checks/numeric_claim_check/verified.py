@@ -16,7 +16,6 @@ from assurance.text.figures.facts import SourceFigure
 from assurance.text.words import terms
 
 MAX_FORMULAS = 12
-_POINTED_CHARS = 300
 _MAY_BE_SETTLED = FAULTS - {FigureStatus.REPLACED}
 
 
@@ -56,22 +55,13 @@ def _is_settled_by_a_quote(case: CheckContext, result: FigureResult, checked: Ch
         or item.conversation_evidence[later].kind == "instruction"
     ]
     quoted = [fact for fact in evidence.everything if _lies_in(fact, places)]
-    # Sweeping quotes decide nothing if they also have the figure that the checks expected.
+    # Quotes decide nothing if they also have the figure that the checks expected.
     stated = figures(result.statement.whole)
     expected = () if result.status is FigureStatus.ALTERED else result.passages[:1]
     rivals = [fact for fact in quoted if _lies_in(fact, expected)]
-    is_sweeping = sum(len(quote.text) for quote in checked.quotes) > _POINTED_CHARS or _is_all(case, checked)
-    if rivals and is_sweeping and not any(same_size(one, fact) for one in stated for fact in rivals):
+    if rivals and not any(same_size(one, fact) for one in stated for fact in rivals):
         return False
     return any(_is_the_same(ours, fact.figure, result.detail) and _can_measure(ours, fact) for fact in quoted)
-
-
-def _is_all(case: CheckContext, checked: CheckedJudgement) -> bool:
-    """Whether a quote is a whole source, and so points at nothing in it."""
-    return any(
-        len(quote.text) >= len(case.item.evidence_text(quote.passage.source) or "") - 4
-        for quote in checked.quotes
-    )
 
 
 def _can_measure(figure: Figure, fact: SourceFigure) -> bool:
