@@ -40,7 +40,8 @@ async def assess(
         fields["id"] = draft.evidence.item_id
 
     def examined(item: Item) -> PendingDecision:
-        results = turn.assessor.check_runner.examine(item, turn.assessor.today(), _observe(turn, item, calls))
+        observed = _observe(turn, item, calls)
+        results = turn.assessor.check_runner.examine(item, turn.assessor.today(), observed, keep=True)
         pending = decisions.pending_decision(turn, item, "answer", results, None)
         if draft is None:
             return pending

@@ -1,7 +1,6 @@
 """The policy's approved wording in an answer. It needs no source, so most checks never see it."""
 
 import re
-from dataclasses import replace
 
 from assurance.checks.base import CheckContext
 from assurance.checks.rule import versions_of
@@ -44,4 +43,4 @@ def _blanked(context: CheckContext) -> CheckContext | None:
         pieces += [content[copied_to:start], _IN_A_LINE.sub(" ", content[max(start, copied_to) : end])]
         copied_to = max(copied_to, end)
     item = context.item.model_copy(update={"content": "".join(pieces) + content[copied_to:]})
-    return replace(context, item=item, _cache={})
+    return context.with_item(item)

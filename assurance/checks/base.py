@@ -1,9 +1,10 @@
 """The interface of a built-in check, and the context that a check receives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass
 from datetime import date
-from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
+from typing import Any, Literal, Protocol, Self, TypeVar, runtime_checkable
 
 from assurance.checks.observed import Observed
 from assurance.checks.rule import ApprovedWording, Rule
@@ -13,6 +14,7 @@ from assurance.model.results import CheckResult
 from assurance.model.settings import DataClass, Label, Section
 
 T = TypeVar("T")
+Reading = Callable[["CheckContext"], T]
 
 
 class RequiredFor(Section):
@@ -36,30 +38,77 @@ class CheckSettings(Section):
         return self.role != "unused" or self.required_for != RequiredFor()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
+class _Observations:
+    observed: Observed | None
+    uses: int = 0
+    """How often they were read. A reading during which this grows depends on them."""
+
+
 class CheckContext:
     """One item, with everything else that the checks need to judge it."""
 
-    item: Item
-    as_of: date
-    data_class: str | None = "PUBLIC"
-    """The item's data class, or the policy's if the item has none. It is also the default for sources."""
-    registry: Registry = field(default_factory=lambda: NO_REGISTRY)
-    observed: Observed | None = None
-    rules: tuple[Rule, ...] = ()
-    """The policy's rules for the item's audience, operation and class."""
-    approved_wording: ApprovedWording = field(default_factory=dict)
-    _cache: dict[Callable[["CheckContext"], Any], Any] = field(default_factory=dict, repr=False)
+    def __init__(
+        self,
+        item: Item,
+        as_of: date,
+        data_class: str | None = "PUBLIC",
+        registry: Registry = NO_REGISTRY,
+        observed: Observed | None = None,
+        rules: tuple[Rule, ...] = (),
+        approved_wording: ApprovedWording | None = None,
+    ) -> None:
+        self.item, self.as_of, self.registry = item, as_of, registry
+        self.data_class = data_class
+        """The item's data class, or the policy's if the item has none. It is also the default for sources."""
+        self.rules = rules
+        """The policy's rules for the item's audience, operation and class."""
+        self.approved_wording = approved_wording or {}
+        self._observations = _Observations(observed)
+        self._of_the_item: dict[Reading[Any], Any] = {}
+        self._of_the_observations: dict[Reading[Any], Any] = {}
 
-    def cached(self, reading: Callable[["CheckContext"], T]) -> T:
+    @property
+    def observed(self) -> Observed | None:
+        """What was seen in external systems, and the verifier's judgements."""
+        self._observations.uses += 1
+        return self._observations.observed
+
+    def cached(self, reading: Reading[T]) -> T:
         """Return `reading(self)`, computed only once however many checks ask for it.
 
         The result must not refer to this context, since only the garbage collector could free such a cycle.
         """
-        if reading not in self._cache:
-            self._cache[reading] = reading(self)
-        value: T = self._cache[reading]
+        value: T
+        if reading in self._of_the_item:
+            value = self._of_the_item[reading]
+        elif reading in self._of_the_observations:
+            self._observations.uses += 1
+            value = self._of_the_observations[reading]
+        else:
+            uses, value = self._observations.uses, reading(self)
+            cache = self._of_the_item if self._observations.uses == uses else self._of_the_observations
+            cache[reading] = value
         return value
+
+    def with_item(self, item: Item) -> Self:
+        """Return a context for a changed item, in which nothing has been read."""
+        context = copy(self)
+        context.item, context._of_the_item, context._of_the_observations = item, {}, {}
+        return context
+
+    def with_observed(self, observed: Observed) -> Self:
+        """Return a context with other observations. It keeps each reading that did not use `observed`."""
+        return self._with(_Observations(observed))
+
+    def _with(self, observations: _Observations) -> Self:
+        context = self.with_item(self.item)
+        context._observations = observations
+        context._of_the_item = {
+            reading: value._with(observations) if isinstance(value, CheckContext) else value
+            for reading, value in self._of_the_item.items()
+        }
+        return context
 
 
 class Check(Protocol):

@@ -10,7 +10,6 @@ its latest result, and its latest results that have each word, number and id of 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 
 from assurance.checks.base import CheckContext
@@ -61,7 +60,7 @@ def without_unrelated_results(context: CheckContext) -> CheckContext | None:
         source.model_copy(update={"text": ""}) if position in unread else source
         for position, source in enumerate(sources)
     )
-    return replace(context, item=context.item.model_copy(update={"sources": shortened}), _cache={})
+    return context.with_item(context.item.model_copy(update={"sources": shortened}))
 
 
 def _is_a_receipt(call: RecordedCall, sources: Sequence[Source]) -> bool:

@@ -100,7 +100,7 @@ class Assessor:
             raise InputError("`assess` takes an Item; build one with `Item.model_validate(row)`")
         item, as_of = self.check_runner.mask(item), self.today()
         observed = self.check_runner.observe(item)
-        examination = self.check_runner.examine(item, as_of, observed, advise=self.planner is None)
+        examination = self.check_runner.examine(item, as_of, observed, advise=self.planner is None, keep=True)
         drafts = [PendingDecision(item, as_of, context, examination, origin)]
         self.verify(drafts)
         return self.commit(drafts)[0].evidence

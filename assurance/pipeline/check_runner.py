@@ -53,6 +53,8 @@ class CheckResults:
     """The observations of external systems that the checks were given."""
     exchange: "Exchange | None" = None
     """The request to the verifier, if one was made for these results."""
+    context: CheckContext | None = field(default=None, compare=False, repr=False)
+    """What the checks have read of the item, if it is kept for their run with the verifier's judgements."""
 
     @property
     def verification(self) -> Verification | None:
@@ -161,14 +163,22 @@ class CheckRunner:
         return Observed(tools=tools) if tools else None
 
     def examine(
-        self, item: Item, as_of: date, observed: Observed | None = None, *, advise: bool = True
+        self,
+        item: Item,
+        as_of: date,
+        observed: Observed | None = None,
+        *,
+        advise: bool = True,
+        keep: bool = False,
     ) -> CheckResults:
         """Run the item's required checks and, with `advise`, all its advisory checks.
 
-        Pass `advise=False` if a planner will choose the advisory checks.
+        Pass `advise=False` if a planner will choose the advisory checks. With `keep`, `examine_again` need
+        not read the item again. That takes much memory, so it is for callers with one item at a time.
         """
         required, advisory = self.policy.checks_for(item)
-        context, examination = self.context(item, as_of, observed), CheckResults(observed=observed)
+        context = self.context(item, as_of, observed)
+        examination = CheckResults(observed=observed, context=context if keep else None)
         examination.required = self._run(required, context, examination)
         if advise:
             examination.plan = Plan(selected=tuple(advisory))
@@ -180,7 +190,8 @@ class CheckRunner:
     ) -> None:
         """Rerun the built-in checks with a verifier's judgements. A user's check sees only the item."""
         observed = (examination.observed or Observed()).model_copy(update={"verification": verification})
-        examination.observed, context = observed, self.context(item, as_of, observed)
+        context = (examination.context or self.context(item, as_of, None)).with_observed(observed)
+        examination.observed, examination.context = observed, None
         for results in (examination.required, examination.advisory):
             results |= self._run([name for name in results if name in BUILT_IN], context, examination)
 

@@ -1,7 +1,6 @@
 """Run the examples that a policy gives for its rules and for its own checks. Nothing is recorded."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date
 from typing import Literal
 
@@ -70,7 +69,7 @@ def _run_rule(rule: Rule, runner: CheckRunner, verifier: VerifierRunner, as_of: 
         backend, request = verifier.backend, request_for(context, with_claims=False)
         if backend and request and not backend.refuse(runner.policy.class_of(item) or "SENSITIVE"):
             verification = verifier.client.send(backend, request, patient=True).result().verification
-            context = replace(context, observed=Observed(verification=verification), _cache={})
+            context = context.with_observed(Observed(verification=verification))
         results.append(_result(expected, item, runner.run_check(CHECK, context)))
     return results
 

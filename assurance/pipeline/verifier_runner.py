@@ -134,9 +134,8 @@ class VerifierRunner:
             return None
         is_read = any(name in names for names in self._policy.checks_for(item) for name in READERS)
         try:
-            request = request_for(
-                self._check_runner.context(item, as_of, results.observed), with_claims=is_read
-            )
+            context = results.context or self._check_runner.context(item, as_of, results.observed)
+            request = request_for(context, with_claims=is_read)
         except Exception as error:
             failed = Verification(verifier=backend.name, failure=failure_of(error).code)
             self._check_runner.examine_again(item, as_of, results, failed)

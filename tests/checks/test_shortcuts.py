@@ -14,7 +14,10 @@ from assurance._util.cache import bounded_cache
 from assurance.checks.base import CheckContext
 from assurance.checks.evidence import passages
 from assurance.checks.numeric_claim_check import evidence
+from assurance.checks.observed import Observed
+from assurance.checks.verification_request import request_for
 from assurance.model.item import Item
+from assurance.model.verification import Judgement, Verification
 from assurance.pipeline.check_runner import CheckRunner
 from assurance.policy.file import load_policy
 
@@ -100,3 +103,19 @@ def test_deep_json_counts_for_the_memory_that_it_takes():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 2_000_000
+
+
+@pytest.mark.parametrize("verdict", ["supported", "contradicted", "no_claim"])
+def test_the_run_with_judgements_may_reuse_what_the_first_run_read(verdict):
+    day, notice = date(2027, 1, 2), "Rates can change at any time."
+    runner, changed = CheckRunner(load_policy("default").changed(approved_wording={"rates": notice}), {}), 0
+    for number, item in enumerate(ITEMS):
+        item = item.model_copy(update={"content": f"{item.content} {notice}"}) if number % 2 else item
+        kept = runner.examine(item, day, keep=True)
+        before, claims = dict(kept.required), getattr(request_for(kept.context), "claims", ())
+        judgement = Judgement(verdict=verdict, quotes=[source.text for source in item.sources])
+        verification = Verification(verifier="test", claims=claims, judgements=[judgement] * len(claims))
+        runner.examine_again(item, day, kept, verification)
+        assert kept.required == runner.examine(item, day, Observed(verification=verification)).required
+        changed += kept.required != before
+    assert changed > len(ITEMS) / 10
