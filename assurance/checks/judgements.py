@@ -5,7 +5,9 @@ in a kind that can support such a sentence.
 """
 
 import re
+from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from assurance.checks.base import CheckContext
@@ -22,8 +24,8 @@ from assurance.text.normalize import fold
 MAX_QUOTES = 24
 """The most quotes that are read from one judgement. Further quotes are ignored."""
 
-_COUNTS = re.compile(r"[^\s\"'`*\\]")
-"""A character that counts in a quote. White space, quotation marks, asterisks and escapes do not."""
+_COUNTS = re.compile(r"[^\s\"'`*\\]+")
+"""A run of characters that count in a quote. White space, quotation marks, asterisks and escapes do not."""
 _OMISSION = re.compile(r"\.{3}|…")
 _LIKELY = 0.7
 
@@ -74,17 +76,25 @@ class _Text:
 
     @cached_property
     def spelling(self) -> str:
-        return "".join(character.lower()[0] for character in _COUNTS.findall(fold(self.text)))
+        # In lower case, İ would become two characters, and Σ would depend on its neighbours.
+        return "".join(_COUNTS.findall(fold(self.text))).replace("İ", "i").replace("Σ", "σ").lower()
 
     @cached_property
-    def _offsets(self) -> list[int]:
-        return [match.start() for match in _COUNTS.finditer(fold(self.text))]
+    def _runs(self) -> tuple[list[int], list[int]]:
+        """Where each run of characters that count starts, in the text and in its spelling."""
+        runs = [run.span() for run in _COUNTS.finditer(fold(self.text))]
+        return [start for start, _ in runs], list(accumulate((end - start for start, end in runs), initial=0))
+
+    def _offset(self, index: int) -> int:
+        in_text, in_spelling = self._runs
+        run = bisect_right(in_spelling, index) - 1
+        return in_text[run] + index - in_spelling[run]
 
     def find(self, wanted: str) -> Span | None:
         """Return the span of the quote, or None. It is widened so that "$12" cannot be cut out of "$125"."""
         if (index := self.spelling.find(wanted)) < 0:
             return None
-        start, end = self._offsets[index], self._offsets[index + len(wanted) - 1] + 1
+        start, end = self._offset(index), self._offset(index + len(wanted) - 1) + 1
         before = re.search(r"[A-Za-z\d]+(?:[.,:/-]\d+)*[.,:/-]?$", self.text[max(0, start - 30) : start])
         after = re.match(r"[A-Za-z\d]*(?:[.,:/-]\d+)*", self.text[end : end + 30])
         start -= len(before[0]) if before and self.text[start].isalnum() else 0

@@ -107,3 +107,10 @@ def test_judgements_are_matched_by_number_even_in_a_code_fence():
 def test_a_reply_that_does_not_judge_each_claim_once_is_a_failure(text, code):
     with pytest.raises(RequestFailed, match=code):
         parse_reply(request(), text)
+
+
+@pytest.mark.parametrize("before", ["", "İİ ", "ΟΔΟΣ \n\n**", '"a" \\ '])
+def test_a_quote_is_placed_exactly_whatever_comes_before_it(before):
+    text = f"{before}The *monthly*  fee is $4 now."
+    [(start, end)] = find_quotes(text, ("monthly fee is $4",))
+    assert text[start:end] == "monthly*  fee is $4"
