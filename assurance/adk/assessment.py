@@ -150,13 +150,14 @@ async def _recorded(
     may_repair = speaker.call is not None and (is_adks_model(agent) if attempts == "auto" else bool(attempts))
 
     def commit(pending: PendingDecision) -> decisions.Recorded:
-        routing = turn.assessor.check_runner.route(pending.item, pending.examination)
+        route = partial(turn.assessor.check_runner.route, pending.item, pending.examination)
         if speaker.addressee == "requester":
             if may_repair and _is_draft(turn, pending):
+                routing = route()
                 pending = replace(pending, subject="draft", rule=lambda _: routing)
         # A text for a later agent that passes is in an event that the client reads, so it is an answer.
         elif speaker.addressee == "caller" or not _would_go_out(turn, pending, pending.examination.required):
-            pending = _not_for_review(pending, "inner_reply", routing)
+            pending = _not_for_review(pending, "inner_reply", route())
         return decisions.commit(turn, pending)
 
     def commit_or_inquire() -> decisions.Recorded | tuple[PendingDecision, Inquiry]:

@@ -32,8 +32,10 @@ async def log_request(turn: InvocationState, context: CallbackContext, request: 
     sent = "\n".join(strings(to_jsonable(request.config.system_instruction)))
     if not turn.conversation.has_instruction(context.agent_name):
         invocation = context.get_invocation_context()
-        written = await instruction.written_for(invocation, sent, turn.policy.trusted_state)
-        turn.conversation.add_instruction(context.agent_name, await turn.masked(to_jsonable(written)))
+        written = to_jsonable(await instruction.written_for(invocation, sent, turn.policy.trusted_state))
+        if await _has_sensitive_data(turn, written, []):
+            written = await turn.masked(written)
+        turn.conversation.add_instruction(context.agent_name, written)
     for name, text in list(turn.loaded.items()):
         if text in sent or any(text in content_text(content) for content in request.contents):
             del turn.loaded[name]

@@ -8,6 +8,7 @@ from typing import Any
 from assurance.checks.base import CheckContext
 from assurance.checks.observed import Observed
 from assurance.checks.run_contract.terms import cited, evidence_by_name, reported
+from assurance.checks.sensitive_data import scan_value
 from assurance.errors import InputError
 from assurance.gate.judge import GATE
 from assurance.gate.loosening import settings_of
@@ -31,8 +32,8 @@ from assurance.text.sensitive import Hit, redact
 class _Redactor(Masker):
     """Also removes contact details, because an erasure cannot reach a file of runs."""
 
-    def hides(self, hit: Hit) -> bool:
-        return True
+    def stated_hits(self, text: str, key: str) -> list[Hit]:
+        return scan_value(key, text, self._settings)
 
 
 def redacted(value: Any, policy: Policy) -> Any:

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Select, bindparam, exists, select, union
+from sqlalchemy import Select, bindparam, exists, select, union_all
 
 from assurance.ledger.indexes import lookup_key
 from assurance.ledger.schema import catalog, mentions, texts, waiting
@@ -36,17 +36,19 @@ def held_answers(view: View, session: str, user: str | None, *, decided: bool, m
 
 @cache
 def _query(decided: bool) -> Select[Any]:
-    in_session = select(_later.c.idx).where(
-        _later.c.session == bindparam("session"), _later.c.opens == "review"
-    )
-    candidates = union(in_session, select(_OF_THE_USER.subquery().c.idx)).subquery()
+    # Joining each of the user's entries costs much less than collecting them all first.
+    users, other = _OF_THE_USER.subquery(), catalog.alias()
+    held = select(other.c.idx).where(other.c.opens == "review")
+    candidates = union_all(
+        held.where(other.c.session == bindparam("session")), held.join(users, users.c.idx == other.c.idx)
+    ).subquery()
     # The concatenation keeps the query planner from scanning the index of kinds, which spans the ledger.
     delivered = exists().where(
         _later.c.item_id == catalog.c.item_id, _later.c.kind.concat("") == Delivery.kind
     )
     query = (
         select(catalog.c.assessment_id)
-        .where(catalog.c.idx.in_(select(candidates.c.idx)), catalog.c.opens == "review")
+        .where(catalog.c.idx.in_(select(candidates.c.idx)))
         .where(catalog.c.subject == "answer", catalog.c.erased_by.is_(None), ~delivered)
         .order_by(catalog.c.idx.desc())
         .limit(bindparam("most"))

@@ -197,17 +197,13 @@ def _scalars(value: Any) -> set[str]:
 
 def _is_empty_search(result: Any, args: Any) -> bool:
     """Return whether the result has an empty list, and no figure or container other than its arguments."""
-    if not isinstance(result, dict):
+    values = result.values() if isinstance(result, dict) else ()
+    if not any(value in ([], {}) or _is_empty_search(value, args) for value in values):
         return False
     arguments = _scalars(args)
-    new_values = [
-        value
-        for value in result.values()
-        if value not in _EMPTY and value != 0 and not _scalars(value) <= arguments
-    ]
-    has_data = any(not isinstance(value, str | bool) for value in new_values)
-    return not has_data and any(
-        value in ([], {}) or _is_empty_search(value, args) for value in result.values()
+    return all(
+        isinstance(value, str | bool) or value in _EMPTY or value == 0 or _scalars(value) <= arguments
+        for value in values
     )
 
 

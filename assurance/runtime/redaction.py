@@ -46,18 +46,16 @@ class Masker:
         for piece in pieces(value):
             self.known.learn(piece, sensitive_data.certain_hits("", piece, self._settings))
 
-    def suspects(self, text: str) -> list[Hit]:
-        """Return all hits in the text, including uncertain hits such as contact details."""
-        return sensitive_data.scan(text, self._settings) if text else []
+    def hits(self, text: str, key: str = "") -> list[Hit]:
+        """Return the hits to mask in a text that has this key, with the repeats of learnt values."""
+        return [*self.stated_hits(text, key), *self.known.find(text)]
 
-    def hits(self, text: str) -> list[Hit]:
-        return [*filter(self.hides, self.suspects(text)), *self.known.find(text)]
-
-    def hides(self, hit: Hit) -> bool:
-        return hit.certain
+    def stated_hits(self, text: str, key: str) -> list[Hit]:
+        """Return the hits that the text or its key shows to be sensitive. Uncertain hits are left out."""
+        return sensitive_data.certain_hits(key, text, self._settings)
 
     def mask(self, value: Any, key: str = "", *, repeats: bool = True) -> Any:
-        """Replace each hit that `hides` accepts by its kind. With `repeats`, replace learnt values too."""
+        """Replace each hit by its kind. With `repeats`, replace learnt values too."""
         mask = partial(self.mask, repeats=repeats)
         if isinstance(value, dict):
             return {
@@ -67,8 +65,7 @@ class Masker:
             return [mask(inner, key) for inner in value]
         if (text := spelt(value)) is None:
             return value
-        hits = list(filter(self.hides, sensitive_data.scan_value(key, text, self._settings)))
-        hits += self.known.find(text) if repeats else ()
+        hits = self.hits(text, key) if repeats else self.stated_hits(text, key)
         return redact(text, hits) if hits else value
 
     def withhold(self, text: str, notice: str, *, excerpts: bool = True) -> None:
