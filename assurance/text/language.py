@@ -10,7 +10,8 @@ from assurance.text.words import has_han, terms
 _OTHER_SCRIPT = re.compile(r"[^\W\d_a-zA-ZÀ-ɏḀ-ỿ㐀-鿿]")
 _LETTER = re.compile(r"[^\W\d_]")
 _KANA = re.compile("[ぁ-ん]")
-_LOWER_CASE_WORD = re.compile(r"(?<![\w'./@-])[a-zß-ɏḀ-ỿ]{2,}(?![\w'/@-])")
+_LOWER_CASE_WORD = re.compile(r"[^\w'./@-]([a-zß-ɏḀ-ỿ]{2,}+)(?![\w'/@-])")
+"""It takes the character before the word, so a text needs a space before it."""
 _NOT_FOR_THE_DETECTOR = re.compile(r"[^\w .,']|\b[^\W\d_]*+[\d_]\w*")
 _LATIN_WORD = re.compile(r"(?<![\w@.-])[A-Za-z][a-z]*(?![\w@])", re.ASCII)
 _CHINESE_GRAMMAR = re.compile(CHINESE.pattern("words.grammar"))
@@ -31,7 +32,7 @@ def is_readable(sentence: str) -> bool:
         other = len(_OTHER_SCRIPT.findall(sentence))
         if len(_KANA.findall(sentence)) > 1 or (other > 1 and 3 * other > len(_LETTER.findall(sentence))):
             return False
-    ordinary = _LOWER_CASE_WORD.findall(sentence)
+    ordinary = _LOWER_CASE_WORD.findall(f" {sentence}")
     if 3 * sum(map(known_words().__contains__, ordinary)) >= 2 * len(ordinary):
         return True
     return _detected(sentence) not in _WIDELY_WRITTEN
