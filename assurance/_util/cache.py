@@ -27,6 +27,8 @@ _ABSENT: Any = object()
 class _Memo(dict[K, V]):
     """The results that were used since the last sweep. Results from the period before are in `_older`."""
 
+    __slots__ = ("_held", "_held_older", "_limit", "_older", "_read", "_size")
+
     def __init__(self, read: Callable[[K], V], limit: int, size: Callable[[K, V], int]) -> None:
         self._read, self._limit, self._size = read, limit, size
         self._older: dict[K, V] = {}

@@ -82,8 +82,11 @@ def has_han(text: str) -> bool:
 
 def one_script(text: str) -> str:
     """Return `text` with its Chinese in Simplified characters, into which the Traditional ones merge."""
-    if not has_han(text):
-        return text
+    return _simplified(text) if has_han(text) else text
+
+
+@bounded_cache(200_000)
+def _simplified(text: str) -> str:
     return _converter("t2s")(text.replace("\0", " ")).replace(_LEFT_BY_CONVERSION, _ITS_REPLACEMENT)
 
 
@@ -102,6 +105,8 @@ def in_each_script(text: str) -> list[str]:
 def words(text: str) -> list[str]:
     """Return every word and run of digits outside Chinese, in lower case, with "n't" as "not"."""
     if not text.isascii():
+        if not _WORD.search(text):
+            return []
         text = fold(text)
     if "'t" in text:
         text = _CONTRACTION.sub(" not", text)
@@ -114,8 +119,8 @@ def terms(text: str) -> list[str]:
     """Return the stems of the content words, in order, then the terms of any Chinese."""
     result = list(filter(None, map(stem, words(text))))
     if not text.isascii() and has_han(text):
-        for run in HAN.findall(_HAN_STOP.sub(" ", one_script(text))):
-            result += map(add, run, run[1:]) if len(run) > 1 else run
+        runs = HAN.findall(_HAN_STOP.sub(" ", _simplified(text)))
+        result += [run[start : start + 2] for run in runs for start in range(len(run) - 1 or 1)]
     return result
 
 
