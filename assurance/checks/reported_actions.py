@@ -69,6 +69,8 @@ def _hidden_failures(context: CheckContext) -> list[ReportedAction]:
 
     So "Mia has received $250" needs no known verb to be a false report.
     """
+    if not context.cached(calls):
+        return []  # Only a known call has arguments.
     latest = {
         attempt.call.part.tool: attempt.call
         for attempt in context.cached(attempts)
