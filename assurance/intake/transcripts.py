@@ -17,10 +17,15 @@ _PERSON = re.compile(
 _LABEL = re.compile(r"[:：>\]]\W*$")
 _LABEL_OF_A_FAQ = re.compile(r"(?:\b(?:[qa]|question|answer)|[問问答][題题案]?) ?\d*\W*$")
 _LABEL_CHARS, _TURN_CHARS = 40, 2_000
+_SAMPLED_WORDS = 40
+"""A source that lacks one of the answer's first words cannot contain the answer."""
 
 
 def without_own_transcripts(item: Item) -> Item:
     """Empty each source that is a transcript of this answer. Return the same item if there is none."""
+    some_words = _folded(item.content).split(maxsplit=_SAMPLED_WORDS)[:_SAMPLED_WORDS]
+    if not any(all(map(_folded(source.text).__contains__, some_words)) for source in item.sources):
+        return item
     answer, question = _plain(item.content), _plain(item.question or "")
     flags = [_is_transcript(source, answer, question) for source in item.sources]
     if not any(flags):
@@ -58,4 +63,8 @@ def _ends_with_a_speaker(text: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.replace("\\n", " ").replace('\\"', '"').casefold().split())
+    return " ".join(_folded(text).split())
+
+
+def _folded(text: str) -> str:
+    return (text.replace("\\n", " ").replace('\\"', '"') if "\\" in text else text).casefold()

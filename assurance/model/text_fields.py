@@ -25,12 +25,15 @@ _NOTICE_CHARS = 500
 _STAMP = re.compile(
     rf"[\s\ufeff#*>\[【]{{0,16}}(?:{WITHDRAWN_STATUS.pattern})[ *\]】]{{0,8}}\r?\n\s{{0,8}}\S"
 )
-_WITHDRAWAL_NOTICE = re.compile(
-    r"(?:This|THIS|(?<=: )this)(?i: (?:document|page|article|publication|guidance|circular|notice|version) "
+_ENGLISH_NOTICE = re.compile(
+    r"(?:This|THIS|this(?<=: this))"
+    r"(?i: (?:document|page|article|publication|guidance|circular|notice|version) "
     rf"(?:has|is|was)(?: now)?(?: been)? (?:{WITHDRAWN_STATUS.pattern})(?! (?!by |on |and |as of )\w)\b)"
-    rf"|(?<!\w)[本此](?:文件|頁面?|页面?|公告|版本|辦法|办法)已經?经?(?:{WITHDRAWN_STATUS.pattern})"
 )
 """The subject must be the document itself. "This card has expired" states a fact, and withdraws nothing."""
+_CHINESE_NOTICE = re.compile(
+    rf"[本此](?<!\w.)(?:文件|頁面?|页面?|公告|版本|辦法|办法)已經?经?(?:{WITHDRAWN_STATUS.pattern})"
+)
 
 
 def may_have_labels(text: str) -> bool:
@@ -44,7 +47,13 @@ def may_have_labels(text: str) -> bool:
 
 def announces_withdrawal(text: str) -> bool:
     """Return whether a text opens with a stamp or a sentence which says that the text itself is withdrawn."""
-    return bool(_STAMP.match(text) or _WITHDRAWAL_NOTICE.search(text, 0, _NOTICE_CHARS))
+    opening = text[:_NOTICE_CHARS]
+    # Only a pattern that starts with a letter is searched for quickly, so the two are not joined.
+    return bool(
+        _STAMP.match(text)
+        or _ENGLISH_NOTICE.search(opening)
+        or (not opening.isascii() and _CHINESE_NOTICE.search(opening))
+    )
 
 
 def printed_objects(text: str) -> list[list[Field]]:

@@ -175,6 +175,7 @@ def test_a_source_that_only_names_the_passage_needs_no_choice(source):
         (f"Ann: {ASKED}\nAria: {FEE}", False),
         (f"User: hi\nAgent (10:02): {FEE}", False),
         (f"客戶：費用？\n客服：{FEE}", False),
+        ("Bot: " + FEE.upper().replace(" ", "\\n\t"), False),
         (json.dumps([{"role": "assistant", "content": FEE}]), False),
         (json.dumps({"messages": [{"role": "assistant", "content": FEE}]}), False),
         (f"Q: {ASKED}\nA: {FEE}", True),

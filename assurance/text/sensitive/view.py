@@ -12,10 +12,12 @@ from assurance.text.normalize import fold
 _INVISIBLE = "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u20e3\ufe00-\ufe0f\ufeff"
 _HIDDEN = re.compile(f"[{_INVISIBLE}]")
 # Several backslashes, because JSON is often a string inside other JSON.
+# The pattern opens with a set of characters, since `re` then skips quickly to the next of them.
 _ESCAPE = re.compile(
-    r"\\{1,8}(?:u[dD][89abAB][0-9a-fA-F]{2}\\{1,8}u[0-9a-fA-F]{4}|u[0-9a-fA-F]{4}|[-nrtbf\"/_.@])"
-    r"|%(?:2[026BbDdFf]|3[AaDd]|40|0[Aa])|&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-z]{2,6});"
-    f"|[{_INVISIBLE}]"
+    rf"[\\%&{_INVISIBLE}](?:"
+    r"(?<=\\)\\{0,7}(?:u[dD][89abAB][0-9a-fA-F]{2}\\{1,8}u[0-9a-fA-F]{4}|u[0-9a-fA-F]{4}|[-nrtbf\"/_.@])"
+    r"|(?<=%)(?:2[026BbDdFf]|3[AaDd]|40|0[Aa])|(?<=&)(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-z]{2,6});"
+    r"|(?<![\\%&]))"
 )
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": " ", "f": " "}
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
