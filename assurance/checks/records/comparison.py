@@ -16,7 +16,7 @@ from assurance.checks.answer_values import answer_values
 from assurance.checks.base import CheckContext
 from assurance.checks.evidence import SPEAKS_OF_THE_PAST, calls, source_leaves, user_messages
 from assurance.checks.outline import Outline
-from assurance.checks.records.fields import ID, NAME, RecordField, SourceFields, fields_of, tokens_in
+from assurance.checks.records.fields import ID, NAME, Path, RecordField, SourceFields, fields_of, tokens_in
 from assurance.checks.records.mentions import Mention, SourceValues
 from assurance.checks.records.replacement import replacement_of
 from assurance.checks.segmentation import Statement, answer_sentences
@@ -116,6 +116,7 @@ class _Comparison:
         }
         self._arguments = {at: call.part.args for call in self._calls[-MAX_SOURCES:] for at in call.results}
         self._tokens_by_source: dict[int, frozenset[str]] = {}
+        self._described: dict[tuple[Mention, int, Path, str], frozenset[str]] = {}
 
     @cached_property
     def _in_the_answer(self) -> frozenset[str]:
@@ -157,19 +158,34 @@ class _Comparison:
             return None
         if self._has_other_records_beside(mention, holders):
             mention.leave_out_siblings()
-        is_contested = any(self._rivals(mention, holders))
-        if not (is_contested or self._calls) or (mention.sort == NAME and mention.values <= self._asked_for):
-            return None  # A name may be what the user wants, rather than what a record has.
-        if not is_contested:
-            return self._replaced(mention, holders)
-        fits = {holder: self._fit(holder, mention) for holder in holders}
-        for rival in self._rivals(mention, holders):
-            fit = self._fit(rival, mention)
-            if all(
-                self._wins(rival, fit, holder, holder_fit, mention) for holder, holder_fit in fits.items()
-            ):
-                return self._finding(mention, rival, holders[0], is_replaced=False)
-        return self._replaced(mention, holders) or self._not_the_one_used(mention, fits)
+        misplaced = (
+            self._of_a_rival(mention, holders)
+            or self._replaced(mention, holders)
+            or self._not_the_one_used(mention, holders)
+        )
+        # A name may be what the user wants, rather than what a record has.
+        return None if misplaced and mention.sort == NAME and mention.values <= self._asked_for else misplaced
+
+    def _of_a_rival(self, mention: Mention, holders: list[_Place]) -> Misplaced | None:
+        """Find a rival that the words describe better than any field that has the value."""
+        for position, fields in self._rival_keys(mention, holders):
+            rivals = self._rivals(mention, position, fields)
+            if (first := next(rivals, None)) and self._may_be_meant(first, holders, mention):
+                for rival in chain([first], rivals):
+                    if all(self._wins(rival, holder, mention) for holder in holders):
+                        return self._finding(mention, rival, holders[0], is_replaced=False)
+        return None
+
+    def _may_be_meant(self, rival: _Place, holders: list[_Place], mention: Mention) -> bool:
+        """Return False if no field of the rival's source can win under the rival's key.
+
+        Under a holder's own key, only a token that does not describe the holder can name another record.
+        """
+        return all(
+            self.sources[rival.source].may_describe(mention.in_rings - self._describing(holder, mention))
+            for holder in holders
+            if holder.field.key == rival.field.key
+        )
 
     def _has_other_records_beside(self, mention: Mention, holders: list[_Place]) -> bool:
         """Return whether nearby entries give other values for the same key, and so describe other records."""
@@ -185,47 +201,63 @@ class _Comparison:
             mention.statement, span, mention.sort, is_replaced, (meant.passage(), holder.passage())
         )
 
-    def _fit(self, place: _Place, mention: Mention) -> _Fit:
-        """Return, for each ring of words around the value, the tokens that describe this field."""
-        source, field = self.sources[place.source], place.field
-        field_tokens = field.key_terms.union(
-            self._call_tokens(place.source), source.describing(mention.in_rings, field.record)
-        )
-        return [ring & field_tokens for ring in mention.rings]
+    def _describing(self, place: _Place, mention: Mention) -> frozenset[str]:
+        """Return the tokens around the value that describe this field."""
+        key = mention, place.source, place.field.record, place.field.key
+        if key not in self._described:
+            of_the_field = place.field.key_terms | self._call_tokens(place.source)
+            of_the_record = self.sources[place.source].describing(mention.in_rings, place.field.record)
+            self._described[key] = mention.in_rings & of_the_field | of_the_record
+        return self._described[key]
 
-    def _rivals(self, mention: Mention, holders: list[_Place]) -> Iterator[_Place]:
-        """Yield the fields that have another value of the same sort, under the same key or a named key.
+    def _only_describing(self, place: _Place, other: _Place, mention: Mention) -> _Fit:
+        """Return, for each ring around the value, the tokens that describe this field and not the other."""
+        tokens = self._describing(place, mention) - self._describing(other, mention)
+        return [ring & tokens for ring in mention.rings]
+
+    def _rival_keys(self, mention: Mention, holders: list[_Place]) -> Iterator[tuple[int, list[RecordField]]]:
+        """Yield the source and the fields of each key that a holder has, or that the nearest words name."""
+        keys = {holder.field.key for holder in holders}
+        named = frozenset() if mention.sort in (NAME, ID) else mention.nearest_words
+        for position, source in self.sources.items():
+            for key, fields in source.by_key.items():
+                is_named = key in keys or not named.isdisjoint(fields[0].key_terms)
+                if is_named and len(fields) <= MAX_CANDIDATES:
+                    yield position, fields
+
+    def _rivals(self, mention: Mention, position: int, fields: list[RecordField]) -> Iterator[_Place]:
+        """Yield those of the fields that have another value of the same sort.
 
         A name or an id that the answer also gives is skipped, since the answer then speaks of both records.
         """
         is_label = mention.sort in (NAME, ID)
-        keys = {holder.field.key for holder in holders}
-        named = frozenset() if is_label else mention.nearest_words
-        for position, source in self.sources.items():
-            for key, fields in source.by_key.items():
-                if (key in keys or not named.isdisjoint(fields[0].key_terms)) and len(
-                    fields
-                ) <= MAX_CANDIDATES:
-                    for field in fields:
-                        alike = {value for value in field.values if value[0] == mention.sort}
-                        if (
-                            alike
-                            and alike.isdisjoint(mention.values)
-                            and alike.isdisjoint(self._values_in_the_answer if is_label else mention.beside)
-                        ):
-                            yield _Place(position, field)
+        for field in fields:
+            alike = {value for value in field.values if value[0] == mention.sort}
+            if (
+                alike
+                and alike.isdisjoint(mention.values)
+                and alike.isdisjoint(self._values_in_the_answer if is_label else mention.beside)
+            ):
+                yield _Place(position, field)
 
-    def _wins(self, rival: _Place, fit: _Fit, holder: _Place, holder_fit: _Fit, mention: Mention) -> bool:
+    def _wins(self, rival: _Place, holder: _Place, mention: Mention) -> bool:
         """Return whether the words describe the rival, and not the field that has the value."""
         ours, theirs = rival.field, holder.field
-        gained = [one - other for one, other in zip(fit, holder_fit, strict=True)]
-        lost = [other - one for one, other in zip(fit, holder_fit, strict=True)]
         if ours.key != theirs.key:
             is_same_record = (rival.source, ours.record) == (holder.source, theirs.record)
-            is_other_record = not any(lost) and any(ring - ours.key_terms for ring in gained)
-            return (is_same_record or is_other_record) and self._names_the_key(
-                ours, theirs, mention, is_same_record
+            return self._names_the_key(ours, theirs, mention, is_same_record) and (
+                is_same_record
+                or (
+                    not any(self._only_describing(holder, rival, mention))
+                    and any(ring - ours.key_terms for ring in self._only_describing(rival, holder, mention))
+                )
             )
+        if self._describing(rival, mention) <= self._describing(holder, mention):
+            return False
+        gained, lost = (
+            self._only_describing(rival, holder, mention),
+            self._only_describing(holder, rival, mention),
+        )
         for ring, tokens in enumerate(gained):
             anchors = self._anchors(tokens, rival, holder)
             by_id = any(map(_is_id, anchors)) and not any(
@@ -264,7 +296,7 @@ class _Comparison:
         if not (
             our_terms
             and their_terms
-            and our_terms <= mention.rings[0]
+            and our_terms <= mention.nearest_words
             and their_terms.isdisjoint(mention.rings[1] | mention.rings[0])
         ):
             return False
@@ -274,25 +306,28 @@ class _Comparison:
             and (not is_same_record or _is_of_a_size(ours, theirs))
         )
 
-    def _not_the_one_used(self, mention: Mention, fits: dict[_Place, _Fit]) -> Misplaced | None:
+    def _not_the_one_used(self, mention: Mention, holders: list[_Place]) -> Misplaced | None:
         """Find a value of the wrong record, as when a call used one card and the answer gives another."""
-        if not self._ids_used or mention.sort == NAME or any(self._was_used(holder) for holder in fits):
+        if not self._ids_used or mention.sort == NAME or any(map(self._was_used, holders)):
             return None
-        for holder, fit in fits.items():
-            if holder.source in self._changed or not holder.field.record or any(map(_is_id, fit[0] | fit[1])):
+        for holder in holders:
+            if holder.source in self._changed or not holder.field.record:
                 return None
-        for rival in self._rivals(mention, list(fits)):
+            if any(map(_is_id, self._describing(holder, mention) & (mention.rings[0] | mention.rings[1]))):
+                return None
+        rivals = (self._rivals(mention, *under_key) for under_key in self._rival_keys(mention, holders))
+        for rival in chain.from_iterable(rivals):
             is_sibling = any(
                 (rival.source, rival.field.key, rival.field.record[:-1])
                 == (one.source, one.field.key, one.field.record[:-1])
-                for one in fits
+                for one in holders
             )
             if (
                 is_sibling
                 and self._was_used(rival)
                 and rival.field.values.isdisjoint(self._values_in_the_answer)
             ):
-                return self._finding(mention, rival, next(iter(fits)), is_replaced=False)
+                return self._finding(mention, rival, holders[0], is_replaced=False)
         return None
 
     def _was_used(self, place: _Place) -> bool:
@@ -300,18 +335,21 @@ class _Comparison:
         return any(not field.values.isdisjoint(self._ids_used) for field in record_fields)
 
     def _replaced(self, mention: Mention, holders: list[_Place]) -> Misplaced | None:
-        is_present = _NOW.search(mention.statement.whole, 0, mention.span[0])
-        if not is_present and SPEAKS_OF_THE_PAST.search(mention.statement.whole):
-            return None
-        misplaced = None
+        misplaced, sentence = None, mention.statement.whole
         for holder in holders:
             newer = replacement_of(holder.source, holder.field, self.sources, self._calls)
-            if newer is None or not (is_present or newer[1].values.isdisjoint(self._values_in_the_answer)):
+            if newer is None:
+                return None
+            if not _NOW.search(sentence, 0, mention.span[0]) and (
+                SPEAKS_OF_THE_PAST.search(sentence)
+                or not newer[1].values.isdisjoint(self._values_in_the_answer)
+            ):
                 return None
             place = _Place(*newer)
             # The sentence may name the old record by something that the new one lacks.
-            rings = zip(self._fit(holder, mention), self._fit(place, mention), strict=True)
-            if any(self._anchors(old - new, holder, place) for old, new in rings):
+            if any(
+                self._anchors(old, holder, place) for old in self._only_describing(holder, place, mention)
+            ):
                 return None
             misplaced = self._finding(mention, place, holder, is_replaced=True)
         return misplaced

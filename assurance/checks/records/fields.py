@@ -30,6 +30,8 @@ MAX_NAME_WORDS = 6
 
 _ID_KEY = ""
 """The key used for a record's id, when the record is a member of an object that is keyed by ids."""
+_NUMBERED_ID = re.compile(r"[a-z_]+([0-9]+)")
+"""An id such as `card_7731`, whose number may be given alone."""
 _HAS_DIGIT = re.compile(r"\d").search
 
 
@@ -57,10 +59,12 @@ def _number(value: float) -> str:
 
 def name_token(text: str) -> str:
     """Return the token of a name or a status. `IN_TRANSIT` and "in transit" have the same token."""
-    spelt = (
-        " ".join(stem(word) or word for word in words(text)) if text.isascii() else one_script(text).lower()
-    )
-    return f"{NAME} {spelt}"
+    return f"{NAME} {' '.join(name_words(text)) if text.isascii() else one_script(text).lower()}"
+
+
+def name_words(text: str) -> list[str]:
+    """Return the stem of each word, or the word itself if it is not a term."""
+    return [stem(word) or word for word in words(text)]
 
 
 def senses_in(text: str) -> set[str]:
@@ -74,9 +78,8 @@ def tokens_in(text: str) -> frozenset[str]:
     tokens = senses_in(text)
     for start, end in reversed(list(identifiers(text))):
         tokens.add(f"{ID} {spelling(text[start:end])}")
-        text = (
-            f"{text[:start]} {re.sub(r'^[a-z_]+(?=[0-9]+$)|.+', '', text[start:end], count=1)} {text[end:]}"
-        )
+        numbered = _NUMBERED_ID.fullmatch(text, start, end)
+        text = f"{text[:start]} {numbered[1] if numbered else ''} {text[end:]}"
     stated = (figure for figure in figures(text) if not figure.casual) if _HAS_DIGIT(text) else ()
     return frozenset(tokens.union(*map(figure_tokens, stated)))
 
@@ -151,6 +154,18 @@ class SourceFields:
         """Return the tokens that occur in the record, in a nested record, or directly in an outer record."""
         return {token for keys in self._tokens_near(record) for token in keys.keys() & tokens}
 
+    def may_describe(self, tokens: frozenset[str]) -> bool:
+        """Return False if no record has any of the tokens. Only words are ruled out, since they read fast."""
+        return any(" " in token for token in tokens) or bool(tokens and tokens & self._words)
+
+    @cached_property
+    def _words(self) -> set[str]:
+        values = {_short_text(field.leaf) for fields in self.by_key.values() for field in fields}
+        texts = set(map(fold, values.union(map(_own_id, self.by_record))))
+        # How an apostrophe is read depends on the rest of its text.
+        apart = {text for text in texts if "'" in text}
+        return senses_in(" ; ".join(texts - apart)).union(*map(senses_in, apart))
+
     def keys_with(self, token: str, record: Path) -> set[str]:
         """Return the token's keys in the record, in a nested record, or directly in an outer record."""
         return {key for keys in self._tokens_near(record) for key in keys.get(token, ())}
@@ -186,13 +201,21 @@ class SourceFields:
         keys_by_token: _KeysByToken = {}
         for record in records:
             for leaf, _, key, _, tokens in self.by_record[record]:
-                if isinstance(leaf.value, str) and len(leaf.value) <= MAX_FIELD_CHARS:
-                    tokens |= tokens_in(fold(leaf.value))
+                if text := _short_text(leaf):
+                    tokens |= tokens_in(fold(text))
                 for token in tokens:
                     keys_by_token.setdefault(token, set()).add(key)
-            for token in tokens_in(fold(str(record[-1])[:MAX_FIELD_CHARS])) if _is_keyed(record) else ():
+            for token in tokens_in(fold(_own_id(record))):
                 keys_by_token.setdefault(token, set()).add(_ID_KEY)
         return keys_by_token
+
+
+def _short_text(leaf: Leaf) -> str:
+    return leaf.value if isinstance(leaf.value, str) and len(leaf.value) <= MAX_FIELD_CHARS else ""
+
+
+def _own_id(record: Path) -> str:
+    return str(record[-1])[:MAX_FIELD_CHARS] if _is_keyed(record) else ""
 
 
 def _is_keyed(record: Path) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import islice
 
 from assurance.checks.answer_values import SentenceValues
 from assurance.checks.outline import Outline, is_numbering, label_of
@@ -14,6 +13,7 @@ from assurance.checks.records.fields import (
     SourceFields,
     figure_tokens,
     name_token,
+    name_words,
     senses_in,
     tokens_in,
 )
@@ -30,6 +30,8 @@ _CLAUSE_END = re.compile(rf"[;。]|,(?! ?\d)|{LANGUAGES.pattern('records.end_of_
 _REFERS_BACK = re.compile(LANGUAGES.pattern("records.refers_back"))
 _MAX_SENTENCE_CHARS = 600
 _MAX_HAN_NAME = 12
+_Runs = Iterator[tuple[Span, str]]
+"""The spans and tokens of names, in order of their start, and the longest first."""
 
 
 class Mention:
@@ -132,31 +134,41 @@ class SourceValues:
 
     def names_in(self, text: str) -> Iterator[tuple[Span, str]]:
         """Yield the span and token of each longest run of words that is the whole value of some field."""
-        is_chinese = has_han(text) and len(one_script(text)) == len(text)
-        if is_chinese:
-            text = one_script(text).lower()[: len(text)]
-            starts = [offset for offset, character in enumerate(text) if character in self._first_characters]
+        if text.isascii() and "'t" not in text:
+            runs = self._runs_of_plain_words(text)
+        elif has_han(text) and len(simplified := one_script(text)) == len(text):
+            runs = self._runs_of_characters(simplified.lower()[: len(text)])
         else:
-            starts = self._opening_words(text)
+            runs = self._runs_of_any_words(text)
         previous_end = 0
-        for start in starts:
-            if start < previous_end:
-                continue
-            if is_chinese:
-                ends = list(range(start + 1, min(start + _MAX_HAN_NAME, len(text)) + 1))
-            else:
-                ends = [word.end() for word in islice(_WORD.finditer(text, start), MAX_NAME_WORDS)]
-            for end in reversed(ends):
-                token = f"{NAME} {text[start:end]}" if is_chinese else name_token(text[start:end])
-                if token in self._tokens:
-                    yield (start, end), token
-                    previous_end = end
-                    break
+        for span, token in runs:
+            if span[0] >= previous_end:
+                yield span, token
+                previous_end = span[1]
 
-    def _opening_words(self, text: str) -> list[int]:
-        """Return the offsets of the words that may start a name."""
-        openings = set(filter(self._may_open_a_name, set(_WORD.findall(text))))
-        return [word.start() for word in _WORD.finditer(text) if word[0] in openings] if openings else []
+    def _runs_of_plain_words(self, text: str) -> _Runs:
+        """Yield the names of a text whose words are read alike wherever it is cut, and so are read once."""
+        spelt, spans = name_words(text), list[re.Match[str]]()
+        for first in [index for index, word in enumerate(spelt) if word in self._first_words]:
+            for end in range(min(first + MAX_NAME_WORDS, len(spelt)), first, -1):
+                if (token := " ".join([NAME, *spelt[first:end]])) in self._tokens:
+                    spans = spans or list(_WORD.finditer(text))
+                    yield (spans[first].start(), spans[end - 1].end()), token
+
+    def _runs_of_any_words(self, text: str) -> _Runs:
+        found = list(_WORD.finditer(text))
+        for index, first in enumerate(found):
+            for last in (
+                reversed(found[index : index + MAX_NAME_WORDS]) if self._may_open_a_name(first[0]) else ()
+            ):
+                if (token := name_token(text[first.start() : last.end()])) in self._tokens:
+                    yield (first.start(), last.end()), token
+
+    def _runs_of_characters(self, text: str) -> _Runs:
+        for start in [offset for offset, character in enumerate(text) if character in self._first_characters]:
+            for end in range(min(start + _MAX_HAN_NAME, len(text)), start, -1):
+                if (token := f"{NAME} {text[start:end]}") in self._tokens:
+                    yield (start, end), token
 
     def _may_open_a_name(self, word: str) -> bool:
         word = word.lower()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from assurance._util.cache import bounded_cache
 from assurance._util.json import strings
 from assurance.checks.evidence import RecordedCall
 from assurance.checks.records.fields import ID, RecordField, SourceFields
@@ -27,11 +28,7 @@ def replacement_of(
     call_index = next((index for index, call in enumerate(calls) if position in call.results), None)
     if call_index is None:
         return None
-    ours, key, first = (
-        _names(sources[position], field, calls[call_index]),
-        _plain_key(field.key),
-        calls[call_index].part,
-    )
+    key, first, ours = _plain_key(field.key), calls[call_index].part, None
     for call in reversed(calls[call_index + 1 :]):
         is_read = effects_of_tool(call.part.tool) is None
         is_same_read = is_read and (call.part.tool, call.part.args) == (first.tool, first.args)
@@ -39,6 +36,7 @@ def replacement_of(
         for index in call.results if call.part.outcome in ("succeeded", "pending") else ():
             newer = []
             for other in _under_key(sources[index], key) if index in sources else ():
+                ours = _names(sources[position], field, calls[call_index]) if ours is None else ours
                 theirs = _names(sources[index], other, call)
                 is_whole = not (field.record or other.record) and (is_same_read or key == "balance")
                 has_same_ids = ours == theirs or (key == "balance" and not ours.isdisjoint(theirs))
@@ -49,6 +47,7 @@ def replacement_of(
     return None
 
 
+@bounded_cache(100_000)
 def _plain_key(key: str) -> str:
     kept_words = [word for word in key.split() if word not in _OF_ANY_AGE]
     return "balance" if _BALANCES.intersection(kept_words[-1:]) else " ".join(kept_words)

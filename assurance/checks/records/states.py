@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from assurance._util.cache import bounded_cache
 from assurance.checks.base import CheckContext
 from assurance.checks.evidence import calls, source_leaves, user_messages
 from assurance.checks.outline import Outline, label_of
-from assurance.checks.records.fields import Path, RecordField, SourceFields, fields_of, tokens_in
+from assurance.checks.records.fields import Path, RecordField, SourceFields, fields_of, name_words, tokens_in
 from assurance.checks.reported_actions import reported_actions
 from assurance.checks.segmentation import Statement, statements
 from assurance.languages import LANGUAGES
@@ -73,14 +74,38 @@ class _States:
             and len(field.leaf.value) <= 40
             and not field.leaf.value[:1].isdigit()
         ][:MAX_FIELDS]
-        done = (action.report for action in context.cached(reported_actions) if action.is_done)
-        self._done = {report.verb for report in done if report.is_own and _FINISHED.search(report.clause)}
-        self._answer = _stemmed(context.item.content)
-        self._asked = _stemmed(" ".join(context.cached(user_messages)[-3:]))
-        self._instruction = " ".join(
+        self._context = context
+        self._states = [(position, field) for position, field in self._fields if _STATE_KEY.search(field.key)]
+        self._has_roles = any(map(_ROLE.match, {field.key for _, field in self._fields}))
+        self._has_unfinished = any(_UNFINISHED.search(str(field.leaf.value)) for _, field in self._states)
+        instruction = " ".join(
             part.text for part in context.item.conversation_evidence if part.kind == "instruction"
         )
-        self._values = {_stemmed(str(field.leaf.value)) for _, field in self._fields}
+        top_fields = [(position, field) for position, field in self._fields if not field.record]
+        choices = _alternatives(instruction) if top_fields else {}
+        self._chosen = [
+            (position, field, value, others)
+            for position, field in top_fields
+            if (others := choices.get(value := _stemmed(str(field.leaf.value))))
+        ]
+        """Each field of a top record that has one of the instruction's choices, and the other choices."""
+
+    @cached_property
+    def _done(self) -> set[str]:
+        done = (action.report for action in self._context.cached(reported_actions) if action.is_done)
+        return {report.verb for report in done if report.is_own and _FINISHED.search(report.clause)}
+
+    @cached_property
+    def _answer(self) -> str:
+        return _stemmed(self._context.item.content)
+
+    @cached_property
+    def _asked(self) -> str:
+        return _stemmed(" ".join(self._context.cached(user_messages)[-3:]))
+
+    @cached_property
+    def _values(self) -> set[str]:
+        return {_stemmed(str(field.leaf.value)) for _, field in self._fields}
 
     def conflicts(self, statement: Statement) -> Iterator[tuple[str, Passage]]:
         for name, conflict in (
@@ -122,11 +147,10 @@ class _States:
         """Return the field that says "pending" about something that the sentence calls finished."""
         finished_phrases = [
             match[0]
-            for match in _FINISHED.finditer(statement.text)
+            for match in (_FINISHED.finditer(statement.text) if self._has_unfinished else ())
             if not _NOT_YET.search(_CLAUSE_END.split(statement.text[: match.start()])[-1].lower())
         ]
-        states = [(position, field) for position, field in self._fields if _STATE_KEY.search(field.key)]
-        meant = self._best_fitting(statement, states) if finished_phrases and states else []
+        meant = self._best_fitting(statement, self._states) if finished_phrases else []
         if not (meant and all(_UNFINISHED.search(str(field.leaf.value)) for _, field in meant)):
             return None
         # "Approved and awaiting payout" is right where the evidence speaks of an approval as well.
@@ -151,8 +175,7 @@ class _States:
 
         Return None if any record has the route in the sentence's direction.
         """
-        route = _ROUTE.search(statement.text)
-        if not route:
+        if not (self._has_roles and (route := _ROUTE.search(statement.text))):
             return None
         start, end = (set(terms(side)) for side in route.groups() if side is not None)
         ends: dict[tuple[int, Path], dict[bool, RecordField]] = defaultdict(dict)
@@ -166,9 +189,8 @@ class _States:
 
     def _other_value_under_the_label(self, statement: Statement) -> tuple[int, RecordField] | None:
         """Return the field that an entry such as "Cabin: Business" names, if the field has another value."""
-        label = label_of(statement)
-        named = set(senses(terms(label)))
         given = statement.whole.partition(":")[2]
+        named = set(senses(terms(label_of(statement)))) if ":" in statement.whole else set()
         if (
             not named
             or not given.isascii()
@@ -194,12 +216,11 @@ class _States:
         For example, the instruction has silver and gold members, the record says silver, and the sentence
         says gold.
         """
-        sentence, choices = _stemmed(statement.text), _alternatives(self._instruction)
-        for position, field in self._fields if choices else ():
-            value = _stemmed(str(field.leaf.value))
-            given = [other for other in choices.get(value, ()) if other in sentence]
+        sentence = _stemmed(statement.text) if self._chosen else ""
+        for position, field, value, others in self._chosen:
+            given = [other for other in others if other in sentence]
             given = [one for one in given if not any(one != other and one in other for other in given)]
-            if len(given) != 1 or field.record or value in self._answer.replace(given[0], " "):
+            if len(given) != 1 or value in self._answer.replace(given[0], " "):
                 continue
             lead = sentence[: sentence.index(given[0])]
             if _STATES_WHAT_IS.search(lead) and not _NOT_STATED.search(lead[-40:] + " "):
@@ -225,7 +246,7 @@ def _says(given: str, value: str) -> bool:
 
 def _stemmed(text: str) -> str:
     """Return the text's stems with spaces around each, so that `in` finds only whole words."""
-    return f" {' '.join(stem(word) or word for word in words(one_script(text).replace('_', ' ')))} "
+    return f" {' '.join(name_words(one_script(text).replace('_', ' ')))} "
 
 
 @bounded_cache(200_000)
