@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from functools import cached_property
 from itertools import chain
 
@@ -12,7 +12,7 @@ from assurance.checks.numeric_claim_check.periods import names_of_year
 from assurance.checks.related_evidence import unrelated_places
 from assurance.model.dates import MONTHS
 from assurance.text.figures import Kind, figures
-from assurance.text.figures.facts import SourceFigure, is_year
+from assurance.text.figures.facts import SourceFigure, is_year, of_source
 from assurance.text.figures.lexicon import any_of
 from assurance.text.figures.scales import PageScales
 from assurance.text.figures.tables import ANY_SCALE, table_facts, tables_in
@@ -116,10 +116,3 @@ class TableCells:
             if not self._unrelated or grid.is_extracted or (number, index) in related
             for fact in of_source(number, table_facts(grid, scales[number], anywhere))
         ]
-
-
-def of_source(source: int, facts: Iterable[SourceFigure]) -> list[SourceFigure]:
-    source_facts = list(facts)
-    for fact in source_facts:
-        fact.source = source
-    return source_facts

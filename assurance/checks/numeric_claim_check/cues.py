@@ -5,12 +5,13 @@ from enum import Flag, auto
 
 from assurance.languages import CHINESE, ENGLISH, LANGUAGES
 from assurance.text.figures import Bound
+from assurance.text.figures.lexicon import any_of
 from assurance.text.words import inflections
 
 
 def _in_every_form(side: str) -> str:
     words = ENGLISH.table("meanings.opposites")[side]
-    return "|".join(sorted({form for word in words for form in inflections(word)}))
+    return any_of({form for word in words for form in inflections(word)})
 
 
 _MOVES = {"falls": _in_every_form("direction-fall"), "rises": _in_every_form("direction-rise")}

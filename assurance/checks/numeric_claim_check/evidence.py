@@ -5,28 +5,35 @@ read. In long sources an index bounds the facts that any one figure is compared 
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 from functools import cached_property
 from itertools import chain, islice
+from operator import attrgetter
 
 from assurance._util.json import strings
 from assurance.checks.base import CheckContext
 from assurance.checks.evidence import calls, documents, passages, source_leaves, user_messages
 from assurance.checks.numeric_claim_check import cues
-from assurance.checks.numeric_claim_check.cells import TableCells, of_source
+from assurance.checks.numeric_claim_check.cells import TableCells
 from assurance.checks.numeric_claim_check.claim import AnswerFigure
 from assurance.checks.numeric_claim_check.layout import MAX_QUESTION_CHARS
 from assurance.checks.numeric_claim_check.matching import ECHO
 from assurance.checks.numeric_claim_check.named_days import day_of
+from assurance.checks.numeric_claim_check.passage_figures import (
+    MAX_HEADING_CHARS,
+    PassageFigures,
+    SourceText,
+    kept_figures,
+)
 from assurance.checks.related_evidence import unrelated_places
 from assurance.languages import LANGUAGES
 from assurance.model.results import Span
 from assurance.text.figures import Figure, Kind, figures
-from assurance.text.figures.facts import NO_TERMS, SourceFigure, in_prose
-from assurance.text.figures.records import JsonFigures
+from assurance.text.figures.facts import NO_TERMS, SourceFigure, in_prose, of_source
+from assurance.text.figures.records import says_cents
 from assurance.text.figures.serials import MIN_DIGITS, serials
-from assurance.text.figures.subjects import has_one_subject
 from assurance.text.lexicon import senses
 from assurance.text.normalize import fold
 from assurance.text.sentences import sentences
@@ -38,19 +45,15 @@ MAX_UNINDEXED = 100
 """Up to this many passages, reading them all costs less than building an index of their terms."""
 MAX_POOL = 600
 MAX_ALIKE = 8
-MAX_HEADING_CHARS = 60
-HEADING_REACH = 8
-"""How many passages back a heading is looked for."""
 
 _NO_FIGURE = (bool, type(None))
 _DIGITS = re.compile(r"[0-9](?:[0-9,.]*[0-9])?")
 _TODAY = re.compile(LANGUAGES.pattern("figures.announces_today"), re.IGNORECASE)
-_REFERS_BACK = re.compile(LANGUAGES.pattern("figures.refers_back"))
 
 
 class SourceFigures:
     def __init__(self, context: CheckContext) -> None:
-        self._sources = context.cached(documents)
+        self._sources, self._source_count = context.cached(documents), len(context.item.sources)
         self._instructions = [
             part.text for part in context.item.conversation_evidence if part.kind == "instruction"
         ]
@@ -60,38 +63,47 @@ class SourceFigures:
         self._every_passage = context.cached(passages)
         self._unrelated = context.cached(unrelated_places)
         self._read: dict[int, list[SourceFigure]] = {}
-        self._records: dict[int, JsonFigures] = {}
+        self._opened: dict[int, tuple[int, PassageFigures]] = {}
+        self._records: dict[int, PassageFigures] = {}
+        """The sources of which a JSON value has been read."""
         self._by_value: dict[str, dict[str, list[SourceFigure]]] = {}
         self.cells = context.cached(TableCells)
         self._cells, self._passages = self.cells.facts, self.cells.other_passages
         self.has_accounts = self.cells.has_accounts
-        self._texts = [
-            (position, text if leaf is None or isinstance(leaf.value, str) else f"{text} {leaf.value:,}")
+        self.may_have_scales = bool(self._cells) or any(self._leaves)
+        """Whether a figure may be printed without its scale, as only a cell or a JSON value can be."""
+        self.question = fold((context.item.question or "")[-MAX_QUESTION_CHARS:])
+
+    @cached_property
+    def _texts(self) -> dict[int, str]:
+        """The text of each passage that may contain a figure, by its position."""
+        return {
+            position: text if leaf is None or isinstance(leaf.value, str) else f"{text} {leaf.value:,}"
             for position, (_, _, text, _, leaf) in enumerate(self._passages)
             if leaf is None or not isinstance(leaf.value, _NO_FIGURE)
-        ]
-        """The position and text of each passage that may contain a figure."""
-        self._positions = [position for position, _ in self._texts]
+        }
+
+    @cached_property
+    def _is_short(self) -> bool:
         size = sum(len(source.text) for source in self._sources)
-        longest = max((len(text) for _, text in self._texts), default=0) if size > MAX_SCANNED_PASSAGE else 0
-        self._is_short = (
-            size <= MAX_SCANNED_CHARS and longest <= MAX_SCANNED_PASSAGE and len(self._cells) <= MAX_POOL
+        if size > MAX_SCANNED_CHARS or len(self._cells) > MAX_POOL:
+            return False
+        return (
+            size <= MAX_SCANNED_PASSAGE
+            or max(map(len, self._texts.values()), default=0) <= MAX_SCANNED_PASSAGE
         )
-        self.question = fold((context.item.question or "")[-MAX_QUESTION_CHARS:])
 
     def copied_from(self, claim: AnswerFigure) -> Iterator[SourceFigure]:
         """Yield a quick first guess at the source figures that the answer's figure was copied from."""
         if not self._is_short:
             return
         match = _DIGITS.search(claim.written)
-        digits, subject = match[0] if match else claim.written, claim.subject
+        digits = match[0] if match else claim.written
         yield from (cell for cell in self._cells if digits in cell.text)
-        matching = [
-            (-len(self._passages[position].terms & subject), position)
-            for position, text in self._texts
-            if digits in text
-        ]
-        for _, position in sorted(matching):
+        matching = [position for position, text in self._texts.items() if digits in text]
+        if len(matching) > 1:
+            matching.sort(key=lambda position: -len(self._passages[position].terms & claim.subject))
+        for position in matching:
             yield from self._facts(position)
 
     def pool(self, claim: AnswerFigure) -> list[SourceFigure]:
@@ -154,7 +166,7 @@ class SourceFigures:
         wording = (
             {term for term in supporter.name if not term[0].isdigit()} if supporter and key is None else set()
         )
-        for position in self._sharing(words, least) if key is None else self._positions:
+        for position in self._sharing(words, least) if key is None else self._texts:
             _, span, _, passage_terms, leaf = self._passages[position]
             if leaf and key is not None:
                 wanted = leaf.path[-1] == key or not missing.isdisjoint(passage_terms)
@@ -171,13 +183,15 @@ class SourceFigures:
             if wanted:
                 yield from self._facts(position)
 
-    def _sharing(self, words: frozenset[str], least: int) -> list[int]:
+    def _sharing(self, words: frozenset[str], least: int) -> Iterable[int]:
         """Return the positions of all passages with `least` of the words, and possibly of other passages.
 
         Each such passage must have one of the few rarest words, so only those words are looked up.
         """
-        if len(self._positions) <= MAX_UNINDEXED:
-            return self._positions
+        if len(self._texts) <= MAX_UNINDEXED:
+            return [
+                position for position in self._texts if not words.isdisjoint(self._passages[position].terms)
+            ]
         places = sorted((self._places.get(word, ()) for word in words), key=len)
         return sorted(set[int]().union(*places[: len(words) - least + 1]))
 
@@ -247,56 +261,40 @@ class SourceFigures:
         )
 
     def _facts(self, position: int) -> list[SourceFigure]:
-        if position not in self._read:
-            number, span, text, passage_terms, leaf = self._passages[position]
-            if (number, span) in self._unrelated:
-                facts: list[SourceFigure] = []
-            elif leaf:
-                if number not in self._records:
-                    self._records[number] = JsonFigures(
-                        self._leaves[number] or (),
-                        has_peers=len(self._sources) > 1,
-                        notes=[*self._instructions, self._sources[number].text],
-                    )
-                facts = self._records[number].facts(leaf)
-            elif facts := list(in_prose(text, figures(text), span[0])):
-                topic = self._topic(position)
-                if has_one_subject(text, facts[0].neighbours):
-                    facts[0].clause_terms = passage_terms
-                for fact in facts:
-                    fact.section_terms = topic
-                    # Escapes in a JSON string move the offsets.
-                    fact.span = fact.span if span[1] - span[0] == len(text) else span
-            self._read[position] = of_source(number, facts)
-        return self._read[position]
+        if (facts := self._read.get(position)) is None:
+            passage, facts = self._passages[position], []
+            if not (self._unrelated and (passage.source, passage.span) in self._unrelated):
+                first, source = self._opened.get(passage.source) or self._open(passage.source)
+                facts = source.facts(position - first, passage.source)
+                if passage.leaf:
+                    self._records[passage.source] = source
+            self._read[position] = facts
+        return facts
 
-    def _topic(self, position: int) -> frozenset[str]:
-        """Return the terms of a sentence's implied topic: the previous sentence, its heading or the title."""
-        number = self._passages[position].source
-        earlier = [
-            previous
-            for previous in self._passages[max(0, position - HEADING_REACH) : position]
-            if previous.source == number
-        ]
-        if earlier and _REFERS_BACK.match(self._passages[position].text):
-            return earlier[-1].terms
-        for passage in reversed(earlier):
-            text = passage.text.rstrip("*:：")
-            if (
-                len(text) <= MAX_HEADING_CHARS
-                and text[-1:].isalpha()
-                and ":" not in text
-                and not passage.leaf
-            ):
-                return passage.terms
-        title = self._sources[number].title
-        return frozenset(terms(title[:MAX_HEADING_CHARS])) if title else NO_TERMS
+    def _open(self, number: int) -> tuple[int, PassageFigures]:
+        """Return the position of the source's first passage, and the source's figures."""
+        first, end = (
+            bisect_left(self._passages, at, key=attrgetter("source")) for at in (number, number + 1)
+        )
+        document, leaves = self._sources[number], self._leaves[number] or ()
+        source = SourceText(
+            document.text,
+            document.title or "",
+            len(self._sources) > 1,
+            bool(leaves) and any(map(says_cents, self._instructions)),
+            self._passages[first:end],
+            leaves,
+        )
+        # Which of a call's arguments are evidence depends on the user's words.
+        is_a_call = number >= self._source_count and self._leaves[number] is not None
+        self._opened[number] = first, PassageFigures(source) if is_a_call else kept_figures(source)
+        return self._opened[number]
 
     @cached_property
     def everything(self) -> list[SourceFigure]:
         facts = [*self._cells, *chain.from_iterable(map(self._facts, range(len(self._passages))))]
         for number, records in self._records.items():
-            facts += of_source(number, records.counts())
+            facts += records.facts(None, number)
         for number, source in enumerate(self._sources):
             for fact in of_source(
                 number, in_prose(source.title, figures(source.title), 0) if source.title else ()
@@ -308,7 +306,7 @@ class SourceFigures:
     @cached_property
     def _places(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
-        for position in self._positions:
+        for position in self._texts:
             for term in self._passages[position].terms:
                 positions.setdefault(term, []).append(position)
         return positions

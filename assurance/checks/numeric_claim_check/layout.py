@@ -114,11 +114,13 @@ class AnswerLayout:
         self.last_step = max(
             (sentence.number for sentence in self.sentences if sentence.operands), default=-1
         )
-        # If the scale is named, or in a calculation, an amount is often given as printed, without its scale.
+
+    def allow_omitted_scales(self) -> None:
+        """Mark the amounts that may be given as printed: in a calculation, or where the scale is named."""
         unscaled = [figure for figure in self.figures if figure.scale == 1 and figure.unit is not NO_UNIT]
         if unscaled and (
             (len(self.figures) > 1 and (self.has_sums or any(figure.scale > 1 for figure in self.figures)))
-            or stated_scales(f"{text} {question}")
+            or stated_scales(f"{self._text} {self._question}")
         ):
             for figure in unscaled:
                 figure.may_omit_scale = True

@@ -119,14 +119,9 @@ def _is_counted_otherwise(claim: AnswerFigure, fact: SourceFigure) -> bool:
     ours, theirs = claim.figure.per, fact.figure.per
     if ours.dimension and ours.dimension == theirs.dimension:
         return ours.size != theirs.size and claim.figure.value == fact.figure.value
-    lacking, wording = (
-        (theirs, claim.wording) if theirs.dimension not in ("", "time") else (ours, fact.wording)
-    )
-    return (
-        lacking.dimension not in ("", "time")
-        and not cues.COUNTED_BY.search(wording)
-        and not (fact.is_field and lacking is ours)
-    )
+    if theirs.dimension not in ("", "time"):
+        return not cues.COUNTED_BY.search(claim.wording)
+    return ours.dimension not in ("", "time") and not (fact.is_field or cues.COUNTED_BY.search(fact.wording))
 
 
 def _other_movement(claim: AnswerFigure, fact: SourceFigure) -> str | None:
@@ -274,7 +269,7 @@ def is_better_match(claim: AnswerFigure, rival: SourceFigure, supporter: SourceF
         return theirs > shared and _is_the_field(claim, rival, supporter, named)
     if named == 1 and len(theirs) > len(shared) and 2 * len(supporter.name & subject) < len(supporter.name):
         return True
-    if rival.neighbours is supporter.neighbours:
+    if rival.neighbours is supporter.neighbours and rival.source == supporter.source:
         # Two clauses of one sentence. The later one need not repeat how the sentence began.
         is_parallel = len(theirs) > len(shared) and len(theirs & shared) >= max(2, len(theirs) / 2)
         return named >= 0.5 and (theirs > shared or is_parallel)

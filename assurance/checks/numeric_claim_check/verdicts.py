@@ -46,6 +46,8 @@ def figure_results(context: CheckContext) -> list[FigureResult]:
     if not layout.sentences:
         return []
     judge = context.cached(_Judge)
+    if judge.evidence.may_have_scales:
+        layout.allow_omitted_scales()
     results: list[FigureResult] = []
     faults = 0
     for sentence in layout.sentences:
@@ -222,13 +224,13 @@ class _Judge:
         return not year or bool(fact.figure.year) or self.evidence.mentions_year(year)
 
     def _rival(self, claim: AnswerFigure, supporter: SourceFigure) -> SourceFigure | None:
-        if claim.subject <= supporter.subject or supporter.is_field or claim.is_operand:
+        if supporter.is_field or claim.is_operand or claim.subject <= supporter.subject:
             return None
         for fact in self.evidence.echoing(claim, supporter):
             if (
                 fact is not supporter
-                and (is_better_match(claim, fact, supporter) or is_swapped(claim, fact, supporter))
                 and competes(claim, fact)
+                and (is_better_match(claim, fact, supporter) or is_swapped(claim, fact, supporter))
             ):
                 return fact
         return None

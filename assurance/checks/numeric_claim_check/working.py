@@ -8,7 +8,6 @@ from calendar import monthrange
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from itertools import chain, combinations, permutations, product
-from math import isfinite
 
 from assurance.checks.numeric_claim_check.arithmetic import Derivation, nested
 from assurance.checks.numeric_claim_check.named_days import day_of
@@ -52,10 +51,11 @@ def worked_out(
     else:
         return None
     near: dict[int, Derivation] = {}
+    reach = NEIGHBOURS + 0.5
     for width, step in enumerate(steps[:2] if is_strict else steps):
         for value, formula, operands in step():
             place = (abs(value) - target) / grid
-            if isfinite(place) and abs(place) < NEIGHBOURS + 0.5 and _is_on_the_grid(figure, place, grid):
+            if -reach < place < reach and _is_on_the_grid(figure, place, grid):
                 near.setdefault(round(place), Derivation(value, formula, operands))
         if 0 in near:
             return (
@@ -194,12 +194,14 @@ def _is_a_span(figure: Figure) -> bool:
 
 _Values = Sequence[tuple[float, SourceFigure]]
 _Results = Iterator[tuple[float, str, tuple[SourceFigure, ...]]]
+_SUMS = [" + ".join(f"{{{number}}}" for number in range(size)) for size in range(MAX_COLUMN + 1)]
+"""The formula of a sum, by its number of operands."""
 _QUANTITY_FIELDS = LANGUAGES.words("fields.quantity")
 
 
 def _sum(values: _Values) -> tuple[float, str, tuple[SourceFigure, ...]]:
-    formula = " + ".join(f"{{{number}}}" for number in range(len(values)))
-    return sum(value for value, _ in values), formula, tuple(fact for _, fact in values)
+    sizes, facts = zip(*values, strict=True)
+    return sum(sizes), _SUMS[len(facts)], facts
 
 
 def _runs(values: _Values) -> _Results:

@@ -1,8 +1,9 @@
 """A figure of a source, with what its surroundings say about it."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from operator import attrgetter
 
 from assurance.model.results import Span
 from assurance.text.figures.figure import NO_UNIT, Figure, Unit
@@ -47,6 +48,9 @@ class SourceFigure:
     clause_terms: frozenset[str] | None = None
     """The terms of the figure's clause, in prose. Read when first needed, unless the caller gives them."""
     _years: frozenset[int] | None = None
+
+    def copy(self) -> "SourceFigure":
+        return SourceFigure(*_every_field(self))
 
     @property
     def labelled(self) -> bool:
@@ -93,6 +97,16 @@ class SourceFigure:
             named = (frozenset(map(int, filter(is_year, terms))) for terms in labels)
             self._years = next(filter(None, named), frozenset())
         return self._years
+
+
+_every_field = attrgetter(*(field.name for field in fields(SourceFigure)))
+
+
+def of_source(source: int, facts: Iterable[SourceFigure]) -> list[SourceFigure]:
+    source_facts = list(facts)
+    for fact in source_facts:
+        fact.source = source
+    return source_facts
 
 
 def in_prose(text: str, found: Sequence[Figure], offset: int) -> Iterator[SourceFigure]:

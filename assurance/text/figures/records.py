@@ -32,6 +32,8 @@ _IS_A_BOUND = re.compile(LANGUAGES.pattern("fields.has_minimum"))
 _IN_CENTS = re.compile(LANGUAGES.pattern("figures.in_cents"), re.IGNORECASE)
 _COMPACT_DATE = re.compile(r"(20\d\d|1[01]\d)(0[1-9]|1[0-2])([0-2]\d|3[01])")
 """A date such as 20270318, or 1160318 in Taiwan's calendar."""
+_is_one_word = re.compile(r"\S+").fullmatch
+_NO_FIGURE = (bool, type(None))
 _UNIX_TIMES = range(946_684_800, 4_102_444_800)
 
 
@@ -73,55 +75,54 @@ def _key(key: str) -> _Key:
         scale,
         not _TIME_WORDS.isdisjoint(words),
         not _ID_WORDS.isdisjoint(words[-1:]),
-        key_figures,
+        [figure for figure in key_figures if figure.noun != LABEL],
     )
 
 
 @bounded_cache(250_000)
-def _says_cents(text: str) -> bool:
+def says_cents(text: str) -> bool:
+    """Return whether the text says that amounts are in the currency's small unit."""
     return bool(_IN_CENTS.search(text))
 
 
 class JsonFigures:
     """One JSON source. A value is read only when it is asked for."""
 
-    def __init__(self, leaves: Sequence[Leaf], *, has_peers: bool, notes: Sequence[str]) -> None:
-        """`notes` are the texts that may say that its amounts are in the currency's small unit."""
-        self._leaves, self._has_peers, self._notes = leaves, has_peers, notes
+    def __init__(self, leaves: Sequence[Leaf], text: str, *, has_peers: bool, in_cents: bool) -> None:
+        """`in_cents` is whether another text says that the amounts are in the currency's small unit."""
+        self._leaves, self._text, self._has_peers, self._in_cents = leaves, text, has_peers, in_cents
         self._members: dict[Path, list[Leaf]] = {}
         self._names: dict[Path, _Names] = {}
         self._figures: dict[str, list[Figure]] = {}
         for leaf in leaves:
-            if not isinstance(leaf.value, bool | None) and isinstance(leaf.path[-1], str):
+            if not isinstance(leaf.value, _NO_FIGURE) and isinstance(leaf.path[-1], str):
                 self._members.setdefault(leaf.path[:-1], []).append(leaf)
 
     def facts(self, leaf: Leaf) -> list[SourceFigure]:
         keys = [_key(key) for key in leaf.path if isinstance(key, str)]
-        span = (leaf.start, leaf.span[1])
-        in_keys = [
-            SourceFigure(figure, span, "") for key in keys for figure in key.figures if figure.noun != LABEL
-        ]
-        values = self._values(leaf, keys[-1] if keys else _key(""))
-        if values:
-            names = self._named(leaf.path[:-1])
-            above = names.terms.union(*(key.terms for key in keys[:-1]))
-            for fact in values:
-                fact.row, fact.column = leaf.path[-1], leaf.path[:-1]
-                fact.row_terms = keys[-1].terms if keys else NO_TERMS
-                fact.label = keys[-1].phrase if keys else ""
-                fact.is_field = fact.labelled
+        key = keys[-1] if keys else _key("")
+        facts = self._values(leaf, key)
+        if facts:
+            row, column = leaf.path[-1], leaf.path[:-1]
+            names = self._named(column)
+            above = names.terms.union(*[outer.terms for outer in keys[:-1]])
+            for fact in facts:
+                fact.row, fact.column, fact.row_terms, fact.label = row, column, key.terms, key.phrase
                 fact.column_terms = above - tokens([fact.figure])
                 if fact.labelled:
-                    fact.hint = UNITS.get(fact.label, names.unit)
+                    fact.is_field, fact.hint = True, UNITS.get(key.phrase, names.unit)
                     fact.scales = (*fact.scales, names.scale) if names.scale != 1 else fact.scales
                     if (
                         type(leaf.value) is int
                         and abs(leaf.value) >= 100
                         and not fact.figure.unit.dimension
-                        and self._in_cents
+                        and (self._in_cents or self._says_cents)
                     ):
                         fact.scales = (0.01, *fact.scales)
-        return values + in_keys
+        for key in keys:
+            for figure in key.figures:
+                facts.append(SourceFigure(figure, (leaf.start, leaf.span[1]), ""))
+        return facts
 
     def counts(self) -> list[SourceFigure]:
         """Return the length of each array as a figure, for an answer that counts the entries."""
@@ -142,12 +143,12 @@ class JsonFigures:
         ]
 
     @cached_property
-    def _in_cents(self) -> bool:
-        return any(map(_says_cents, self._notes))
+    def _says_cents(self) -> bool:
+        return says_cents(self._text)
 
     def _read(self, text: str) -> list[Figure]:
         if text not in self._figures:
-            self._figures[text] = figures(text)
+            self._figures.setdefault(text, figures(text))  # Of two threads, the first one's list stays.
         return self._figures[text]
 
     def _values(self, leaf: Leaf, key: _Key) -> list[SourceFigure]:
@@ -156,7 +157,7 @@ class JsonFigures:
             return []
         # Python would write a small float with an exponent.
         text = f"{value:.12f}".rstrip("0") if isinstance(value, float) else str(value)
-        facts = list(in_prose(text, self._read(text), leaf.span[0]))
+        facts = list(in_prose(text, found, leaf.span[0])) if (found := self._read(text)) else []
         for fact in facts:
             if len(text) != leaf.span[1] - leaf.span[0]:
                 fact.span = leaf.span  # Escapes have moved the offsets.
@@ -188,10 +189,20 @@ class JsonFigures:
                     sizes.append(Figure(0, 0, value=leaf.value))
             # Names tell one value from another only among the objects of a list, or among sources.
             if self._has_peers or (path and isinstance(path[-1], int)):
-                named = " ; ".join(texts)
-                name_terms = name_terms.union(terms(named), tokens(chain(sizes, figures(named))))
+                name_terms = name_terms.union(
+                    terms(" ; ".join(texts)), tokens(chain(sizes, self._in_names(texts)))
+                )
             self._names[path] = _Names(name_terms, unit, scale)
         return self._names[path]
+
+    def _in_names(self, texts: list[str]) -> list[Figure]:
+        """Return the figures of an object's names, which are read as one text.
+
+        Among names in ASCII, a single word has the same figures alone, so those of its value are used.
+        """
+        alone = set(filter(_is_one_word, texts)) if all(map(str.isascii, texts)) else set()
+        together = " ; ".join(["" if text in alone else text for text in texts])
+        return [*figures(together), *chain.from_iterable(map(self._read, alone))]
 
 
 def _is_the_value(fact: SourceFigure) -> bool:
