@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 from contextlib import nullcontext
 
 import pytest
@@ -18,6 +19,10 @@ from assurance.model.entries.assessment import ControlEvidence
 from tests.support.items import FACT, write_policy
 
 __all__ = ["call"]
+
+_TIME_OR_ID = re.compile(
+    r"\b1\d{9}\.\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|:[0-9a-f]{12}:[0-9a-f]{10}|\b[0-9a-v]{24}\b"
+)
 
 HELLO = "Hello! How can I help?"
 NUMBER = "4111 1111 1111 1111"
@@ -174,7 +179,8 @@ class Chat:
         return [one for one in records if one.assessment_id not in replaced]
 
     def exposed(self):
-        """Every event, stored session, artifact and error."""
+        """Every event, stored session, artifact and error, without times and ids, which have any digits."""
         stored = [self.session(*key) for key in self._sessions]
         dumps = [one.model_dump_json() for one in (*self._all, *stored)]
-        return json.dumps(dumps) + repr(self.runner.artifact_service.artifacts) + str(self.error)
+        exposed = json.dumps(dumps) + repr(self.runner.artifact_service.artifacts) + str(self.error)
+        return _TIME_OR_ID.sub("", exposed)
