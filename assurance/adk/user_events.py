@@ -25,13 +25,15 @@ from assurance.adk.events import lasting_state
 from assurance.adk.parts import ADKS_CREDENTIAL_REQUEST, content_text
 from assurance.adk.turn import KEY, off_loop, scanning
 from assurance.checks.masking import mask_text, mask_values
-from assurance.checks.sensitive_data import REQUEST_CODE, Settings, certain_hits
+from assurance.checks.sensitive_data import REQUEST_CODE, Settings
 from assurance.runtime.inner_replies import WithheldReplies
+from assurance.runtime.typed_values import TypedValues
 from assurance.text.sensitive.repeats import KnownValues
-from assurance.text.sensitive.replies import requested
 
 MAX_REMEMBERED_SESSIONS = 10_000
 
+_FORMS = "assurance_masked"
+"""The key under which a stored message's `custom_metadata` has the forms of its masked values."""
 _REPLIES = WeakValueDictionary[int, WithheldReplies]()
 """The withheld replies of each running invocation, by the `id()` of its session."""
 
@@ -42,35 +44,42 @@ class _MaskingAppend:
     def __init__(self, service: BaseSessionService) -> None:
         self._append = service.append_event
         self.apps: dict[str, Settings] = {}
-        self._typed = OrderedDict[tuple[str, str, str], KnownValues]()
-        """The sensitive values that each session's user has typed. No store has them."""
+        self._typed = OrderedDict[tuple[str, str, str], TypedValues]()
 
-    async def learn(self, known: KnownValues, session: Session, message: types.Content | None) -> None:
+    async def learn(self, known: KnownValues, session: Session, message: types.Content | None) -> TypedValues:
         """Add to `known` the values in a message that only its session shows to be sensitive."""
         key = session.app_name, session.user_id, session.id
-        typed, settings = deepcopy(self._typed.get(key, KnownValues())), self.apps[session.app_name]
+        typed, settings = (
+            deepcopy(self._typed[key]) if key in self._typed else TypedValues(),
+            self.apps[key[0]],
+        )
         agent_texts = (_said_in(event) for event in reversed(session.events) if event.author != "user")
         request = to_jsonable(next(filter(None, agent_texts), ""))
         texts = [part.text or "" for part in (message and message.parts) or ()]
+        forms = [
+            form
+            for event in session.events
+            if event.author == "user" and event.custom_metadata
+            for form in strings(event.custom_metadata.get(_FORMS))
+        ]
 
         def scan() -> None:
             for text in map(to_jsonable, dict.fromkeys([*texts, "".join(texts), content_text(message)])):
-                hits = [*requested(request, text), *typed.find(text)]
-                known.learn_reply(text, hits)
-                typed.learn(text, [*hits, *certain_hits("", text, settings)])
+                known.learn_reply(text, typed.read(text, request, forms, settings))
 
         await scanning(scan, len(request) + sum(map(len, texts)) + len(content_text(message)))
-        if typed:
+        if typed.values:
             self._typed[key] = typed
             self._typed.move_to_end(key)
             if len(self._typed) > MAX_REMEMBERED_SESSIONS:
                 self._typed.popitem(last=False)
+        return typed
 
     async def __call__(self, session: Session, event: Event) -> Event:
         masked = event
         if event.author == "user" and (settings := self.apps.get(session.app_name)):
-            await self.learn(known := KnownValues(), session, event.content)
-            mask = partial(_masked, event, settings, known)
+            typed = await self.learn(known := KnownValues(), session, event.content)
+            mask = partial(_masked, event, settings, known, typed)
             masked = await (
                 scanning(mask, len(content_text(event.content))) if _is_only_text(event) else off_loop(mask)
             )
@@ -119,7 +128,7 @@ async def learn_from_session(known: KnownValues, invocation: InvocationContext) 
         await append.learn(known, invocation.session, invocation.user_content)
 
 
-def _masked(event: Event, settings: Settings, known: KnownValues) -> Event:
+def _masked(event: Event, settings: Settings, known: KnownValues, typed: TypedValues) -> Event:
     """Return a masked copy of the event, or the same event if it contains nothing to mask."""
     parts, delta = (event.content and event.content.parts) or [], event.actions.state_delta
     texts = [to_jsonable(part.text or "") for part in parts]
@@ -137,12 +146,14 @@ def _masked(event: Event, settings: Settings, known: KnownValues) -> Event:
     kept = {key: value for key, value in delta.items() if key not in state}
     for (key, value), (name, plain) in zip(state.items(), masked["state"].items(), strict=True):
         kept[name] = value if plain == original["state"][key] else plain
-    parts = list(map(_rebuilt, parts, masked["texts"], masked["parts"]))
+    parts, metadata = list(map(_rebuilt, parts, masked["texts"], masked["parts"])), masked["metadata"]
+    if forms := typed.forms_to_store(to_jsonable(content_text(event.content))):
+        metadata = (metadata or {}) | {_FORMS: forms}
     return event.model_copy(
         update={
             "content": event.content and event.content.model_copy(update={"parts": parts}),
             "actions": event.actions.model_copy(update={"state_delta": kept}),
-            "custom_metadata": masked["metadata"],
+            "custom_metadata": metadata,
         }
     )
 

@@ -132,6 +132,7 @@ def test_a_user_cannot_hide_a_sources_name_by_calling_it_a_password():
         ("Hello", "What is your Social Security number?", "536904399", "[ID]*****"),
         ("Hello", "What is the verification code?", "It is 771204", "It is ******"),
         ("Hello", "What is your PIN?", "1984", "****"),
+        ("Hello", "What is your PIN?", "Fine, 4821!", "Fine, ****!"),
         ("Hello", "What is your order number?", "536904399", "536904399"),
         ("Hello", "What is your postcode?", "94107", "94107"),
         ("my ssn is 412551234", HELLO, "yes 412551234 is right", "yes [ID]***** is right"),
@@ -148,3 +149,40 @@ def test_a_message_is_masked_by_what_its_session_shows(models, first, asked, rep
     if reply != "1984":  # A year is masked only right after the request.
         assert typed[2] == stored and (reply in json.dumps(records)) == (reply == stored)
     assure("replay")
+
+
+@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize(
+    ("first", "second", "stored"),
+    [
+        ("My PIN is 4821.", "I told you, 4821!", "I told you, ****!"),
+        ("My PIN is 4821.", "就是4821啊", "就是****啊"),
+        (f"My password is {PASSWORD}", f"try {PASSWORD} again", "try [SECRET]***** again"),
+        ("my ssn is 412-55-1234", "yes 412551234 is right for AB12cd", "yes [ID]***** is right for AB12cd"),
+        ("My PIN is 4821.", "Send $1250 or 2500 in 2026 to order 77123 or AB12.", None),
+        ("My PIN is 4821.", "My order number is 7731.", None),
+        (f"My card is {VISA}.", "I told you, 4821!", None),
+        ("Hello", "I told you, 4821!", None),
+    ],
+)
+def test_a_value_that_is_repeated_to_another_instance_is_masked(store, first, second, stored):
+    async def talk():
+        for message in (first, second):
+            chat = Chat(root := agent(HELLO))
+            chat.runner.session_service = service = STORES[store]()
+            await chat.events_of(message)
+            session = await service.get_session(app_name="bank", user_id="ann", session_id="s1")
+            await service.close()
+        return chat, session, root.model.requests[-1].contents[-1].parts[0].text
+
+    chat, session, sent = asyncio.run(talk())
+    assert session.events[-2].content.parts[0].text == (stored or second)
+    assert assure_json("why", chat.records()[-1].assessment_id)[0]["question"] == (stored or second)
+    assert (sent == second) == (stored is None)
+
+
+def test_the_instance_that_saw_a_value_masks_no_other_value_of_its_form():
+    chat = Chat(agent(HELLO)).ask("My PIN is 4821.").ask("4821").ask("7731")
+    typed = [event for event in chat.session().events if event.author == "user"]
+    assert [event.content.parts[0].text for event in typed] == ["My PIN is ****.", "****", "7731"]
+    assert typed[0].custom_metadata == {"assurance_masked": ["4 digits"]}

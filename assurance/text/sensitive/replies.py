@@ -30,7 +30,11 @@ _BARE_REQUEST = re.compile(
     r"(?:^|[.!?\n。]) ?((?:[^\s.!?。]{1,20} ){0,4}[^\s.!?。]{1,20}[?:]|[^.!?]{1,40} please\W?)\s*\Z"
 )
 _OPEN_CODE = re.compile(LANGUAGES.pattern("secrets.public_code_requested"), re.IGNORECASE)
-_VALUES = re.compile(r"[A-Za-z]?[0-9]+(?:[- .][0-9]+)+"), re.compile(r"[!-~]+")
+_VALUES = (
+    re.compile(r"[A-Za-z]?[0-9]+(?:[- .][0-9]+)+|(?<![!-~])[0-9]+(?=[!~:])(?!.[0-9])"),
+    re.compile(r"[!-~]+"),
+)
+"""Digits in groups or before a mark that could also be part of a password, and any run of characters."""
 _REACH = 2000
 """How many characters are read at the end of a request and at the start of a reply."""
 
