@@ -21,7 +21,7 @@ from tests.support.items import FACT, write_policy
 __all__ = ["call"]
 
 _TIME_OR_ID = re.compile(
-    r"\b1\d{9}\.\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|:[0-9a-f]{12}:[0-9a-f]{10}|\b[0-9a-v]{24}\b"
+    r"\b1\d{9}\.\d+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|:[0-9a-f]{12}:[0-9a-f]{10}|\b[0-9a-f]{32}\b"
 )
 
 HELLO = "Hello! How can I help?"
