@@ -21,7 +21,7 @@ _DENIALS = frozenset(ENGLISH.words("clauses.denials"))
 NEGATION = re.compile(LANGUAGES.pattern("clauses.negation", negators="|".join(sorted(_NEGATORS))))
 """A pattern for any negation in lower-case text, for callers that need not know what is negated."""
 _CUES = _NEGATORS | _DENIALS
-_WEAK_DENIALS = frozenset(ENGLISH.words("clauses.weak_denials"))
+_MAY_DENY = _CUES.union(ENGLISH.words("clauses.weak_denials"))
 _BE = frozenset(ENGLISH.words("clauses.be"))
 _NEGATIVE_PREFIX = re.compile(ENGLISH.pattern("clauses.negative_prefix"))
 _HAS_PREFIX = re.compile(ENGLISH.pattern("clauses.has_prefix"))
@@ -76,7 +76,7 @@ def may_contrast(sentence: str, *, sides: bool = True) -> bool:
     if has_han(sentence):
         return True
     clause_words = words(sentence)
-    if not _CUES.isdisjoint(clause_words) or not _WEAK_DENIALS.isdisjoint(clause_words):
+    if not _MAY_DENY.isdisjoint(clause_words):
         return True
     if sides and not (
         ANTONYM_GROUPS.keys().isdisjoint(clause_words)
@@ -86,12 +86,12 @@ def may_contrast(sentence: str, *, sides: bool = True) -> bool:
     return bool(_HAS_PREFIX.search(sentence))
 
 
-@bounded_cache(20_000)
+@bounded_cache(100_000)
 def clauses(sentence: str) -> list[Clause]:
     text = fold(sentence).lower()
     if has_han(text):
         parts = list(filter(str.strip, _HAN_BREAK.split(one_script(text))))
-        topic = _HAN_SUBJECT.match(parts[0])
+        topic = _HAN_SUBJECT.match(parts[0]) if parts else None
         return [
             _chinese(f"{topic[0]} {part}" if topic and part[0] in _SAME_TOPIC else part) for part in parts
         ]
@@ -125,9 +125,7 @@ def _english(text: str) -> Clause:
     if negative and "no longer" in plain:
         clause_words = [word for word in clause_words if word != "longer"]
     stems = list(map(stem, clause_words))
-    sides = frozenset(filter(None, map(ANTONYM_GROUPS.get, clause_words))).union(
-        filter(None, map(MOVEMENTS.get, stems))
-    )
+    sides = frozenset(filter(None, [*map(ANTONYM_GROUPS.get, clause_words), *map(MOVEMENTS.get, stems)]))
     cues = [index for index, word in enumerate(clause_words) if word in _CUES] if negative else []
     for index in cues:
         stems[index] = ""

@@ -35,3 +35,8 @@ def test_what_a_sentence_denies(sentence, denied):
 @pytest.mark.parametrize("sentence", ["If you do not pay", "Parking is not specified", "若未繳款"])
 def test_a_condition_or_a_gap_takes_no_stand(sentence):
     assert clauses(sentence)[0].unknown
+
+
+@pytest.mark.parametrize("sentence", ["但是", "而且。", "()"])
+def test_a_text_that_only_joins_has_no_clause(sentence):
+    assert clauses(sentence) == []
