@@ -87,10 +87,15 @@ def _replaced_results(recorded_calls: list[RecordedCall]) -> Iterator[int]:
 def _as_document(part: ConversationPart) -> Source:
     """Return the part as a source. A call that had its effect supports its arguments, such as a payee."""
     if part.kind == "instruction":
-        return Source(text=part.text)
+        return _instruction(part.text)
     if part.outcome in ("succeeded", "pending") and effects_of_tool(part.tool):
         return Source(text=part.wording, call=part.number)
     return _NO_TEXT
+
+
+@bounded_cache(250_000)
+def _instruction(text: str) -> Source:
+    return Source(text=text)
 
 
 def is_conversation(context: CheckContext) -> bool:
@@ -119,8 +124,8 @@ def calls(context: CheckContext) -> list[RecordedCall]:
     asked_at = max((index for index, part in enumerate(parts) if part.kind == "user"), default=-1)
     returned: dict[int | None, list[int]] = {}
     for position, source in enumerate(item.sources):
-        if source.call_number is not None:
-            returned.setdefault(source.call_number, []).append(position)
+        if (number := source.call_number) is not None:
+            returned.setdefault(number, []).append(position)
     recorded_calls = [
         RecordedCall(part, index > asked_at, tuple(returned.get(part.number, ())))
         for index, part in enumerate(parts)
@@ -143,7 +148,11 @@ def passages(context: CheckContext) -> list[SourcePassage]:
     """Return the passages of every source, in order."""
     all_passages: list[SourcePassage] = []
     for position, (_, read) in enumerate(context.cached(_sources)):
-        all_passages += [SourcePassage(position, *passage[1:]) for passage in read] if position else read
+        all_passages += (
+            [SourcePassage(position, span, text, own, leaf) for _, span, text, own, leaf in read]
+            if position
+            else read
+        )
     return all_passages
 
 
@@ -182,11 +191,12 @@ def _size(text: str, read: _ReadSource) -> int:
     return len(text) + sum(fields) if read[0] else len(text)
 
 
-@bounded_cache(250_000, _size)
+@bounded_cache(750_000, _size)
 def _read_source(text: str) -> _ReadSource:
     """Read a text as if it were an item's first source.
 
     The result is cached, since a page serves many answers, and a tool's result serves every later turn.
+    The cache has room for all the results that a session recalls.
     """
     values = leaves(text)
     values = values and [leaf for leaf in values if key_words(str(leaf.path[-1])) not in _QUERY_KEYS]

@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from assurance.checks.evidence import SourcePassage, passages
 from assurance.checks.segmentation import Statement, answer_sentences, statements
 from assurance.model.results import Span
 from assurance.text.figures.facts import is_year
-from assurance.text.lexicon import LIGHT, senses, with_synonyms
+from assurance.text.lexicon import senses, senses_among, weighty_senses
 from assurance.text.words import FIRST_HAN, terms
 
 BLOCK_CHARS = 1_200
@@ -29,6 +29,7 @@ WHOLE_CHARS = 12_000
 LONG_CHARS = 20_000
 """The size above which prose is very long. Prose that always counts is not included."""
 BLOCKS_PER_CLAIM = 3
+_FIRST_CLAIMS = 2
 _FEW_CHARS = 600
 _MOSTLY = 0.2
 """If this share of the text is about the answer, all of the text counts."""
@@ -85,7 +86,7 @@ def _long_prose(context: CheckContext) -> _Prose | None:
     Return None if there is no such prose, or if much of it is about the answer.
     """
     all_passages = context.cached(passages)
-    if sum(len(one.text) for one in all_passages) <= LONG_CHARS:
+    if sum([len(one.text) for one in all_passages if not one.leaf]) <= LONG_CHARS:
         return None
     block_of: dict[int, range] = {}
     start, short = 0, _short_sources(all_passages)
@@ -100,10 +101,11 @@ def _long_prose(context: CheckContext) -> _Prose | None:
         return None
     claims = [_senses_of(one) for one in context.cached(statements)]
     others = [_senses_of(one) for one in context.cached(answer_sentences) if not one.is_claim]
-    spellings = with_synonyms(_question_senses(context).union(*claims, *others))
+    wanted = _question_senses(context).union(*claims, *others)
+    found = senses_among([passage.terms for passage in all_passages], wanted)
     places: dict[str, list[int]] = defaultdict(list)
     for position, passage in enumerate(all_passages):
-        for sense in _numbers(passage.text).union(senses(passage.terms & spellings)):
+        for sense in _numbers(passage.text).union(found[position]):
             places[sense].append(position)
     if any(len(positions) >= _ONE_SUBJECT * len(all_passages) for positions in places.values()):
         return None
@@ -126,7 +128,7 @@ def _short_sources(all_passages: Sequence[SourcePassage]) -> set[int]:
 
 
 def _senses_of(sentence: Statement | SourcePassage) -> set[str]:
-    return set(senses(set(sentence.terms) - LIGHT or set(sentence.terms))) | _numbers(sentence.text)
+    return _numbers(sentence.text).union(weighty_senses(sentence.terms) or senses(sentence.terms))
 
 
 def _numbers(text: str) -> set[str]:
@@ -134,7 +136,7 @@ def _numbers(text: str) -> set[str]:
 
 
 def _question_senses(context: CheckContext) -> set[str]:
-    return set(senses(set(terms((context.item.question or "")[-_QUESTION_CHARS:])) - LIGHT))
+    return weighty_senses(terms((context.item.question or "")[-_QUESTION_CHARS:]))
 
 
 def _shared(meant: set[str], places: dict[str, list[int]]) -> dict[int, set[str]]:
@@ -209,26 +211,18 @@ def _least_shared(meant: set[str]) -> float:
 def _by_block(context: CheckContext) -> list[SourcePassage]:
     all_passages = context.cached(passages)
     blocks = list(_blocks(all_passages, len(context.item.sources)))
-    optional = [index for index, (_, always) in enumerate(blocks) if not always]
-    sizes = [sum(len(one.text) for one in block) for block, _ in blocks]
-    if sum(sizes[index] for index in optional) <= _FEW_CHARS:
+    optional = {index: block for index, (block, always) in enumerate(blocks) if not always}
+    sizes = {index: sum([len(one.text) for one in block]) for index, block in optional.items()}
+    if (total := sum(sizes.values())) <= _FEW_CHARS:
         return all_passages
-    wanted = [set(senses(set(one.terms) - LIGHT)) for one in context.cached(statements)]
-    asked = _question_senses(context)
-    spellings = with_synonyms(asked.union(*wanted))
-    places: _Places = defaultdict(dict)
-    for index in optional:
-        for number, passage in enumerate(blocks[index][0]):
-            for sense in set(senses(passage.terms & spellings)):
-                # The fields of a block are read together.
-                places[sense][index, -1 if passage.leaf else number] = None
-    kept, size, enough = set[int](), 0, _MOSTLY * sum(sizes[index] for index in optional)
-    for index in (
-        index for meant in (*wanted, asked) for index in _blocks_about(meant, places) if index not in kept
-    ):
-        kept.add(index)
-        if (size := size + sizes[index]) >= enough:
-            return all_passages
+    kept, size = set[int](), 0
+    for wanted in _in_rounds(context):
+        places = _places(optional, set[str]().union(*wanted))
+        for meant in wanted:
+            new = set(_blocks_about(meant, places)) - kept
+            kept |= new
+            if (size := size + sum(map(sizes.__getitem__, new))) >= _MOSTLY * total:
+                return all_passages
     return [
         passage
         for index, (block, always) in enumerate(blocks)
@@ -237,10 +231,28 @@ def _by_block(context: CheckContext) -> list[SourcePassage]:
     ]
 
 
+def _in_rounds(context: CheckContext) -> Iterator[list[set[str]]]:
+    """Yield the senses of the first claims, which usually decide, and then of the rest and the question."""
+    claims = (weighty_senses(statement.terms) for statement in context.cached(statements))
+    yield list(islice(claims, _FIRST_CLAIMS))
+    yield [*claims, _question_senses(context)]
+
+
+def _places(blocks: dict[int, list[SourcePassage]], wanted: set[str]) -> _Places:
+    found = iter(senses_among([passage.terms for block in blocks.values() for passage in block], wanted))
+    places: _Places = defaultdict(dict)
+    for index, block in blocks.items():
+        for number, passage in enumerate(block):
+            for sense in next(found):
+                # The fields of a block are read together.
+                places[sense][index, -1 if passage.leaf else number] = None
+    return places
+
+
 def _blocks_about(meant: set[str], places: _Places) -> Iterable[int]:
     known = [places[sense] for sense in meant if sense in places]
-    candidates = {place for sense_places in known for place in islice(sense_places, _MAX_POSTINGS)}
-    shared = Counter(place for sense_places in known for place in sense_places.keys() & candidates)
+    candidates = set(chain.from_iterable([islice(sense_places, _MAX_POSTINGS) for sense_places in known]))
+    shared = Counter(chain.from_iterable([sense_places.keys() & candidates for sense_places in known]))
     least = _least_shared(meant)
     best: dict[int, int] = {}
     for (block, _), count in shared.items():
@@ -258,7 +270,7 @@ def _blocks(
         is_small = source_passages[-1].span[1] <= WHOLE_CHARS
         if is_small and (
             position >= sources
-            or 2 * sum(one.leaf is not None for one in source_passages) > len(source_passages)
+            or 2 * len([one for one in source_passages if one.leaf]) > len(source_passages)
         ):
             yield source_passages, True
             continue

@@ -1,5 +1,7 @@
 """Synonyms and opposites of a few everyday words. Each word has only one sense."""
 
+from collections.abc import Iterable
+
 from assurance.languages import LANGUAGES
 from assurance.text.words import listed_terms, stem
 
@@ -68,6 +70,20 @@ CHANGE = frozenset(_SENSES[word] for word in ("rise", "fall"))
 def senses(found: list[str] | frozenset[str] | set[str]) -> list[str]:
     """Return the sense of each term, which is the one term that stands for all its synonyms."""
     return list(map(_SENSES.get, found, found))
+
+
+def weighty_senses(found: Iterable[str]) -> set[str]:
+    """Return the senses of the terms that are not light."""
+    return {_SENSES.get(term, term) for term in found if term not in LIGHT}
+
+
+def senses_among(texts: Iterable[frozenset[str]], wanted: set[str]) -> list[frozenset[str]]:
+    """Return, for the terms of each text, those of their senses that are wanted."""
+    spellings = frozenset(with_synonyms(wanted))
+    return [
+        found if found <= wanted else frozenset(map(_SENSES.get, found, found))
+        for found in map(spellings.intersection, texts)
+    ]
 
 
 def with_synonyms(meant: set[str]) -> set[str]:

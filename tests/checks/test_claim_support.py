@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from assurance.checks.base import CheckContext
 from assurance.checks.claim_support import MAX_FINDINGS, Settings, check, model, supported_by, version
+from assurance.checks.claim_support.altered_names import altered_names
+from assurance.checks.claim_support.near_copy import difference
 from assurance.checks.segmentation import statements
 from assurance.model.results import Status
 from tests.support.items import FACT, TODAY, item
@@ -191,3 +193,32 @@ def test_an_answer_in_json_is_faulted_at_the_wrong_field_alone():
 def test_any_json_that_is_copied_whole_passes(value):
     text = json.dumps({"result": value})
     assert run(text, text).status in (Status.PASS, Status.NOT_APPLICABLE)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "passage"),
+    [
+        ("The card not only covers travel.", "The card covers travel."),
+        ("No, the card covers travel.", "The card covers travel."),
+        ("本卡不但提供保險。", "本卡提供保險。"),
+    ],
+)
+def test_a_negator_that_denies_nothing_leaves_a_true_copy(sentence, passage):
+    assert difference(sentence, passage) == ""
+
+
+@pytest.mark.parametrize(
+    ("sentence", "other", "is_altered"),
+    [
+        ("The payee is Anna Berg.", "", True),
+        ("The payee is Anna Berg.", "An iceberg.", True),
+        ("The payee is Anna Berg.", "An iceberg (Bergen).", False),
+        ("The payee is Anna Berg.", "Ask for Berg.", False),
+        ("收款人是王大明。", "", True),
+        ("王先生的收款人是王大明。", "", True),
+        ("收款人是王 明。", "", False),
+    ],
+)
+def test_a_name_is_altered_if_no_word_of_the_evidence_begins_with_its_new_part(sentence, other, is_altered):
+    examined = case(sentence, {"payees": ["Anna Lund", "王小明"]}, other)
+    assert bool(list(altered_names(examined))) is is_altered

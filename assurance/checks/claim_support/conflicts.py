@@ -55,10 +55,10 @@ class ConflictFinder:
 
         `preceding_text` is the text just before the statement.
         """
-        conflicts = list(self._conflicts(statement, meant, new, nearest, preceding_text, is_chinese))
-        places = {
-            conflict.kind: self._index.passages[conflict.passage].place for conflict in reversed(conflicts)
-        }
+        places: dict[str, Passage] = {}
+        for kind, position in self._conflicts(statement, meant, new, nearest, preceding_text, is_chinese):
+            if kind not in places:
+                places[kind] = self._index.passages[position].place
         if statement.span in self._marks:
             # A row or a heading by itself neither affirms nor denies.
             places = {kind: place for kind, place in places.items() if kind not in _POLAR}
@@ -75,36 +75,30 @@ class ConflictFinder:
         is_chinese: bool,
     ) -> Iterator[Conflict]:
         index, records, text = self._index, self._records, statement.text
-        read = clauses(text) if records or is_chinese else []
         if records:
-            yield from field_conflicts.conflicts(read, preceding_text, records)
-            figures = self._figures.get(statement.span[0], ())
-            places = (
-                place
-                for result in figures
-                if result.status is FigureStatus.FOUND
-                for place in result.passages
-            )
-            if new and (conflict := field_conflicts.unknown_record_conflict(text, new, places, records)):
-                yield conflict
+            yield from field_conflicts.conflicts(clauses(text), preceding_text, records)
+            if new and (figures := self._figures.get(statement.span[0])):
+                found = (result for result in figures if result.status is FigureStatus.FOUND)
+                places = [place for result in found for place in result.passages]
+                if conflict := field_conflicts.unknown_record_conflict(text, new, places, records):
+                    yield conflict
         if len(text) > _MAX_SENTENCE_CHARS:
             return
         sought = meant or set(senses(statement.terms))
         alike = nearest if meant else index.nearest(sought)
         if copy := text_conflicts.near_copy_conflict(text, sought, alike, index):
             yield copy
-        yield from self._about_something_else(meant, nearest)
+        if self._asked_tersely:
+            yield from self._about_something_else(meant, nearest)
         if is_chinese:
-            meant = {sense for clause in read for sense in clause.senses} & meant
+            meant = {sense for clause in clauses(text) for sense in clause.senses} & meant
             nearest = index.nearest(meant)
-        shared = {position: len(index.found[position] & meant) for position in nearest}
-        best = max(shared.values(), default=0)
+        best = len(index.found[nearest[0]] & meant) if nearest else 0
         floor = max(best - 1, 0.6 * best, 0.4 * len(meant))
-        if close := [
-            position
-            for position in nearest
-            if shared[position] >= floor and _reads_as_prose(index.passages[position])
-        ]:
+        if best < floor:
+            return
+        close = [position for position in nearest if len(index.found[position] & meant) >= floor]
+        if close := [position for position in close if _reads_as_prose(index.passages[position])]:
             yield from text_conflicts.conflicts(text, meant, close, index)
 
     def _about_something_else(self, meant: set[str], nearest: list[int]) -> Iterator[Conflict]:
@@ -116,7 +110,7 @@ class ConflictFinder:
         having = [position for position in nearest if meant <= index.found[position]] if asked else []
         if not having or any(index.passages[position].leaf for position in having):
             return
-        fits = [len(asked.intersection(senses(passage.terms))) for passage in index.passages]
+        fits = [len(asked.intersection(senses(index.terms(at)))) for at in range(len(index.passages))]
         if max(fits[position] for position in having) < max(*fits, 1):
             yield Conflict("subject", having[0])
 

@@ -3,6 +3,8 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
 from math import log1p
 from typing import NamedTuple
 
@@ -37,7 +39,7 @@ from assurance.text.agreement import proposal_in
 from assurance.text.clauses import NEGATION
 from assurance.text.effects import EFFECT_OF
 from assurance.text.json_leaves import Leaf, key_words
-from assurance.text.lexicon import CHANGE, GENERAL, LIGHT, senses
+from assurance.text.lexicon import CHANGE, GENERAL, LIGHT, senses, weighty_senses
 from assurance.text.normalize import fold
 from assurance.text.words import FIRST_HAN, has_han, terms
 
@@ -45,19 +47,13 @@ _LIST_ENTRY = re.compile(r"\n\s*(?:\d+[.)]|[-*•]) $")
 _SMALL_SOURCE_TERMS = 60
 _PLAINLY_A_FACT = 0.8
 _BRIEF_TERMS = 16
-_STRONGER_IF_SMALL = frozenset(
-    ("new_words", "new_share", "new_names", "new_listed", "general_share", "asked_words", "unseen")
-) | {
-    "loose_conflict",
-    "field_unsaid",
-    "mostly_new",
-    "negation",
-    "opposite",
-    "subject",
-    "field_affirmed",
-    "field_denied",
-    "field_value",
-    "field_record",
+_STRONGER_IF_SMALL = {
+    name: (f"{name}_small", f"{name}_brief")
+    for name in (
+        *("new_words", "new_share", "new_names", "new_listed", "general_share", "asked_words", "unseen"),
+        *("mostly_new", "loose_conflict", "negation", "opposite", "subject"),
+        *("field_unsaid", "field_affirmed", "field_denied", "field_value", "field_record"),
+    )
 }
 """Features that are counted again, scaled by how small the sources are and how brief the answer is."""
 _FIGURE_MEASURES = {
@@ -85,75 +81,70 @@ class FeatureExtractor:
 
     def __init__(self, context: CheckContext, against: Sequence[SourcePassage]) -> None:
         self._question = context.item.question or ""
-        if titles := context.cached(_titles):
-            against = [one._replace(terms=one.terms.union(titles.get(one.source, ()))) for one in against]
         self._is_conversation = context.cached(is_conversation)
         self._is_analysis = context.cached(works_with_figures)
-        self._source_terms = frozenset[str]().union(
-            *(one.terms for one in against if one.source < len(context.item.sources))
-        )
-        self._index = Index(against, context.cached(_wanted))
+        self._sources = context.item.sources
+        self._index = Index(against, context.cached(_wanted), context.cached(_titles))
         self._records = JsonFieldIndex(self._index) if any(passage.leaf for passage in against) else None
         self._asked = context.cached(_asked)
         self._figures = context.cached(figures_by_statement)
         self._conflicts = ConflictFinder(context, self._index, self._records, self._asked, self._figures)
-        self._reads_chinese = not context.item.sources or any(
-            has_han(one.text) for one in context.item.sources
-        )
         self._searched_in_vain = context.cached(_searched_in_vain)
         self._proposed = set(senses(terms(proposal_in(fold(self._question)) or "")))
         self._done = {one.statement.span for one in context.cached(reported_actions) if one.is_done}
 
-    @property
+    @cached_property
     def smallness(self) -> float:
         """Near 1 for a tool result or a few lines of text. New words in the answer then count more."""
-        return 1 / (1 + (len(self._source_terms) / _SMALL_SOURCE_TERMS) ** 2)
+        index, count = self._index, len(self._sources)
+        source_terms = (
+            index.terms_of([one for one in index.passages if one.source < count])
+            if index.passages and index.passages[-1].source >= count
+            else index.vocabulary
+        )
+        return 1 / (1 + (len(source_terms) / _SMALL_SOURCE_TERMS) ** 2)
+
+    @cached_property
+    def _reads_chinese(self) -> bool:
+        return not self._sources or any(has_han(source.text) for source in self._sources)
 
     def measure(self, statement: Statement, preceding_text: str) -> StatementFeatures:
         index, records = self._index, self._records
-        meant = set(senses(set(statement.terms) - LIGHT)) - self._settled_by_figures(statement)
-        if self._is_conversation:
-            meant -= set(senses(terms(label_of(statement)))).difference(
-                index.places
-            )  # The agent's own label.
-        if statement.span in self._done:
-            # The call supports the verb, and a bare "ok" can only be about what was asked.
-            verbs = senses([term for term in statement.terms if term in EFFECT_OF])
-            meant -= self._asked.union(verbs) - index.places.keys()
-        if self._is_analysis and not CLAIMS_MORE.search(statement.text):
-            meant -= ANALYSIS - index.places.keys()
-        if self._searched_in_vain and NEGATION.search(statement.text.lower()):
-            meant -= self._searched_in_vain - index.places.keys()
-        known = meant & index.places.keys()
+        meant = weighty_senses(statement.terms)
+        absent = meant.difference(index.places)
+        known = meant - absent
+        if absent:
+            absent = self._unexplained(statement, absent)
+            meant = known | absent
         chinese = not statement.text.isascii() and _is_chinese(statement.terms)
         if chinese:
             features, new = novelty.in_characters(statement, meant, self._asked, index)
-            features["new_pairs"] = 0.0 if records else (len(meant) - len(known)) / (len(meant) + 1)
+            features["new_pairs"] = 0.0 if records else len(absent) / (len(meant) + 1)
         else:
-            features, new = novelty.in_words(
-                statement, meant, self._asked, records.by_topic if records else (), index
-            )
+            features, new = novelty.in_words(statement, meant, self._asked, records, index)
 
         nearest = index.nearest(known)
-        shared = [index.found[position] & meant for position in nearest]
-        best = shared[0] if shared else frozenset()
-        # The fields of a tool result are read together, and Chinese can only share whole words with them.
-        together = best | (meant & records.senses) if records else best
-        size = len(known) if records and chinese else len(meant) - len((meant - known) & GENERAL)
-        two = max([len(together | other) for other in shared], default=0)
+        shared = [index.found[position] & known for position in nearest]
+        together = shared[0] if shared else frozenset()
+        if records:
+            # The fields of a tool result are read together, and Chinese can only share whole words with them.
+            together |= known & records.senses
+        size = len(known) if records and chinese else len(known) + len(absent - GENERAL)
+        two = max(map(len, map(together.union, shared))) if shared else 0
         features["empty"] = float(not meant)
         features["length"] = log1p(size)
         features["outside_best"] = (size - len(together)) / (size + 1)
         features["outside_two"] = (size - two) / (size + 1)
 
         conflicts = self._conflicts.of(statement, meant, new, nearest, preceding_text, is_chinese=chinese)
-        features |= dict.fromkeys(conflicts, 1.0)
-        if self._proposed and self._takes_up_a_premise(statement, meant - known):
+        for name in conflicts:
+            features[name] = 1.0
+        if self._proposed and self._takes_up_a_premise(statement, absent):
             features["premise"] = 1.0
         kind = "chinese" if chinese else "json" if records else "prose"
         if self._is_conversation:
             kind = "chinese_turn" if chinese else "turn"
-            closest = [index.passages[position] for position in nearest]
+            closest = [index.terms(position) for position in nearest]
             features |= turn_features.by_kind(
                 statement, features, closest, is_done=statement.span in self._done
             )
@@ -167,6 +158,20 @@ class FeatureExtractor:
         return StatementFeatures(
             statement, kind, features, index.passages[nearest[0]] if nearest else None, conflicts, new
         )
+
+    def _unexplained(self, statement: Statement, absent: set[str]) -> set[str]:
+        """Return the senses that no passage has, without those that need no passage."""
+        absent = absent - self._settled_by_figures(statement)
+        if self._is_conversation and (label := label_of(statement)):
+            absent.difference_update(senses(terms(label)))  # The agent's own label.
+        if statement.span in self._done:
+            # The call supports the verb, and a bare "ok" can only be about what was asked.
+            absent = absent.difference(self._asked, senses(EFFECT_OF.keys() & statement.terms))
+        if self._is_analysis and not ANALYSIS.isdisjoint(absent) and not CLAIMS_MORE.search(statement.text):
+            absent -= ANALYSIS
+        if not self._searched_in_vain.isdisjoint(absent) and NEGATION.search(statement.text.lower()):
+            absent -= self._searched_in_vain
+        return absent
 
     def _takes_up_a_premise(self, statement: Statement, absent: set[str]) -> bool:
         """Return whether the statement affirms the question's proposal in words only the question has."""
@@ -200,8 +205,8 @@ class FeatureExtractor:
             return None if copies.has_field(leaf) else self.measure(statement, "")
         if isinstance(leaf.value, str) and not copies.has_value(leaf):
             given = statement.text[leaf.span[0] - leaf.start :]
-            meant = set(senses(set(terms(given)) - LIGHT)) - self._settled_by_figures(statement)
-            new = meant - self._index.places.keys() - self._asked
+            absent = weighty_senses(terms(given)).difference(self._index.places)
+            new = absent - self._settled_by_figures(statement) - self._asked
             if new or any(figure.status is FigureStatus.CASUAL for figure in figures):
                 return StatementFeatures(statement, "json", {"new_value": 1.0}, None, {}, new)
         return None
@@ -216,33 +221,30 @@ class FeatureExtractor:
     def _settled_by_figures(self, statement: Statement) -> set[str]:
         """Return the words that supported figures explain: "March" for `03`, or words for a change."""
         start = statement.span[0]
-        spans = [result.span for result in self._supported_figures(statement)]
-        if not spans:
+        if start not in self._figures or not (supported := self._supported_figures(statement)):
             return set()
+        spans = [result.span for result in supported]
         figure_terms = terms(" ".join(statement.text[first - start : last - start] for first, last in spans))
-        return {sense for sense in (*senses(figure_terms), *CHANGE) if sense not in self._index.places}
+        return {*senses(figure_terms), *CHANGE}
 
 
 def _is_chinese(statement_terms: list[str]) -> bool:
     return sum(term >= FIRST_HAN for term in statement_terms) * 2 > len(statement_terms)
 
 
-def _titles(context: CheckContext) -> dict[int, list[str]]:
+def _titles(context: CheckContext) -> dict[int, frozenset[str]]:
     """Return the terms of each source's title, which names the subject of all its passages."""
-    titled = (
-        (position, source.title) for position, source in enumerate(context.item.sources) if source.title
-    )
-    return {position: terms(title[:_TITLE_CHARS]) for position, title in titled}
+    return {
+        position: frozenset(terms(source.title[:_TITLE_CHARS]))
+        for position, source in enumerate(context.item.sources)
+        if source.title and source.text
+    }
 
 
 def _wanted(context: CheckContext) -> set[str]:
-    return set(
-        senses(
-            set().union(
-                *(set(statement.terms) - LIGHT or statement.terms for statement in context.cached(statements))
-            )
-        )
-    )
+    """Return the senses of the statements. Light terms count only where a statement has no others."""
+    each = [statement.terms for statement in context.cached(statements)]
+    return weighty_senses(chain.from_iterable(each)).union(*map(senses, filter(LIGHT.issuperset, each)))
 
 
 def _asked(context: CheckContext) -> set[str]:
@@ -274,15 +276,8 @@ def _searched_in_vain(context: CheckContext) -> set[str]:
         for call in context.cached(calls)
         if not call.results or not empty.isdisjoint(call.results)
     ]
-    return set(
-        senses(
-            terms(
-                key_words(
-                    " ".join([*asked, *(sources[position].text for position in empty)])[:_CONTEXT_CHARS]
-                )
-            )
-        )
-    )
+    text = " ".join([*asked, *(sources[position].text for position in empty)])[:_CONTEXT_CHARS]
+    return set(senses(terms(key_words(text)))) if text else set()
 
 
 def whole_extractor(context: CheckContext) -> FeatureExtractor:
@@ -349,6 +344,7 @@ def add_context(measurements: list[StatementFeatures], context: CheckContext) ->
         for figure in figures.get(start, ()):
             if name := _FIGURE_MEASURES.get(figure.status):
                 features[name] = 1.0
-        for name in features.keys() & _STRONGER_IF_SMALL:
+        for name in _STRONGER_IF_SMALL.keys() & features.keys():
             if value := features[name]:
-                features[name + "_small"], features[name + "_brief"] = value * small, value * brief
+                if_small, if_brief = _STRONGER_IF_SMALL[name]
+                features[if_small], features[if_brief] = value * small, value * brief

@@ -51,7 +51,7 @@ def conflicts(
         for mention in _mentions(clause, records):
             key, about = mention.group.key, None
             if key.sides and key.senses <= TOPICS.keys():
-                about = records.about(clause.senses, records.sources_on[min(key.sides)[0]])
+                about = records.about(clause.senses, records.by_topic[min(key.sides)[0]].sources)
             fields = mention.group.meant_by(hints, about)
             kinds = [
                 _other_value(field, clause, whole, records)
@@ -104,6 +104,8 @@ def _groups(table: Mapping[str, Mapping[FieldGroup, None]], meant: set[str]) -> 
 
 def _mentions(clause: Clause, records: JsonFieldIndex) -> list[_Mention]:
     """Return the keys that the clause names, in full or by words that no other key has."""
+    if records.by_key.keys().isdisjoint(clause.senses):
+        return []
     meant = set(clause.senses)
     mentions = []
     for group in _groups(records.by_key, meant):
@@ -198,10 +200,11 @@ def _other_side(
     Examples are `pending` for "completed", and `daily_limit` for a monthly limit.
     """
     by_value, by_key, key_agrees = None, None, False
-    if side[0] not in records.by_topic:
+    topic = records.by_topic.get(side[0])
+    if not topic or topic.sides <= taken:
         return None
-    about = records.about(clause.senses, records.sources_on[side[0]])
-    for group in islice(records.by_topic[side[0]], _MAX_KEYS):
+    about = records.about(clause.senses, topic.sources)
+    for group in islice(topic.groups, _MAX_KEYS):
         for field in group.meant_by(hints, about):
             value = field.text if field.text and not field.text.focus else None
             relevant = field.truth and (field.is_flag or not field.key.senses.isdisjoint(clause.senses))

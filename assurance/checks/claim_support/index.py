@@ -3,19 +3,19 @@
 A look-up reads a bounded number of passages, so long answers over long sources stay linear.
 """
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from assurance.checks.evidence import SourcePassage
 from assurance.text.clauses import Clause, clauses
-from assurance.text.lexicon import senses, with_synonyms
+from assurance.text.lexicon import senses_among
 
 COMMON = 200
 """A sense that is in more passages than this does not help to choose between them."""
 ROOT_LETTERS = 6
+_ROOT = itemgetter(slice(ROOT_LETTERS))
 _NEAREST = 4
 
 
@@ -26,31 +26,47 @@ class Conflict(NamedTuple):
 
 
 class Index:
-    def __init__(self, passages: Sequence[SourcePassage], wanted: set[str]) -> None:
-        self.passages = passages
-        self.places: dict[str, set[int]] = {}
-        """The positions of the passages that have each wanted sense."""
-        spellings = with_synonyms(wanted)
-        self.found = [frozenset(senses(passage.terms & spellings)) for passage in passages]
+    def __init__(
+        self, passages: Sequence[SourcePassage], wanted: set[str], titles: Mapping[int, frozenset[str]]
+    ) -> None:
+        """Index the `wanted` senses. `titles` are the terms that all passages of a source have, by source."""
+        self.passages, self._titles = passages, titles
+        self.found = senses_among([passage.terms for passage in passages], wanted)
+        if titles and any(in_titles := senses_among(titles.values(), wanted)):
+            by_source = dict(zip(titles, in_titles, strict=True))
+            self.found = [
+                meant.union(by_source.get(passage.source, ()))
+                for passage, meant in zip(passages, self.found, strict=True)
+            ]
+        self.places: dict[str, list[int]] = {}
+        """The positions of the passages that have each wanted sense, in order."""
         for position, meant in enumerate(self.found):
             for sense in meant:
-                if sense in self.places:
-                    self.places[sense].add(position)
-                else:
-                    self.places[sense] = {position}
+                self.places.setdefault(sense, []).append(position)
         self._clauses: dict[int, list[Clause]] = {}
+
+    def terms(self, position: int) -> frozenset[str]:
+        """Return the terms of a passage and of its source's title."""
+        passage = self.passages[position]
+        return passage.terms | title if (title := self._titles.get(passage.source)) else passage.terms
+
+    def terms_of(self, passages: Sequence[SourcePassage]) -> frozenset[str]:
+        """Return the terms of some passages and of their sources' titles."""
+        titled = {passage.source for passage in passages} & self._titles.keys() if self._titles else ()
+        return frozenset().union(
+            *[passage.terms for passage in passages], *map(self._titles.__getitem__, titled)
+        )
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
-        return frozenset().union(*(passage.terms for passage in self.passages))
+        return self.terms_of(self.passages)
 
     @cached_property
     def roots(self) -> set[str]:
-        """The first letters of the longer terms. They match related words that have different stems."""
-        long = [term for term in self.vocabulary if len(term) > ROOT_LETTERS]
-        roots = {term[:ROOT_LETTERS] for term in long}
+        """The first letters of the terms. They match related words that have different stems."""
         # An account number may be written whole in one text, and in groups of four in another.
-        return roots.union([term[:4] for term in long if len(term) > 14 and term[-1].isdigit()])
+        groups = [term[:4] for term in self.vocabulary if len(term) > 14 and term[-1].isdigit()]
+        return {*map(_ROOT, self.vocabulary), *groups}
 
     @cached_property
     def characters(self) -> set[str]:
@@ -58,21 +74,20 @@ class Index:
 
     def nearest(self, meant: set[str]) -> list[int]:
         """Return the positions of the few passages that share the most senses: best, then earliest."""
-        places: list[Collection[int]] = [self.places[sense] for sense in meant if sense in self.places]
+        places = [self.places[sense] for sense in meant if sense in self.places]
+        shared: dict[int, int] = {}
         if len(self.passages) > COMMON and places:
             places = [place for place in places if len(place) <= COMMON] or [self._first_few(meant)]
             shared = {position: len(self.found[position] & meant) for position in set().union(*places)}
         else:
-            shared = Counter(chain.from_iterable(places))
+            for place in places:
+                for position in place:
+                    shared[position] = shared.get(position, 0) + 1
         return sorted(sorted(shared), key=shared.__getitem__, reverse=True)[:_NEAREST]
 
     def _first_few(self, meant: set[str]) -> list[int]:
         rarest = min(meant & self.places.keys(), key=lambda sense: (len(self.places[sense]), sense))
-        return self._heads[rarest]
-
-    @cached_property
-    def _heads(self) -> dict[str, list[int]]:
-        return {sense: sorted(place)[:COMMON] for sense, place in self.places.items() if len(place) > COMMON}
+        return self.places[rarest][:COMMON]
 
     def clauses(self, position: int) -> list[Clause]:
         if position not in self._clauses:

@@ -24,6 +24,8 @@ _FILLER = PRESENT | frozenset(senses(listed_terms("fields.filler")))
 _HAN_PREFIX = re.compile(CHINESE.pattern("fields.flag_prefix"))
 
 _Record = tuple[int, tuple[str | int, ...]]
+_Place = tuple[int, int, Leaf]
+"""The position of a field's passage, its source and its value."""
 (_ALREADY,) = CHINESE.words("actions.already")
 
 
@@ -33,6 +35,9 @@ class Key(NamedTuple):
     """The key's words written as one."""
     negative: bool = False
     sides: frozenset[Side] = frozenset()
+
+
+_NO_KEY = Key()
 
 
 class JsonField(NamedTuple):
@@ -53,7 +58,6 @@ class JsonField(NamedTuple):
         return len(path) <= 2 and stated_outcome({str(path[-1]): self.leaf.value}) == "succeeded"
 
 
-@bounded_cache(100_000)
 def _phrase(text: str) -> Clause | None:
     """Read a key or a short value as one clause."""
     read = clauses(key_words(text))
@@ -72,18 +76,18 @@ def _phrase(text: str) -> Clause | None:
 def _key(name: str) -> Key:
     read = _phrase(_plain(_HAN_PREFIX.sub("", name)))
     if not read:
-        return Key()
+        return _NO_KEY
     meant, phrase = frozenset(read.senses), key_words(name)
     return Key(meant - _FILLER or meant, frozenset(compounds(phrase)), bool(read.focus), read.sides)
 
 
 def key_of(leaf: Leaf) -> Key:
     """Return the nearest meaningful key of a value. In `{"autopay": {"enabled": true}}` it is `autopay`."""
-    last = Key()
+    last = _NO_KEY
     for name in reversed(leaf.path[-3:]):
         if isinstance(name, str):
             key = _key(name)
-            if not (key.senses <= PRESENT and isinstance(leaf.value, bool)):
+            if not (isinstance(leaf.value, bool) and key.senses <= PRESENT):
                 return key._replace(negative=not key.negative) if last.negative else key
             last = key
     return last
@@ -93,12 +97,18 @@ def _plain(value: str) -> str:
     return "success" if value.lower() == "ok" else value.removeprefix(_ALREADY)
 
 
-def _field(position: int, source: int, leaf: Leaf) -> JsonField:
-    key, value = key_of(leaf), leaf.value
+@bounded_cache(100_000)
+def _string(value: str) -> tuple[bool, bool | None, Clause | None]:
+    """Return whether a string is a yes or a no, its truth, and its reading as a clause."""
+    word = value.strip().lower()
+    is_flag = word in _FLAGS
+    return is_flag, _FLAGS.get(word, True), None if is_flag or word[0].isdigit() else _phrase(_plain(value))
+
+
+def _field(position: int, source: int, leaf: Leaf, key: Key) -> JsonField:
+    value = leaf.value
     if isinstance(value, str):
-        word = value.strip().lower()
-        is_flag, truth = word in _FLAGS, _FLAGS.get(word, True)
-        text = None if is_flag or word[0].isdigit() else _phrase(_plain(value))
+        is_flag, truth, text = _string(value)
     else:
         is_flag, truth, text = isinstance(value, bool), None if value is None else bool(value), None
     return JsonField(
@@ -111,33 +121,62 @@ def labels(text: str) -> set[str]:
     return set(senses(terms(text))).union(filter(str.isdigit, words(text)))
 
 
+def _labels_of_each(texts: list[str]) -> set[str]:
+    # A neighbouring text can change only how apostrophes and other scripts are read.
+    if (joined := " ".join(texts)).isascii() and "'" not in joined:
+        return labels(joined)
+    return set[str]().union(*map(labels, texts))
+
+
+@bounded_cache(100_000, lambda keys, _: sum(map(len, keys)))
+def _key_labels(keys: tuple[str, ...]) -> set[str]:
+    return labels(" ".join(map(key_words, keys)))
+
+
 class _Labels:
     def __init__(self, index: Index) -> None:
         self._passages = index.passages
+        self._own: dict[_Record, set[str]] = {}
 
     @cached_property
-    def _by_record(self) -> dict[_Record, set[str]]:
-        labels_by_record: dict[_Record, set[str]] = defaultdict(set)
-        for passage in self._passages:
-            if (leaf := passage.leaf) and leaf.value is not None and not isinstance(leaf.value, bool):
-                labels_by_record[passage.source, leaf.path[:-1]] |= labels(str(leaf.value))
-        return labels_by_record
+    def _values(self) -> dict[_Record, list[str]]:
+        values: dict[_Record, list[str]] = defaultdict(list)
+        for source, _, _, _, leaf in self._passages:
+            if leaf and leaf.value is not None and not isinstance(leaf.value, bool):
+                values[source, leaf.path[:-1]].append(str(leaf.value))
+        return values
 
     def of(self, field: JsonField) -> set[str]:
         """Return the words that can identify the field's record: its values, and the keys above it."""
         source, path = field.source, field.leaf.path
-        key_labels = labels(" ".join(key_words(key) for key in path[-4:-1] if isinstance(key, str)))
-        around = (self._by_record.get((source, path[:depth]), ()) for depth in range(len(path))[-3:])
-        return key_labels.union(*(record for record in around if len(record) <= COMMON))
+        keys = _key_labels(tuple([key for key in path[-4:-1] if isinstance(key, str)]))
+        return keys.union(*[self._of_values((source, path[:depth])) for depth in range(len(path))[-3:]])
+
+    def _of_values(self, record: _Record) -> set[str]:
+        if record not in self._own:
+            own = _labels_of_each(self._values[record]) if record in self._values else set()
+            self._own[record] = own if len(own) <= COMMON else set()
+        return self._own[record]
 
 
 class FieldGroup:
     """The fields that share a key, such as the `status` of each entry of a list."""
 
-    def __init__(self, names: _Labels, key: Key) -> None:
-        self.key = key
-        self.fields: list[JsonField] = []
-        self._names = names
+    def __init__(self, names: _Labels, key: Key, places: list[_Place]) -> None:
+        self.key, self.places, self._names = key, places, names
+
+    @cached_property
+    def fields(self) -> list[JsonField]:
+        return [_field(*place, self.key) for place in self.places]
+
+    @cached_property
+    def texts(self) -> list[tuple[int, Clause]]:
+        """The source and the reading of each value that is words."""
+        return [
+            (source, text)
+            for _, source, leaf in self.places
+            if isinstance(leaf.value, str) and (text := _string(leaf.value)[2])
+        ]
 
     @property
     def tell_records_apart(self) -> bool:
@@ -187,39 +226,55 @@ class FieldGroup:
         return fields if sources is None else [field for field in fields if field.source in sources]
 
 
+class Topic(NamedTuple):
+    """The fields that take a side on one contrast, such as pending or completed."""
+
+    groups: dict[FieldGroup, None]
+    sources: set[int]
+    sides: set[Side]
+
+
 class JsonFieldIndex:
     def __init__(self, index: Index) -> None:
         self.index = index
         self.senses: set[str] = set()
         """The wanted senses that some field has."""
-        self.all_fields = all(passage.leaf for passage in index.passages)
-        groups: dict[Key, FieldGroup] = {}
-        names = _Labels(index)
-        for position, passage in enumerate(index.passages):
-            if passage.leaf:
+        places: dict[Key, list[_Place]] = defaultdict(list)
+        for position, (source, _, _, _, leaf) in enumerate(index.passages):
+            if leaf:
                 self.senses |= index.found[position]
-                field = _field(position, passage.source, passage.leaf)
-                if field.key not in groups:
-                    groups[field.key] = FieldGroup(names, field.key)
-                groups[field.key].fields.append(field)
+                places[key_of(leaf)].append((position, source, leaf))
+        self.all_fields = sum(map(len, places.values())) == len(index.passages)
+        names = _Labels(index)
+        self._groups = [FieldGroup(names, key, of_key) for key, of_key in places.items()]
         # Dicts serve as ordered sets, so that findings come in the same order in every process.
         self.by_key: dict[str, dict[FieldGroup, None]] = defaultdict(dict)
-        self.by_value: dict[str, dict[FieldGroup, None]] = defaultdict(dict)
-        self.by_topic: dict[int, dict[FieldGroup, None]] = defaultdict(dict)
-        self.sources_on: dict[int, set[int]] = defaultdict(set)
-        for key, group in groups.items():
-            for sense in chain(key.senses, key.joined):
+        for group in self._groups:
+            for sense in group.key.senses | group.key.joined:
                 self.by_key[sense][group] = None
-            for topic, _ in key.sides:
-                self.by_topic[topic][group] = None
-                self.sources_on[topic].update(field.source for field in group.fields)
-            for field in group.fields:
-                if field.text:
-                    for sense in field.text.senses:
-                        self.by_value[sense][group] = None
-                    for topic, _ in field.text.sides:
-                        self.by_topic[topic][group] = None
-                        self.sources_on[topic].add(field.source)
+
+    @cached_property
+    def by_value(self) -> dict[str, dict[FieldGroup, None]]:
+        by_value: dict[str, dict[FieldGroup, None]] = defaultdict(dict)
+        for group in self._groups:
+            for _, text in group.texts:
+                for sense in text.senses:
+                    by_value[sense][group] = None
+        return by_value
+
+    @cached_property
+    def by_topic(self) -> dict[int, Topic]:
+        """The contrasts on which a key or a value takes a side."""
+        by_topic: dict[int, Topic] = defaultdict(lambda: Topic({}, set(), set()))
+        for group in self._groups:
+            taken = [(source, side) for side in group.key.sides for _, source, _ in group.places]
+            taken += [(source, side) for source, text in group.texts for side in text.sides]
+            for source, side in taken:
+                topic = by_topic[side[0]]
+                topic.groups[group] = None
+                topic.sources.add(source)
+                topic.sides.add(side)
+        return by_topic
 
     def about(self, meant: Iterable[str], among: set[int]) -> set[int]:
         """Return the sources in `among` that share the most senses. The others are about something else."""

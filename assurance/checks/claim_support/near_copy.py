@@ -6,7 +6,9 @@ No list of opposites is needed: if everything else is copied, any different term
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import filterfalse
 
+from assurance._util.cache import bounded_cache
 from assurance.languages import ENGLISH, LANGUAGES
 from assurance.text.figures.lexicon import UNITS
 from assurance.text.lexicon import GENERAL, LIGHT, LIGHT_CHARACTERS, senses
@@ -28,16 +30,22 @@ _NEXT_STATEMENT = frozenset(LANGUAGES.words("copies.next_statement"))
 _JOINS = frozenset(LANGUAGES.words("copies.joins"))
 
 
+@bounded_cache(50_000)
 def _tokens(sentence: str) -> list[str]:
-    text = _NOT_A_DIFFERENCE.sub(" ", fold(sentence).lower()).replace("cannot", "can not")
+    text = fold(sentence).lower()
+    tokens = _split(text)
+    # Each phrase that makes no difference has a negator, as "not only" does.
+    if NOT in tokens and _NOT_A_DIFFERENCE.search(text):
+        return _split(_NOT_A_DIFFERENCE.sub(" ", text))
+    return tokens
+
+
+def _split(text: str) -> list[str]:
+    text = text.replace("cannot", "can not")
     if has_han(text):
-        return [
-            _NEGATORS.get(token, token)
-            for token in _HAN_TOKEN.findall(one_script(text))
-            if token not in _HAN_SKIPPED
-        ]
-    kept_words = [word for word in words(text) if word not in _SKIPPED]
-    return senses([_NEGATORS.get(word) or stem(word) or word for word in kept_words])
+        kept = list(filterfalse(_HAN_SKIPPED.__contains__, _HAN_TOKEN.findall(one_script(text))))
+        return list(map(_NEGATORS.get, kept, kept))
+    return senses([_NEGATORS.get(word) or stem(word) or word for word in words(text) if word not in _SKIPPED])
 
 
 def difference(sentence: str, passage: str) -> str | None:
@@ -45,14 +53,13 @@ def difference(sentence: str, passage: str) -> str | None:
 
     None if the sentence is no copy of the passage or of a part of it.
     """
-    ours = _tokens(sentence)
-    theirs = ours if passage == sentence else _tokens(passage)
+    ours, theirs = _tokens(sentence), _tokens(passage)
     if not 1 < len(ours) <= MAX_TOKENS or len(theirs) > 2 * MAX_TOKENS:
         return None
     if ours == theirs:
         return ""
     # The tokens that the passage lacks must all be part of the one change.
-    lacking = [token for token in ours if token not in theirs]
+    lacking = list(filterfalse(set(theirs).__contains__, ours))
     if len(lacking) > (2 if max(ours) >= FIRST_HAN else 1):
         return None
     if not lacking and _is_swapped(ours, theirs):

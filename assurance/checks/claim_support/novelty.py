@@ -1,11 +1,11 @@
 """Measure how much of a statement is in words that no source has."""
 
 import re
-from collections.abc import Collection
 from math import sqrt
 from typing import NamedTuple
 
 from assurance.checks.claim_support.index import ROOT_LETTERS, Index
+from assurance.checks.claim_support.json_fields import JsonFieldIndex
 from assurance.checks.segmentation import Statement
 from assurance.text.lexicon import GENERAL, LIGHT, LIGHT_CHARACTERS, TOPICS, senses
 from assurance.text.words import FIRST_HAN, NAME, terms
@@ -21,22 +21,20 @@ class Novelty(NamedTuple):
 
 
 def in_words(
-    statement: Statement, meant: set[str], asked: set[str], topics: Collection[int], index: Index
+    statement: Statement, meant: set[str], asked: set[str], records: JsonFieldIndex | None, index: Index
 ) -> Novelty:
-    """Measure novelty by words.
-
-    `topics` are the contrasts on which a field takes a side. field_conflicts.py judges their words.
-    """
-    absent = {term for term in meant if term not in index.places and len(term) > 1}
+    """Measure novelty by words."""
+    absent = {term for term in meant.difference(index.places) if len(term) > 1}
     if not absent:
         return Novelty({}, absent)
-    particular = {
-        term for term in absent - GENERAL if TOPICS.get(term) not in topics and not _akin(term, index)
-    }
+    specific = absent - GENERAL
+    # If a field takes a side on a contrast, field_conflicts.py judges the words of that contrast.
+    topics = records.by_topic if records and not TOPICS.keys().isdisjoint(specific) else ()
+    particular = {term for term in specific if TOPICS.get(term) not in topics and not _akin(term, index)}
     new = particular - asked
     size, known = len(meant) + 1, len(meant) - len(absent)
     features = {
-        "general_share": len(absent & GENERAL) / size,
+        "general_share": (len(absent) - len(specific)) / size,
         "asked_words": sqrt(len(particular) - len(new)),
     }
     if len(absent) >= 3 and len(absent) > known:
@@ -59,13 +57,12 @@ def _among(new: set[str], pattern: re.Pattern[str], statement: Statement) -> set
 def _akin(term: str, index: Index) -> bool:
     """Return whether the sources have a form of the word with a different stem."""
     forms = (term[2:],) if term.startswith("un") else ("un" + term, "in" + term)
-    root = term[:ROOT_LETTERS]
-    return not index.vocabulary.isdisjoint((root, *forms)) or root in index.roots
+    return term[:ROOT_LETTERS] in index.roots or not index.vocabulary.isdisjoint(forms)
 
 
 def in_characters(statement: Statement, meant: set[str], asked: set[str], index: Index) -> Novelty:
     """Measure novelty by characters, since a Chinese pair that spans two words is new in any paraphrase."""
-    missing = {sense for sense in meant if sense not in index.places}
+    missing = meant.difference(index.places)
     pairs = [term for term in statement.terms if term >= FIRST_HAN]
     read = list(zip(pairs, senses(pairs), strict=True))
     covered = [pair in LIGHT or sense not in missing for pair, sense in read]

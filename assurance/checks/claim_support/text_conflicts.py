@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from assurance.checks.claim_support.index import Conflict, Index
 from assurance.checks.claim_support.near_copy import difference
-from assurance.checks.evidence import SourcePassage
 from assurance.languages import CHINESE
 from assurance.text.clauses import FEE, PRESENT, Clause, Side, clauses, may_contrast
 from assurance.text.lexicon import LIGHT, TOPICS, senses
@@ -30,7 +29,8 @@ def conflicts(text: str, meant: set[str], close: list[int], index: Index) -> Ite
     """Yield the conflicts with the passages that are closest to the statement."""
     chinese = has_han(text)
     # A sentence that is freely reworded can move a negation without changing its meaning.
-    reworded = min(len(meant - _LOOSE - index.found[position]) for position in close)
+    firm = meant - _LOOSE
+    reworded = min([len(firm - index.found[position]) for position in close])
     if reworded > (len(meant) * 0.6 if chinese else 2):
         return
     partly = chinese or not meant <= index.found[close[0]]
@@ -46,12 +46,14 @@ def conflicts(text: str, meant: set[str], close: list[int], index: Index) -> Ite
 
 def near_copy_conflict(text: str, meant: set[str], nearest: list[int], index: Index) -> Conflict | None:
     """Return a conflict if the statement copies a passage with one change, and no passage exactly."""
-    conflict = None
+    conflict, most_missing = None, 6 if has_han(text) else 1
     for position in nearest:
         passage, missing = index.passages[position], len(meant - index.found[position])
-        is_prose = passage.leaf is None or passage.text.endswith((".", "。"))
-        if is_prose and missing <= (6 if has_han(text) else 1):
-            kind = difference(text, str(passage.leaf.value) if passage.leaf else passage.text)
+        if missing > most_missing:
+            break  # The later passages share no more than this one.
+        if passage.leaf is None or passage.text.endswith((".", "。")):
+            wording = str(passage.leaf.value) if passage.leaf else passage.text
+            kind = "" if wording == text else difference(text, wording)
             if kind == "" or (kind is None and not missing and conflict and conflict.kind == "copy_one_term"):
                 return None
             # Between "Loans rose" and "Deposits fell", choose the passage with the statement's subject.
@@ -95,15 +97,14 @@ def _by_clause(text: str, close: list[int], index: Index) -> Iterator[Conflict]:
             extra = len(set(other.senses) - _EMPTY - _POLAR) - best
             exact = best >= _CLOSE * len(topic) and extra <= best + (4 if chinese else 2)
             exact &= len(whole - _POLAR - index.found[position]) <= (len(whole) * 0.4 if chinese else 1)
-            exact &= (len(topic) > 1 or claims == 1) and _is_plain(
-                index.passages[position], len(whole), chinese
-            )
+            exact &= (len(topic) > 1 or claims == 1) and _is_plain(index, position, len(whole), chinese)
             yield Conflict(kinds[0] if exact else "loose_conflict", position)
 
 
-def _is_plain(passage: SourcePassage, size: int, chinese: bool) -> bool:
+def _is_plain(index: Index, position: int, size: int, chinese: bool) -> bool:
     """Return whether the passage says little more than a statement of this size, and is not a question."""
-    return len(passage.terms) <= 2 * size + (30 if chinese else 12) and not _ASKS.search(passage.text)
+    is_short = len(index.terms(position)) <= 2 * size + (30 if chinese else 12)
+    return is_short and not _ASKS.search(index.passages[position].text)
 
 
 def _difference(ours: Clause, theirs: Clause, taken: frozenset[Side]) -> str:
@@ -159,7 +160,11 @@ def _wrong_subject(text: str, meant: set[str], index: Index) -> Conflict | None:
             continue
         best = len(index.found[nearest[0]] & rest)
         passage = index.passages[nearest[0]]
-        if best < 0.85 * len(rest) or noun not in passage.text or not _is_plain(passage, len(meant), not gap):
+        if (
+            best < 0.85 * len(rest)
+            or noun not in passage.text
+            or not _is_plain(index, nearest[0], len(meant), not gap)
+        ):
             continue
         names = {
             position: _names(index, position, noun, pattern)

@@ -13,7 +13,7 @@ from assurance.checks.evidence import SourcePassage
 from assurance.checks.segmentation import Statement
 from assurance.languages import LANGUAGES
 from assurance.text.clauses import Clause, clauses
-from assurance.text.lexicon import LIGHT, senses
+from assurance.text.lexicon import LIGHT, senses, senses_among
 from assurance.text.sentence_kinds import known_words
 from assurance.text.words import stem, words
 
@@ -23,11 +23,12 @@ _CLEAR_GAP = 0.45
 
 
 def by_kind(
-    statement: Statement, features: dict[str, float], nearest: Sequence[SourcePassage], *, is_done: bool
+    statement: Statement, features: dict[str, float], nearest: Sequence[frozenset[str]], *, is_done: bool
 ) -> dict[str, float]:
     """Return the measures that depend on the kind of sentence.
 
-    New words matter most in a promise or a rule, and least in a sentence that may claim nothing.
+    New words matter most in a promise or a rule, and least in a sentence that may claim nothing. `nearest`
+    are the terms of the nearest passages.
     """
     kinds = statement.kinds
     measures = {
@@ -37,10 +38,8 @@ def by_kind(
     }
     # Even everyday words count here, since "we will call you" has no other words.
     statement_senses = set(senses(statement.terms))
-    uncovered = min(
-        (len(statement_senses.difference(senses(passage.terms))) for passage in nearest),
-        default=len(statement_senses),
-    ) / (len(statement_senses) + 1)
+    covered = max(map(len, senses_among(nearest, statement_senses)), default=0)
+    uncovered = (len(statement_senses) - covered) / (len(statement_senses) + 1)
     is_rule = bool(_STATES_A_RULE.search(statement.text))
     for name, share in (
         ("promise", kinds.promise),
@@ -74,7 +73,7 @@ def _polarity_gap(clause: Clause, meant: set[str], index: Index) -> tuple[float,
     best: dict[bool, tuple[float, SourcePassage | None]] = {True: (0.0, None), False: (0.0, None)}
     for position in index.nearest(meant):
         passage = index.passages[position]
-        for theirs, denied in _polarities(passage, index.clauses(position)):
+        for theirs, denied in _polarities(index, position):
             shared = meant & theirs
             # A negation counts only if it is about something that both say.
             agrees = clause.denied.isdisjoint(shared) == denied.isdisjoint(shared)
@@ -86,12 +85,13 @@ def _polarity_gap(clause: Clause, meant: set[str], index: Index) -> tuple[float,
     return max(best[False][0] - best[True][0], 0.0), best[False][1]
 
 
-def _polarities(passage: SourcePassage, read: Sequence[Clause]) -> list[tuple[set[str], frozenset[str]]]:
+def _polarities(index: Index, position: int) -> list[tuple[set[str], frozenset[str]]]:
     """Return the senses of each clause of a passage, and the senses it denies.
 
     A false field denies its key.
     """
-    if passage.leaf and (passage.leaf.value is False or str(passage.leaf.value).lower() in ("no", "none")):
-        key_senses = frozenset(senses(passage.terms))
+    leaf = index.passages[position].leaf
+    if leaf and (leaf.value is False or str(leaf.value).lower() in ("no", "none")):
+        key_senses = frozenset(senses(index.terms(position)))
         return [(set(key_senses), key_senses)]
-    return [(set(clause.senses), clause.denied) for clause in read if not clause.unknown]
+    return [(set(clause.senses), clause.denied) for clause in index.clauses(position) if not clause.unknown]
