@@ -107,7 +107,8 @@ class Mention:
     def _near(self) -> str:
         text, span, (start, end) = self.statement.whole, self.span, self._edges
         heading = self._outline.column_heading(self.statement, span[0])
-        return f"{heading} {text[start : span[0]]} ; {text[span[1] : end]}"
+        near = f"{text[start : span[0]]} ; {text[span[1] : end]}"
+        return f"{heading} {near}" if heading else near
 
 
 class SourceValues:

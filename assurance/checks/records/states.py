@@ -75,9 +75,13 @@ class _States:
             and not field.leaf.value[:1].isdigit()
         ][:MAX_FIELDS]
         self._context = context
-        self._states = [(position, field) for position, field in self._fields if _STATE_KEY.search(field.key)]
-        self._has_roles = any(map(_ROLE.match, {field.key for _, field in self._fields}))
-        self._has_unfinished = any(_UNFINISHED.search(str(field.leaf.value)) for _, field in self._states)
+        keys = {field.key for _, field in self._fields}
+        state_keys = set(filter(_STATE_KEY.search, keys))
+        self._states = [(position, field) for position, field in self._fields if field.key in state_keys]
+        self._has_roles = any(map(_ROLE.match, keys))
+        self._has_unfinished = any(
+            map(_UNFINISHED.search, {str(field.leaf.value) for _, field in self._states})
+        )
         instruction = " ".join(
             part.text for part in context.item.conversation_evidence if part.kind == "instruction"
         )
