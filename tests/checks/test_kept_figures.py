@@ -95,8 +95,8 @@ def test_no_word_of_a_record_is_ruled_out():
     notes = ["DON'T", "can't pay", "in_transit", "轉帳"]
     source = SourceFields(leaves(json.dumps({"gold_12": {"notes": notes}})))
     for word in set().union(*map(senses_in, [*notes, "gold"])):
-        assert source.may_describe(frozenset({word}))
-    assert not source.may_describe(frozenset({"silver"}))
+        assert source.has_any(frozenset({word}))
+    assert not source.has_any(frozenset({"silver"}))
 
 
 @pytest.mark.parametrize("ending", ["", ", but I can't pay", " – café"])

@@ -5,7 +5,7 @@ read. In long sources an index bounds the facts that any one figure is compared 
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 from functools import cached_property
@@ -273,9 +273,8 @@ class SourceFigures:
 
     def _open(self, number: int) -> tuple[int, PassageFigures]:
         """Return the position of the source's first passage, and the source's figures."""
-        first, end = (
-            bisect_left(self._passages, at, key=attrgetter("source")) for at in (number, number + 1)
-        )
+        first = bisect_left(self._passages, number, key=attrgetter("source"))
+        end = bisect_right(self._passages, number, key=attrgetter("source"))
         document, leaves = self._sources[number], self._leaves[number] or ()
         source = SourceText(
             document.text,

@@ -116,7 +116,8 @@ class _Comparison:
         }
         self._arguments = {at: call.part.args for call in self._calls[-MAX_SOURCES:] for at in call.results}
         self._tokens_by_source: dict[int, frozenset[str]] = {}
-        self._described: dict[tuple[Mention, int, Path, str], frozenset[str]] = {}
+        self._described: dict[tuple[int, Path, str], frozenset[str]] = {}
+        """For the mention in hand, the tokens that describe a field, by its source, record and key."""
 
     @cached_property
     def _in_the_answer(self) -> frozenset[str]:
@@ -156,6 +157,7 @@ class _Comparison:
         ]
         if not holders or len(holders) > MAX_CANDIDATES:
             return None
+        self._described.clear()
         if self._has_other_records_beside(mention, holders):
             mention.leave_out_siblings()
         misplaced = (
@@ -182,7 +184,7 @@ class _Comparison:
         Under a holder's own key, only a token that does not describe the holder can name another record.
         """
         return all(
-            self.sources[rival.source].may_describe(mention.in_rings - self._describing(holder, mention))
+            self.sources[rival.source].has_any(mention.in_rings - self._describing(holder, mention))
             for holder in holders
             if holder.field.key == rival.field.key
         )
@@ -203,7 +205,7 @@ class _Comparison:
 
     def _describing(self, place: _Place, mention: Mention) -> frozenset[str]:
         """Return the tokens around the value that describe this field."""
-        key = mention, place.source, place.field.record, place.field.key
+        key = place.source, place.field.record, place.field.key
         if key not in self._described:
             of_the_field = place.field.key_terms | self._call_tokens(place.source)
             of_the_record = self.sources[place.source].describing(mention.in_rings, place.field.record)
@@ -254,10 +256,8 @@ class _Comparison:
             )
         if self._describing(rival, mention) <= self._describing(holder, mention):
             return False
-        gained, lost = (
-            self._only_describing(rival, holder, mention),
-            self._only_describing(holder, rival, mention),
-        )
+        gained = self._only_describing(rival, holder, mention)
+        lost = self._only_describing(holder, rival, mention)
         for ring, tokens in enumerate(gained):
             anchors = self._anchors(tokens, rival, holder)
             by_id = any(map(_is_id, anchors)) and not any(

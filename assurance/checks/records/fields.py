@@ -154,17 +154,25 @@ class SourceFields:
         """Return the tokens that occur in the record, in a nested record, or directly in an outer record."""
         return {token for keys in self._tokens_near(record) for token in keys.keys() & tokens}
 
-    def may_describe(self, tokens: frozenset[str]) -> bool:
-        """Return False if no record has any of the tokens. Only words are ruled out, since they read fast."""
-        return any(" " in token for token in tokens) or bool(tokens and tokens & self._words)
+    def has_any(self, tokens: frozenset[str]) -> bool:
+        """Return whether any record has one of the tokens. Ids and figures are read only if one is sought."""
+        are_words = not any(" " in token for token in tokens)
+        return bool(tokens and tokens & (self._words if are_words else self._tokens))
+
+    @cached_property
+    def _texts(self) -> set[str]:
+        values = {_short_text(field.leaf) for fields in self.by_key.values() for field in fields}
+        return set(map(fold, values.union(map(_own_id, self.by_record))))
+
+    @cached_property
+    def _tokens(self) -> set[str]:
+        return set(self.by_value).union(*map(tokens_in, self._texts))
 
     @cached_property
     def _words(self) -> set[str]:
-        values = {_short_text(field.leaf) for fields in self.by_key.values() for field in fields}
-        texts = set(map(fold, values.union(map(_own_id, self.by_record))))
         # How an apostrophe is read depends on the rest of its text.
-        apart = {text for text in texts if "'" in text}
-        return senses_in(" ; ".join(texts - apart)).union(*map(senses_in, apart))
+        apart = {text for text in self._texts if "'" in text}
+        return senses_in(" ; ".join(self._texts - apart)).union(*map(senses_in, apart))
 
     def keys_with(self, token: str, record: Path) -> set[str]:
         """Return the token's keys in the record, in a nested record, or directly in an outer record."""

@@ -193,8 +193,9 @@ class _States:
 
     def _other_value_under_the_label(self, statement: Statement) -> tuple[int, RecordField] | None:
         """Return the field that an entry such as "Cabin: Business" names, if the field has another value."""
+        label = label_of(statement)
+        named = set(senses(terms(label)))
         given = statement.whole.partition(":")[2]
-        named = set(senses(terms(label_of(statement)))) if ":" in statement.whole else set()
         if (
             not named
             or not given.isascii()
