@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
+from assurance.audit.search import awaits_delivery
 from assurance.cli.options import json_option, ledger_option
 from assurance.cli.output import command_line, print_json, safe
 from assurance.gcp.trace import in_words, trace_link
 from assurance.ledger import Ledger
+from assurance.ledger.outcomes import those_that_went_out
 from assurance.model.results import MAX_FINDINGS, Finding
 from assurance.model.routes import RULES
 from assurance.review.packet import ORIGINS, Packet, describe_event, read_packet
@@ -30,22 +32,21 @@ def why(identifier: str, full: bool, ledger: str | None, as_json: bool) -> None:
     """
     with Ledger(ledger) as opened, opened.read() as view:
         packet = read_packet(view, identifier)
+        went_out = bool(those_that_went_out(view, [packet.evidence.index]))
     if as_json:
-        print_json(packet.as_json())
+        print_json(packet.as_json() | {"went_out": went_out})
     else:
-        _show(packet, ledger, full=full)
+        _show(packet, ledger, full=full, went_out=went_out)
 
 
-def _show(packet: Packet, ledger: str | None, *, full: bool = False) -> None:
+def _show(packet: Packet, ledger: str | None, *, full: bool, went_out: bool) -> None:
     evidence, item = packet.evidence, packet.item
-    shadow = (
-        " (SHADOW MODE: the route was not enforced)"
-        if packet.status is AssessmentStatus.RELEASED and evidence.mode == "shadow"
-        else ""
-    )
-    click.secho(
-        safe(f"{evidence.item_id}: {packet.status}, {evidence.tier} {evidence.route}{shadow}"), bold=True
-    )
+    headline = f"{evidence.item_id}: {packet.status}, {evidence.tier} {evidence.route}"
+    if packet.status is AssessmentStatus.RELEASED and evidence.mode == "shadow":
+        headline += " (SHADOW MODE: the route was not enforced)"
+    if awaits_delivery(evidence, packet.status, went_out):
+        headline += " (not delivered)"
+    click.secho(safe(headline), bold=True)
     sections = {
         "Decision": _decision(packet),
         "Conversation so far": packet.conversation(full=full),

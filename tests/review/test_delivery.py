@@ -7,7 +7,7 @@ from assurance.model.entries.review import Delivery
 from assurance.review.delivery import Requester, collect, collect_all
 from assurance.review.edits import edit_answer
 from assurance.review.reviewer import Reviewer
-from tests.support.cli import assure
+from tests.support.cli import assure, assure_json
 from tests.support.items import CARD, FACT, WRONG, item
 
 PLACE = Context(door="api", app="bank", session="s1")
@@ -101,3 +101,15 @@ def test_racing_turns_tell_of_a_rejection_once_and_it_stays_undelivered(held):
     assert collect(desk.ledger, id, ASKER).status == "REJECTED"
     assure("erase", id, "--by", "officer", "--reason", "asked")
     assure("ledger", "verify")
+
+
+def test_why_says_whether_an_edit_has_been_delivered(held):
+    def shown():
+        return assure("why", "A-1").stdout.partition("\n")[0], assure_json("why", "A-1")[0]["went_out"]
+
+    _, desk, id = held
+    assert edit_answer(desk, id, FACT, REVIEWER, "corrected").status == "RELEASED"
+    headline, went_out = shown()
+    assert headline.endswith(" (not delivered)") and not went_out
+    assert collect(desk.ledger, id, ASKER).content == FACT
+    assert shown() == (headline.removesuffix(" (not delivered)"), True)
