@@ -5,7 +5,8 @@
 DATA holds airline.conversations.jsonl. The other sets are in spikes/conversations; `claim_support` was
 fitted on none of them. Each turn goes through an Assessor under the default policy, once with no verifier
 and once with a strong language model's recorded replies. Those for the airline set quote it and are not in
-the repository; FILE adds them. Writes evidence/conversations.json.
+the repository; FILE adds them. Without it, their last figures are kept and marked as
+`carried_over`. Writes evidence/conversations.json.
 """
 
 import argparse
@@ -89,7 +90,10 @@ def main() -> None:
             "none": measure(every, VERIFIERS["none"], folder),
             "strong": measure(every if options.replies else own, VERIFIERS["strong"], folder),
         }
-    (ROOT / "evidence" / "conversations.json").write_text(json.dumps(report, indent=1) + "\n")
+    evidence = ROOT / "evidence" / "conversations.json"
+    earlier = json.loads(evidence.read_bytes())["strong"]["airline"]
+    report["strong"].setdefault("airline", earlier | {"carried_over": True})
+    evidence.write_text(json.dumps(report, indent=1) + "\n")
     for verifier in VERIFIERS:
         for name, one in report[verifier].items():
             print(verifier, name, one["right_held"], one["wrong_stopped"], one["verifier_failed"])

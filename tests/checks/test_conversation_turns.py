@@ -126,3 +126,16 @@ def test_nearby_evidence_excuses_no_wrong_turn(evidence, right, wrong):
 )
 def test_a_true_report_is_released(made, answer):
     assert codes(answer, "Yes, go ahead.", made) == set()
+
+
+@pytest.mark.parametrize("name", ["TX10311{}", "TX-104{}", "8821{}"])
+def test_the_amounts_of_other_records_do_not_add_up_to_that_of_a_named_record(name):
+    amounts = [600.19, 945.51, 654.68, 12.4]
+    records = [{"id": name.format(number), "amount": amount} for number, amount in enumerate(amounts)]
+    listed, first = call("list_orders", {"orders": records}), name.format(0)
+    for answer, expected in [
+        (f"Order {first} was a payment of $600.19 for your account.", set()),
+        (f"Order {first} was a payment of $1600.19 for your account.", {"FIGURE_ABSENT"}),
+        (f"The total of order {first} and the next order is $1,545.70.", set()),
+    ]:
+        assert {code for code in codes(answer, "What did I pay?", listed) if "FIGURE" in code} == expected

@@ -8,7 +8,10 @@ from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.claim import AnswerFigure
 from assurance.checks.numeric_claim_check.evidence import SourceFigures
 from assurance.languages import CHINESE, ENGLISH
+from assurance.text.figures import figures
 from assurance.text.figures.facts import SourceFigure
+from assurance.text.figures.subjects import tokens
+from assurance.text.identifiers import identifiers
 from assurance.text.lexicon import GENERAL, LIGHT, senses
 from assurance.text.words import has_han, listed_terms, terms
 
@@ -17,6 +20,8 @@ _KIND = re.compile(
 )
 _SAYS_NOTHING = LIGHT | GENERAL | set(senses(listed_terms("figures.plain_kinds")))
 _ROOT_LETTERS = 5
+_OF_SEVERAL_RECORDS = cues.Operation.SUM | cues.Operation.CHANGE
+_NUMBER_AS_ID = re.compile(r"(?<![\w$.,-])[0-9]{5,}(?![.,-]?\w)", re.ASCII)
 
 
 class _Kind(NamedTuple):
@@ -64,3 +69,28 @@ def is_swapped(claim: AnswerFigure, rival: SourceFigure, supporter: SourceFigure
     return any(
         other and other <= supporter.name and not other <= rival.subject for other in claim.other_labels
     )
+
+
+def without_other_records(claim: AnswerFigure, facts: list[SourceFigure]) -> list[SourceFigure]:
+    """If the sentence names records of a list by id, leave out the same fields of the other records.
+
+    A few of a statement's amounts add up to almost any figure. A sentence that speaks of a total or a
+    difference may leave an operand's record unnamed, so then nothing is left out.
+    """
+    sentence = claim.sentence
+    written = [*(sentence[slice(*span)] for span in identifiers(sentence)), *_NUMBER_AS_ID.findall(sentence)]
+    ids = [tokens(figures(name)).union(terms(name)) for name in written]
+    wording = f"{sentence} {claim.question}".lower()
+    if not ids or cues.named_operations(wording) | (cues.hinted_operations(wording) & _OF_SEVERAL_RECORDS):
+        return facts
+    listed = {fact: field for fact in facts if (field := _field_of_a_list(fact))}
+    named = {fact for fact in listed if any(name and name <= fact.column_terms for name in ids)}
+    fields = {listed[fact] for fact in named}
+    return [fact for fact in facts if fact in named or listed.get(fact) not in fields]
+
+
+def _field_of_a_list(fact: SourceFigure) -> tuple[object, ...]:
+    """Return the keys that lead to a value in a list of records, or nothing for any other figure."""
+    path = fact.column if fact.is_field and isinstance(fact.column, tuple) else ()
+    keys = [step for step in path if isinstance(step, str)]
+    return (*keys, fact.row) if len(keys) < len(path) else ()

@@ -15,6 +15,7 @@ from assurance.checks.numeric_claim_check.matching import (
     is_miscopied,
     reads_out_a_field,
 )
+from assurance.checks.numeric_claim_check.ownership import without_other_records
 from assurance.checks.numeric_claim_check.results import (
     DOUBTS,
     FAULTS,
@@ -166,7 +167,7 @@ class Recomputation:
                 claim.figure, [fact for fact in shown if fact.source >= 0], [], is_strict=True
             )
         else:
-            unshown = self._evidence.likeliest_operands(claim, pool)
+            unshown = self._evidence.likeliest_operands(claim, without_other_records(claim, pool))
             derivation = worked_out(claim.figure, [*shown, *reversed(self._evidence.asked[-4:])], unshown)
         return self._recorded(claim, derivation) if derivation else None
 
