@@ -1,39 +1,45 @@
 """What does the plugin add to the CPU time of a turn?
 
-    python -m spikes.plugin_cost
+    python -m spikes.plugin_cost DATA
 
 A turn is one tool call and a right answer from a scripted model, through ADK's Runner and onto a SQLite
 ledger. Bare and guarded turns alternate, and the CPU time of all threads counts. Every turn has its own
-question, source and answer. Writes evidence/plugin_cost.json, and exits 1 if a ratio is over its target.
+question, source and answer. A customer replies later than any text stays in a cache, so one kind of session
+empties the caches before each turn. DATA holds airline.unlabelled.jsonl, a real agent's recorded turns.
+Writes evidence/plugin_cost.json, and exits 1 if a ratio is over its target.
 """
 
+import argparse
 import asyncio
 import json
+import logging
 import platform
 import random
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
-from google.adk.models.llm_request import LlmRequest
 from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
 from google.genai import types
 
 from assurance import HardPolicyPlugin
+from assurance._util.cache import forget_texts
 from assurance.adk.scripted import ScriptedModel, call
 from assurance.policy.file import load_policy
+from spikes.repair import RecordedTool
+from spikes.turns import rows_in
 
 EVIDENCE = Path(__file__).parents[1] / "evidence/plugin_cost.json"
 TARGET = 2
-SHORT_SESSIONS, LONG_SESSIONS, LONG_TURNS = 200, 3, 100
+SHORT_SESSIONS, LONG_SESSIONS, LONG_TURNS, HELD_TURNS = 200, 3, 100, 3
 
 KINDS = ("Saver", "Card", "Loan", "Bond")
 NAMES = (
@@ -59,8 +65,15 @@ FACTS = (
 
 class Turn(NamedTuple):
     question: str
-    result: dict[str, Any]
+    calls: list[dict[str, Any]]
+    """Each has `tool`, `args` and `result`."""
     answer: str
+    is_released: bool | None = True
+    """What must become of the answer, if that is known."""
+
+
+def looked_up(draw: random.Random, result: dict[str, Any]) -> list[dict[str, Any]]:
+    return [{"tool": "lookup", "args": {"page": draw.randrange(10**6)}, "result": result}]
 
 
 def page(sentences: int, used: int, *, reworded: bool = False) -> Callable[[random.Random], Turn]:
@@ -73,7 +86,7 @@ def page(sentences: int, used: int, *, reworded: bool = False) -> Callable[[rand
         answer = " ".join(fact[reworded] for fact in facts[:used])
         draw.shuffle(facts)
         source = " ".join(fact[0] for fact in facts)
-        return Turn(f"Tell me about the {products[0]}.", {"text": source}, answer)
+        return Turn(f"Tell me about the {products[0]}.", looked_up(draw, {"text": source}), answer)
 
     return turn
 
@@ -92,82 +105,115 @@ def statement(draw: random.Random) -> Turn:
     ]
     asked = draw.choice(records)
     answer = f"Transaction {asked['id']} was a payment of ${asked['amount']:.2f} at {asked['merchant']}."
-    return Turn(f"What was transaction {asked['id']}?", {"transactions": records}, answer)
+    return Turn(f"What was transaction {asked['id']}?", looked_up(draw, {"transactions": records}), answer)
+
+
+def misstatement(draw: random.Random) -> Turn:
+    """The same with a wrong amount."""
+    turn = statement(draw)
+    return turn._replace(answer=turn.answer.replace("$", "$1"), is_released=False)
 
 
 class Chat:
-    """An app whose tool and model play the turns that they are given."""
+    """An app whose tools and model play the turns that they are given."""
 
-    def __init__(self, plugins: list[BasePlugin]) -> None:
+    def __init__(
+        self, plugins: list[BasePlugin], recorded: Iterable[str] = (), instruction: str = "Help the customer."
+    ) -> None:
         def lookup(page: int) -> dict[str, Any]:
             """Look up a page of the bank's records."""
-            return self.turn.result
+            return self.results.pop(0)
 
-        def reply(request: LlmRequest) -> object:
-            is_asked = request.contents[-1].parts[0].function_response is None
-            return call("lookup", page=self.number) if is_asked else self.turn.answer
-
-        self.model, self.number = ScriptedModel(script=[reply]), 0
-        agent = LlmAgent(name="agent", model=self.model, instruction="Help the customer.", tools=[lookup])
+        self.replies, self.results = [], []
+        self.model = ScriptedModel(script=[lambda _: self.replies.pop(0)])
+        tools = [RecordedTool(name, self.results) for name in recorded] or [lookup]
+        agent = LlmAgent(name="agent", model=self.model, instruction=instruction, tools=tools)
         self.runner = InMemoryRunner(app=App(name="bank", root_agent=agent, plugins=plugins))
 
     async def start_session(self) -> None:
         self.session = await self.runner.session_service.create_session(app_name="bank", user_id="u")
 
     async def milliseconds(self, turn: Turn) -> float:
-        self.turn, self.number = turn, self.number + 1
+        self.replies[:] = [*(call(one["tool"], **one["args"]) for one in turn.calls), turn.answer]
+        self.results[:] = [one["result"] for one in turn.calls]
         self.model.requests.clear()
         message = types.Content(role="user", parts=[types.Part(text=turn.question)])
         start = time.process_time()
         run = self.runner.run_async(user_id="u", session_id=self.session.id, new_message=message)
         events = [event async for event in run]
         spent = time.process_time() - start
-        if events[-1].content.parts[0].text != turn.answer:
-            sys.exit(f"An answer was not released, so this would time something else: {turn.answer}")
+        is_released = events[-1].content.parts[0].text == turn.answer
+        if self.runner.plugin_manager.plugins and turn.is_released not in (None, is_released):
+            sys.exit(f"An answer took another route, so this would time something else: {turn.answer}")
         return spent * 1000
 
 
-async def sessions(
-    chats: tuple[Chat, Chat], turn: Callable[[random.Random], Turn], count: int, length: int
-) -> list[list[tuple[float, float]]]:
-    """For each position in a session, the times of the bare and of the guarded turn in each session."""
-    draw, times = random.Random(count), [[] for _ in range(length)]
-    for _ in range(count):
-        for chat in chats:
-            await chat.start_session()
-        for at_position in times:
-            played = turn(draw)
-            at_position.append(tuple([await chat.milliseconds(played) for chat in chats]))
+async def session(
+    chats: tuple[Chat, Chat], turns: Iterable[Turn], *, pauses: bool = False
+) -> list[tuple[float, ...]]:
+    """The times of the bare and of the guarded turn, for each turn of a new session."""
+    for chat in chats:
+        await chat.start_session()
+    times = []
+    for turn in turns:
+        if pauses:
+            forget_texts()
+        times.append(tuple([await chat.milliseconds(turn) for chat in chats]))
     return times
 
 
-def summary(pairs: Iterator[tuple[float, float]]) -> dict[str, float]:
+def summary(pairs: Iterable[tuple[float, ...]]) -> dict[str, float]:
     bare, guarded = (statistics.median(column) for column in zip(*pairs, strict=True))
     figures = {"bare_ms": bare, "guarded_ms": guarded, "added_ms": guarded - bare, "ratio": guarded / bare}
     return {name: round(value, 2) for name, value in figures.items()}
 
 
-async def measure(folder: str) -> dict[str, dict[str, float]]:
-    policy = load_policy("default").changed(data_class="PUBLIC", tools={"lookup": {"access": "allow"}})
-    chats = Chat([]), Chat([HardPolicyPlugin(policy, Path(folder) / "ledger.db")])
-    found = {}
+def plugin_for(tools: Iterable[str], ledger: Path) -> HardPolicyPlugin:
+    allowed = {name: {"access": "allow"} for name in tools}
+    return HardPolicyPlugin(load_policy("default").changed(data_class="PUBLIC", tools=allowed), ledger)
+
+
+async def invented(folder: Path) -> dict[str, dict[str, float]]:
+    chats, found = (Chat([]), Chat([plugin_for(["lookup"], folder / "invented.db")])), {}
     for name, turn in {
         "3 sentences, 1 copied": page(3, 1),
         "40 sentences, 5 copied": page(40, 5),
         "40 sentences, 5 reworded": page(40, 5, reworded=True),
     }.items():
-        found[name] = summary((await sessions(chats, turn, SHORT_SESSIONS, 1))[0])
-    times = await sessions(chats, statement, LONG_SESSIONS, LONG_TURNS)
-    for middle in (10, 50, 95):
-        around = times[middle - 5 : middle + 4]
-        found[f"20 records a turn, turn {middle}"] = summary(pair for pairs in around for pair in pairs)
+        draw = random.Random(SHORT_SESSIONS)
+        found[name] = summary([(await session(chats, [turn(draw)]))[0] for _ in range(SHORT_SESSIONS)])
+    for name, pauses in (("20 records a turn", False), ("20 records a turn, with pauses", True)):
+        draw, kinds = random.Random(LONG_SESSIONS), [statement] * LONG_TURNS + [misstatement] * HELD_TURNS
+        times = [
+            await session(chats, [kind(draw) for kind in kinds], pauses=pauses) for _ in range(LONG_SESSIONS)
+        ]
+        for middle in (10, 50, 95):
+            around = (pair for pairs in times for pair in pairs[middle - 5 : middle + 4])
+            found[f"{name}, turn {middle}"] = summary(around)
+        found[f"{name}, then held"] = summary(pair for pairs in times for pair in pairs[LONG_TURNS:])
     await chats[1].runner.close()
     return found
 
 
+async def recorded(conversations: list[dict], folder: Path) -> dict[str, float]:
+    tools = sorted({one["tool"] for each in conversations for turn in each["turns"] for one in turn["calls"]})
+    plugin, times = plugin_for(tools, folder / "recorded.db"), []
+    for each in conversations:
+        chats = Chat([], tools, each["instruction"]), Chat([plugin], tools, each["instruction"])
+        turns = (Turn(turn["user"], turn["calls"], turn["answer"], None) for turn in each["turns"])
+        times += await session(chats, turns, pauses=True)
+    await plugin.close()
+    return summary(times)
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    conversations = rows_in(parser.parse_args().data / "airline.unlabelled.jsonl")
+    logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
-        turns = asyncio.run(measure(folder))
+        turns = asyncio.run(invented(Path(folder)))
+        turns["a real airline agent, with pauses"] = asyncio.run(recorded(conversations, Path(folder)))
     result = {
         "turns": turns,
         "target": TARGET,
@@ -178,7 +224,7 @@ def main() -> None:
     }
     EVIDENCE.write_text(json.dumps(result, indent=2) + "\n")
     for name, figures in turns.items():
-        print(f"{name:32}{figures}")
+        print(f"{name:44}{figures}")
     sys.exit(0 if result["passed"] else 1)
 
 
