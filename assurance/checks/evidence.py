@@ -13,7 +13,7 @@ from assurance._util.cache import bounded_cache
 from assurance._util.json import as_text
 from assurance.checks.base import CheckContext
 from assurance.languages import LANGUAGES
-from assurance.model.evidence import ConversationPart, Source, outcome_of_call
+from assurance.model.evidence import ALREADY_READ, ConversationPart, Source, outcome_of_call
 from assurance.model.results import Passage, Span
 from assurance.text.effects import effects_of_tool
 from assurance.text.json_leaves import Leaf, key_words, leaves
@@ -86,16 +86,12 @@ def _replaced_results(recorded_calls: list[RecordedCall]) -> Iterator[int]:
 
 def _as_document(part: ConversationPart) -> Source:
     """Return the part as a source. A call that had its effect supports its arguments, such as a payee."""
-    if part.kind == "instruction":
-        return _instruction(part.text)
-    if part.outcome in ("succeeded", "pending") and effects_of_tool(part.tool):
-        return Source(text=part.wording, call=part.number)
-    return _NO_TEXT
-
-
-@bounded_cache(250_000)
-def _instruction(text: str) -> Source:
-    return Source(text=text)
+    is_effect = part.outcome in ("succeeded", "pending") and effects_of_tool(part.tool)
+    if not (is_effect or part.kind == "instruction"):
+        return _NO_TEXT
+    # Labels such as a class or a date count only on a real source, so they are not read.
+    fields = {"text": part.wording, "call": part.number if is_effect else None}
+    return Source.model_validate(fields, context=ALREADY_READ)
 
 
 def is_conversation(context: CheckContext) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from assurance.checks.approved_wording import without_approved_wording
 from assurance.checks.base import CheckContext
 from assurance.checks.copied import is_copied
+from assurance.checks.earlier_results import without_unrelated_results
 from assurance.checks.firm_rules import conditions
 from assurance.checks.segmentation import Statement, answer_sentences
 from assurance.model.item import Item
@@ -21,7 +22,8 @@ _FEW_TERMS = 3
 def request_for(context: CheckContext, *, with_claims: bool = True) -> VerificationRequest | None:
     """Build the request. Return None if no claim and no condition of a rule needs a judgement."""
     item, rule_conditions = context.item, conditions(context)
-    claims = _claims(without_approved_wording(context)) if with_claims else ()
+    unapproved = without_approved_wording(context)
+    claims = _claims(unapproved.cached(without_unrelated_results) or unapproved) if with_claims else ()
     if not (claims or rule_conditions):
         return None
     return VerificationRequest(

@@ -8,8 +8,11 @@ import re
 
 import orjson
 
-_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|(?P<between_numbers>(?<=[\d"]),\s*+(?="?\d))|\s++')
-_ONE_WORD = re.compile(r'"[\w.@/-]+"')
+_TOKEN = re.compile(r'"([\w.@/-]++)"|("[^"\\]*+(?:\\.[^"\\]*+)*+")|(,)(?<=[\d"],)\s*+(?="?\d)|\s++')
+"""Its groups are kept: a word without its marks, any other string, and a comma between two numbers.
+
+A longer string keeps its marks, so that its words cannot look like further fields.
+"""
 
 
 def compact_json(text: str) -> str:
@@ -20,11 +23,7 @@ def compact_json(text: str) -> str:
         orjson.loads(text)
     except orjson.JSONDecodeError:
         return text
-    return _TOKEN.sub(_shortened, text)
-
-
-def _shortened(token: re.Match[str]) -> str:
-    if token["between_numbers"]:
-        return ", "  # Without the space, [1, 250] would look like one number.
-    # Any other string keeps its marks, so that its words cannot look like further fields.
-    return token[0][1:-1] if _ONE_WORD.fullmatch(token[0]) else token[0].strip()
+    pieces: list[str | None] = _TOKEN.split(text)
+    # Without the space, [1, 250] would look like one number.
+    pieces[3::4] = [comma and ", " for comma in pieces[3::4]]
+    return "".join(filter(None, pieces))

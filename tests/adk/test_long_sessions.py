@@ -2,6 +2,7 @@
 
 import pytest
 
+from assurance import Judgement
 from assurance._util.cache import forget_texts
 from assurance.checks import earlier_results, evidence, sensitive_data
 from tests.support.adk import ALLOW, HELLO, NUMBER, Chat, agent, call, content, hook
@@ -58,8 +59,16 @@ def test_earlier_results_still_support_and_contradict(monkeypatch, answer, route
     assert (decision["route"], decision["decided_by"]) == (route, "risk_router")
 
 
-def test_a_late_turn_reads_and_scans_no_earlier_page(monkeypatch):
-    chat, read, scanned = long_chat(right(TURNS)), [], []
+def quote_the_amount(request):
+    return [
+        Judgement(verdict="supported", quotes=[claim[:-1].partition("$")[2].replace(",", "")])
+        for claim in request.claims
+    ]
+
+
+@pytest.mark.parametrize("verifier", ["none", f"{__name__}:quote_the_amount"])
+def test_a_late_turn_reads_and_scans_no_earlier_page(monkeypatch, verifier):
+    chat, read, scanned = long_chat(right(TURNS), verifier={"use": verifier}), [], []
     leaves, view = evidence.leaves, sensitive_data.PlainText
     certain = sensitive_data.find_certain
     monkeypatch.setattr(evidence, "leaves", lambda text: read.append(text) or leaves(text))
@@ -67,6 +76,7 @@ def test_a_late_turn_reads_and_scans_no_earlier_page(monkeypatch):
     monkeypatch.setattr(sensitive_data, "find_certain", lambda text: scanned.append(text) or certain(text))
     forget_texts()  # A customer takes longer to reply than any text stays in memory.
     assert chat.ask("And now?").decisions[-1]["released"]
+    assert ("verifier" in chat.records()[-1].trajectory) == (verifier != "none")
     for texts in (read, scanned):
         assert [page for page in range(TURNS + 1) if f"TX-{1001 + page * 20}" in "".join(texts)] == [TURNS]
 
