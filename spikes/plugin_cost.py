@@ -4,8 +4,9 @@
 
 A turn is one tool call and a right answer from a scripted model, through ADK's Runner and onto a SQLite
 ledger. Bare and guarded turns alternate, and the CPU time of all threads counts. Every turn has its own
-question, source and answer. A customer replies later than any text stays in a cache, so one kind of session
-empties the caches before each turn. DATA holds airline.unlabelled.jsonl, a real agent's recorded turns.
+question, source and answer. A customer replies later than any text stays in a cache, so the caches are
+emptied between a session's turns. DATA holds airline.unlabelled.jsonl, a real agent's recorded turns. The
+verifier, where there is one, is a loopback server in this process, so its CPU time counts too.
 Writes evidence/plugin_cost.json, and exits 1 if a ratio is over its target.
 """
 
@@ -13,8 +14,10 @@ import argparse
 import asyncio
 import json
 import logging
+import os
 import platform
 import random
+import re
 import statistics
 import sys
 import tempfile
@@ -36,6 +39,7 @@ from assurance.adk.scripted import ScriptedModel, call
 from assurance.policy.file import load_policy
 from spikes.repair import RecordedTool
 from spikes.turns import rows_in
+from tests.support.gemini import Gemini, judging, message_of
 
 EVIDENCE = Path(__file__).parents[1] / "evidence/plugin_cost.json"
 TARGET = 2
@@ -148,15 +152,13 @@ class Chat:
         return spent * 1000
 
 
-async def session(
-    chats: tuple[Chat, Chat], turns: Iterable[Turn], *, pauses: bool = False
-) -> list[tuple[float, ...]]:
+async def session(chats: tuple[Chat, Chat], turns: Iterable[Turn]) -> list[tuple[float, ...]]:
     """The times of the bare and of the guarded turn, for each turn of a new session."""
     for chat in chats:
         await chat.start_session()
     times = []
-    for turn in turns:
-        if pauses:
+    for number, turn in enumerate(turns):
+        if number:
             forget_texts()
         times.append(tuple([await chat.milliseconds(turn) for chat in chats]))
     return times
@@ -168,13 +170,35 @@ def summary(pairs: Iterable[tuple[float, ...]]) -> dict[str, float]:
     return {name: round(value, 2) for name, value in figures.items()}
 
 
-def plugin_for(tools: Iterable[str], ledger: Path) -> HardPolicyPlugin:
-    allowed = {name: {"access": "allow"} for name in tools}
-    return HardPolicyPlugin(load_policy("default").changed(data_class="PUBLIC", tools=allowed), ledger)
+def plugin_for(tools: Iterable[str], ledger: Path, verifier: str = "none") -> HardPolicyPlugin:
+    policy, allowed = load_policy("default"), {name: {"access": "allow"} for name in tools}
+    settings = policy.as_json()["verifier"] | {"use": verifier, "requests_per_minute": 10**6}
+    return HardPolicyPlugin(policy.changed(data_class="PUBLIC", tools=allowed, verifier=settings), ledger)
 
 
-async def invented(folder: Path) -> dict[str, dict[str, float]]:
-    chats, found = (Chat([]), Chat([plugin_for(["lookup"], folder / "invented.db")])), {}
+def quote_the_record(request: dict) -> bytes:
+    """A verifier's reply that supports the claim with the record of the transaction that it names."""
+    message = message_of(request)
+    name = re.findall(r"TX\d+", message)[-1]
+    end = message.index("}", start := message.index(f"id:{name}"))
+    record = message[message.rindex("{", 0, start) : end]
+    return judging(lambda _: {"verdict": "supported", "quotes": [record]})(request)
+
+
+async def long_sessions(name: str, plugin: HardPolicyPlugin) -> dict[str, dict[str, float]]:
+    chats, draw, found = (Chat([]), Chat([plugin])), random.Random(LONG_SESSIONS), {}
+    kinds = [statement] * LONG_TURNS + [misstatement] * HELD_TURNS
+    times = [await session(chats, [kind(draw) for kind in kinds]) for _ in range(LONG_SESSIONS)]
+    for middle in (10, 50, 95):
+        around = (pair for pairs in times for pair in pairs[middle - 5 : middle + 4])
+        found[f"{name}, turn {middle}"] = summary(around)
+    found[f"{name}, then held"] = summary(pair for pairs in times for pair in pairs[LONG_TURNS:])
+    await plugin.close()
+    return found
+
+
+async def single_turns(folder: Path) -> dict[str, dict[str, float]]:
+    chats, found = (Chat([]), Chat([plugin_for(["lookup"], folder / "single.db")])), {}
     for name, turn in {
         "3 sentences, 1 copied": page(3, 1),
         "40 sentences, 5 copied": page(40, 5),
@@ -182,15 +206,6 @@ async def invented(folder: Path) -> dict[str, dict[str, float]]:
     }.items():
         draw = random.Random(SHORT_SESSIONS)
         found[name] = summary([(await session(chats, [turn(draw)]))[0] for _ in range(SHORT_SESSIONS)])
-    for name, pauses in (("20 records a turn", False), ("20 records a turn, with pauses", True)):
-        draw, kinds = random.Random(LONG_SESSIONS), [statement] * LONG_TURNS + [misstatement] * HELD_TURNS
-        times = [
-            await session(chats, [kind(draw) for kind in kinds], pauses=pauses) for _ in range(LONG_SESSIONS)
-        ]
-        for middle in (10, 50, 95):
-            around = (pair for pairs in times for pair in pairs[middle - 5 : middle + 4])
-            found[f"{name}, turn {middle}"] = summary(around)
-        found[f"{name}, then held"] = summary(pair for pairs in times for pair in pairs[LONG_TURNS:])
     await chats[1].runner.close()
     return found
 
@@ -201,7 +216,7 @@ async def recorded(conversations: list[dict], folder: Path) -> dict[str, float]:
     for each in conversations:
         chats = Chat([], tools, each["instruction"]), Chat([plugin], tools, each["instruction"])
         turns = (Turn(turn["user"], turn["calls"], turn["answer"], None) for turn in each["turns"])
-        times += await session(chats, turns, pauses=True)
+        times += await session(chats, turns)
     await plugin.close()
     return summary(times)
 
@@ -211,9 +226,15 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     conversations = rows_in(parser.parse_args().data / "airline.unlabelled.jsonl")
     logging.disable(logging.WARNING)
-    with tempfile.TemporaryDirectory() as folder:
-        turns = asyncio.run(invented(Path(folder)))
-        turns["a real airline agent, with pauses"] = asyncio.run(recorded(conversations, Path(folder)))
+    with tempfile.TemporaryDirectory() as name, Gemini() as server:
+        folder, server.verify = Path(name), quote_the_record
+        os.environ.update(server.environment())
+        turns = asyncio.run(single_turns(folder))
+        for label, verifier in (("20 records a turn", "none"), ("the same with a verifier", "gemini")):
+            turns |= asyncio.run(
+                long_sessions(label, plugin_for(["lookup"], folder / f"{verifier}.db", verifier))
+            )
+        turns["a real airline agent"] = asyncio.run(recorded(conversations, folder))
     result = {
         "turns": turns,
         "target": TARGET,
