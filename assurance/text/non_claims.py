@@ -19,13 +19,11 @@ _CLAIM_UNDER = 0.15
 
 # A new clause starts at these, and never inside a word. A comma before a bare noun only continues a list.
 _BREAK = re.compile(
-    r"(?-i:(?!\B[a-z]| [^-]))(?:[;!—–。]+|:(?![0-9/])|(?u:\s-\s)|,(?=[^\x00-\x7f])"
+    r"(?-i:(?!\B[a-z]| [^-]))(?:[;!—–。]+|:(?![0-9/])|\s-\s|,(?=[^\x00-\x7f])"
     rf"|,(?! ?\d){ENGLISH.pattern('clauses.list_continues')}"
     rf"|(?={LANGUAGES.pattern('clauses.new_clause')})|{ENGLISH.pattern('clauses.new_subject')})",
     re.IGNORECASE,
 )
-_ASCII_BREAK = re.compile(_BREAK.pattern, re.ASCII)
-"""The same for ASCII in lower case, where it takes about half the time."""
 _LABELLED_VALUE = re.compile(r"[^:,.!?]{1,40}:[* ]*(?:[^\s?!*㐀-鿿]++[* ]*+){1,3}(?<![.?])")
 """A label and value such as "Trip type: Round trip", which is a claim although it has no verb."""
 _MAX_CLAUSES = 12
@@ -36,8 +34,7 @@ def claims_in(sentence: str) -> str:
     if _LABELLED_VALUE.fullmatch(sentence):
         return sentence
     is_harmless, length = _claims_nothing(sentence, kinds_of(sentence)), len(sentence.rstrip("* "))
-    breaks = _ASCII_BREAK.finditer(sentence.lower()) if sentence.isascii() else _BREAK.finditer(sentence)
-    cuts = [match.end() for match in breaks if 0 < match.end() < length]
+    cuts = [match.end() for match in _BREAK.finditer(sentence) if 0 < match.end() < length]
     if not cuts or len(cuts) > _MAX_CLAUSES:
         return " " * len(sentence) if is_harmless else sentence
     kept = []
