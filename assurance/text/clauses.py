@@ -83,7 +83,7 @@ def may_contrast(sentence: str, *, sides: bool = True) -> bool:
         and MOVEMENTS.keys().isdisjoint(map(stem, clause_words))
     ):
         return True
-    return bool(_HAS_PREFIX.search(sentence))
+    return bool(_HAS_PREFIX.search(f" {sentence.lower()}"))
 
 
 @bounded_cache(100_000)

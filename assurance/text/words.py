@@ -108,7 +108,7 @@ def words(text: str) -> list[str]:
         if not _WORD.search(text):
             return []
         text = fold(text)
-    if "'t" in text:
+    if "'" in text:
         text = _CONTRACTION.sub(" not", text)
     return (
         text.encode().translate(_SPACED).decode().split() if text.isascii() else _WORD.findall(text.lower())

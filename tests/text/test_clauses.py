@@ -1,5 +1,6 @@
 import pytest
 
+from assurance.checks.claim_support.near_copy import difference
 from assurance.text.clauses import clauses, may_contrast
 from assurance.text.lexicon import senses
 from assurance.text.words import terms
@@ -40,3 +41,14 @@ def test_a_condition_or_a_gap_takes_no_stand(sentence):
 @pytest.mark.parametrize("sentence", ["但是", "而且。", "()"])
 def test_a_text_that_only_joins_has_no_clause(sentence):
     assert clauses(sentence) == []
+
+
+@pytest.mark.parametrize("sentence", ["You DON'T pay a fee", "Unpaid.", "The bill is UNPAID"])
+def test_letter_case_hides_no_denial(sentence):
+    assert may_contrast(sentence) and clauses(sentence)[0].denied
+    assert terms(sentence) == terms(sentence.lower())
+
+
+@pytest.mark.parametrize("both", ["不僅", "不仅"])
+def test_not_only_denies_nothing_in_either_script(both):
+    assert difference(f"本卡{both}提供旅遊保險", "本卡提供旅遊保險") == ""

@@ -122,8 +122,8 @@ def labels(text: str) -> set[str]:
 
 
 def _labels_of_each(texts: list[str]) -> set[str]:
-    # A neighbouring text can change only how apostrophes and other scripts are read.
-    if (joined := " ".join(texts)).isascii() and "'" not in joined:
+    # A neighbouring text can change only how other scripts are read.
+    if (joined := " ".join(texts)).isascii():
         return labels(joined)
     return set[str]().union(*map(labels, texts))
 

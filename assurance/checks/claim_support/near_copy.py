@@ -32,7 +32,7 @@ _JOINS = frozenset(LANGUAGES.words("copies.joins"))
 
 @bounded_cache(50_000)
 def _tokens(sentence: str) -> list[str]:
-    text = fold(sentence).lower()
+    text = one_script(fold(sentence).lower())
     tokens = _split(text)
     # Each phrase that makes no difference has a negator, as "not only" does.
     if NOT in tokens and _NOT_A_DIFFERENCE.search(text):
@@ -43,7 +43,7 @@ def _tokens(sentence: str) -> list[str]:
 def _split(text: str) -> list[str]:
     text = text.replace("cannot", "can not")
     if has_han(text):
-        kept = list(filterfalse(_HAN_SKIPPED.__contains__, _HAN_TOKEN.findall(one_script(text))))
+        kept = list(filterfalse(_HAN_SKIPPED.__contains__, _HAN_TOKEN.findall(text)))
         return list(map(_NEGATORS.get, kept, kept))
     return senses([_NEGATORS.get(word) or stem(word) or word for word in words(text) if word not in _SKIPPED])
 

@@ -170,9 +170,7 @@ class SourceFields:
 
     @cached_property
     def _words(self) -> set[str]:
-        # How an apostrophe is read depends on the rest of its text.
-        apart = {text for text in self._texts if "'" in text}
-        return senses_in(" ; ".join(self._texts - apart)).union(*map(senses_in, apart))
+        return senses_in(" ; ".join(self._texts))
 
     def keys_with(self, token: str, record: Path) -> set[str]:
         """Return the token's keys in the record, in a nested record, or directly in an outer record."""
