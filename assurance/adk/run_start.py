@@ -41,9 +41,7 @@ class RunStart:
             update={"telemetry": telemetry, "custom_metadata": metadata}
         )
         if not nested:
-            mask_user_events(
-                invocation.session_service, invocation.session.app_name, turn.policy.sensitive_data
-            )
+            mask_user_events(invocation.session_service, invocation.session.app_name, turn.assessor)
         if invocation.artifact_service and not nested:
             invocation.artifact_service = GuardedArtifacts(invocation.artifact_service, turn)
 

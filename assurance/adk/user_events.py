@@ -26,14 +26,15 @@ from assurance.adk.parts import ADKS_CREDENTIAL_REQUEST, content_text
 from assurance.adk.turn import KEY, off_loop, scanning
 from assurance.checks.masking import mask_text, mask_values
 from assurance.checks.sensitive_data import REQUEST_CODE, Settings
+from assurance.pipeline.assessor import Assessor
 from assurance.runtime.inner_replies import WithheldReplies
-from assurance.runtime.typed_values import TypedValues
+from assurance.runtime.typed_values import Hinter, TypedValues
 from assurance.text.sensitive.repeats import KnownValues
 
 MAX_REMEMBERED_SESSIONS = 10_000
 
-_FORMS = "assurance_masked"
-"""The key under which a stored message's `custom_metadata` has the forms of its masked values."""
+_HINTS = "assurance_masked"
+"""The key under which a stored message's `custom_metadata` has the hints of its masked values."""
 _REPLIES = WeakValueDictionary[int, WithheldReplies]()
 """The withheld replies of each running invocation, by the `id()` of its session."""
 
@@ -43,31 +44,27 @@ class _MaskingAppend:
 
     def __init__(self, service: BaseSessionService) -> None:
         self._append = service.append_event
-        self.apps: dict[str, Settings] = {}
+        self.apps: dict[str, Assessor] = {}
         self._typed = OrderedDict[tuple[str, str, str], TypedValues]()
 
     async def learn(self, known: KnownValues, session: Session, message: types.Content | None) -> TypedValues:
         """Add to `known` the values in a message that only its session shows to be sensitive."""
         key = session.app_name, session.user_id, session.id
-        typed, settings = (
-            deepcopy(self._typed[key]) if key in self._typed else TypedValues(),
-            self.apps[key[0]],
-        )
+        typed = deepcopy(self._typed[key]) if key in self._typed else TypedValues()
+        settings, hinter = self.apps[session.app_name].policy.sensitive_data, self._hinter(session)
         agent_texts = (_said_in(event) for event in reversed(session.events) if event.author != "user")
         request = to_jsonable(next(filter(None, agent_texts), ""))
         texts = [part.text or "" for part in (message and message.parts) or ()]
-        forms = [
-            form
-            for event in session.events
-            if event.author == "user" and event.custom_metadata
-            for form in strings(event.custom_metadata.get(_FORMS))
-        ]
+        stored = (event.custom_metadata for event in session.events if event.author == "user")
+        hints = typed.unknown([hint for one in stored if one for hint in strings(one.get(_HINTS))])
 
         def scan() -> None:
             for text in map(to_jsonable, dict.fromkeys([*texts, "".join(texts), content_text(message)])):
-                known.learn_reply(text, typed.read(text, request, forms, settings))
+                hinted = hinter.find(text, hints) if hints else ()
+                known.learn_reply(text, typed.read(text, request, hinted, settings))
 
-        await scanning(scan, len(request) + sum(map(len, texts)) + len(content_text(message)))
+        size = len(request) + sum(map(len, texts)) + len(content_text(message))
+        await (off_loop(scan) if hints else scanning(scan, size))
         if typed.values:
             self._typed[key] = typed
             self._typed.move_to_end(key)
@@ -75,14 +72,24 @@ class _MaskingAppend:
                 self._typed.popitem(last=False)
         return typed
 
+    def _hinter(self, session: Session) -> Hinter:
+        return Hinter(self.apps[session.app_name].ledger, to_jsonable(session.id))
+
+    async def _to_store(self, session: Session, event: Event) -> Event:
+        """Return a masked copy of a user's event, or the same event if it contains nothing to mask."""
+        typed = await self.learn(known := KnownValues(), session, event.content)
+        mask = partial(_masked, event, self.apps[session.app_name].policy.sensitive_data, known)
+        text = to_jsonable(content_text(event.content))
+        masked = await (scanning(mask, len(text)) if _is_only_text(event) else off_loop(mask))
+        if masked is not event and (
+            hints := await off_loop(lambda: typed.hints_to_store(text, self._hinter(session)))
+        ):
+            masked.custom_metadata = (masked.custom_metadata or {}) | {_HINTS: hints}
+        return masked
+
     async def __call__(self, session: Session, event: Event) -> Event:
-        masked = event
-        if event.author == "user" and (settings := self.apps.get(session.app_name)):
-            typed = await self.learn(known := KnownValues(), session, event.content)
-            mask = partial(_masked, event, settings, known, typed)
-            masked = await (
-                scanning(mask, len(content_text(event.content))) if _is_only_text(event) else off_loop(mask)
-            )
+        is_guarded = event.author == "user" and session.app_name in self.apps
+        masked = await self._to_store(session, event) if is_guarded else event
         stored = await self._append(session=session, event=masked)
         if masked is not event:
             session.state.update(event.actions.state_delta)
@@ -107,12 +114,12 @@ def _said_in(event: Event) -> str:
     return "What is your password or PIN?" if is_held_request else content_text(event.content)
 
 
-def mask_user_events(service: BaseSessionService, app: str, settings: Settings) -> None:
+def mask_user_events(service: BaseSessionService, app: str, assessor: Assessor) -> None:
     """Make the service mask this app's user events before it stores them."""
     append: Any = service.append_event
     if not isinstance(append, _MaskingAppend):
         service.append_event = append = _MaskingAppend(service)  # type: ignore[method-assign]
-    append.apps[app] = settings
+    append.apps[app] = assessor
 
 
 def keep_in_session(replies: WithheldReplies, session: Session) -> None:
@@ -128,7 +135,7 @@ async def learn_from_session(known: KnownValues, invocation: InvocationContext) 
         await append.learn(known, invocation.session, invocation.user_content)
 
 
-def _masked(event: Event, settings: Settings, known: KnownValues, typed: TypedValues) -> Event:
+def _masked(event: Event, settings: Settings, known: KnownValues) -> Event:
     """Return a masked copy of the event, or the same event if it contains nothing to mask."""
     parts, delta = (event.content and event.content.parts) or [], event.actions.state_delta
     texts = [to_jsonable(part.text or "") for part in parts]
@@ -146,14 +153,12 @@ def _masked(event: Event, settings: Settings, known: KnownValues, typed: TypedVa
     kept = {key: value for key, value in delta.items() if key not in state}
     for (key, value), (name, plain) in zip(state.items(), masked["state"].items(), strict=True):
         kept[name] = value if plain == original["state"][key] else plain
-    parts, metadata = list(map(_rebuilt, parts, masked["texts"], masked["parts"])), masked["metadata"]
-    if forms := typed.forms_to_store(to_jsonable(content_text(event.content))):
-        metadata = (metadata or {}) | {_FORMS: forms}
+    parts = list(map(_rebuilt, parts, masked["texts"], masked["parts"]))
     return event.model_copy(
         update={
             "content": event.content and event.content.model_copy(update={"parts": parts}),
             "actions": event.actions.model_copy(update={"state_delta": kept}),
-            "custom_metadata": metadata,
+            "custom_metadata": masked["metadata"],
         }
     )
 

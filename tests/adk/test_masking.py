@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import re
+from pathlib import Path
 
 import pytest
 from google.adk.agents.run_config import RunConfig
@@ -156,11 +158,11 @@ def test_a_message_is_masked_by_what_its_session_shows(models, first, asked, rep
     ("first", "second", "stored"),
     [
         ("My PIN is 4821.", "I told you, 4821!", "I told you, ****!"),
-        ("My PIN is 4821.", "就是4821啊", "就是****啊"),
-        (f"My password is {PASSWORD}", f"try {PASSWORD} again", "try [SECRET]***** again"),
-        ("my ssn is 412-55-1234", "yes 412551234 is right for AB12cd", "yes [ID]***** is right for AB12cd"),
-        ("My PIN is 4821.", "Send $1250 or 2500 in 2026 to order 77123 or AB12.", None),
-        ("My PIN is 4821.", "My order number is 7731.", None),
+        ("My PIN is 4821.", "就是４８２１啊", "就是****啊"),
+        ("My PIN is 4821.", f"{'A long story. ' * 200}again:4821", f"{'A long story. ' * 200}again:****"),
+        (f"My password is {PASSWORD}", f"I typed:{PASSWORD}!", "I typed:[SECRET]*****!"),
+        ("my ssn is 412-55-1234", "yes 412551234 is right", "yes [SECRET]* is right"),
+        ("My PIN is 4821.", "Send $4821 in 2026 to order 48210.", None),
         (f"My card is {VISA}.", "I told you, 4821!", None),
         ("Hello", "I told you, 4821!", None),
     ],
@@ -181,8 +183,32 @@ def test_a_value_that_is_repeated_to_another_instance_is_masked(store, first, se
     assert (sent == second) == (stored is None)
 
 
-def test_the_instance_that_saw_a_value_masks_no_other_value_of_its_form():
+def test_the_instance_that_saw_a_value_masks_no_other_value():
     chat = Chat(agent(HELLO)).ask("My PIN is 4821.").ask("4821").ask("7731")
     typed = [event for event in chat.session().events if event.author == "user"]
     assert [event.content.parts[0].text for event in typed] == ["My PIN is ****.", "****", "7731"]
-    assert typed[0].custom_metadata == {"assurance_masked": ["4 digits"]}
+    [hint] = typed[0].custom_metadata["assurance_masked"]
+    assert re.fullmatch("4:.", hint)
+
+
+def test_another_instance_mistakes_few_other_values_for_a_secret():
+    async def talk():
+        for message in ("My PIN is 4821.", " and ".join(map(str, range(3001, 4000)))):
+            chat = Chat(agent(HELLO))
+            chat.runner.session_service = service = STORES["sqlite"]()
+            await chat.events_of(message)
+        return await service.get_session(app_name="bank", user_id="ann", session_id="s1")
+
+    # The key is random. About 16 of the 999 match, and 50 would be nine standard deviations more.
+    assert asyncio.run(talk()).events[-2].content.parts[0].text.count("****") < 50
+
+
+def test_a_secret_is_masked_while_the_ledger_cannot_be_read():
+    chat = Chat(agent(HELLO)).ask("Hello")
+    Path(chat.plugin.assessor.ledger.name).unlink()
+    typed = [event for event in chat.ask("My PIN is 4821.").session().events if event.author == "user"][-1]
+    assert (typed.content.parts[0].text, typed.custom_metadata) == (
+        "My PIN is ****.",
+        {"assurance_masked": ["4:"]},
+    )
+    assert not chat.decisions[-1]["released"]
