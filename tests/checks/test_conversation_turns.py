@@ -136,6 +136,8 @@ def test_the_amounts_of_other_records_do_not_add_up_to_that_of_a_named_record(na
     for answer, expected in [
         (f"Order {first} was a payment of $600.19 for your account.", set()),
         (f"Order {first} was a payment of $1600.19 for your account.", {"FIGURE_ABSENT"}),
+        (f"Order {first} has a total of $1600.19.", {"FIGURE_ABSENT"}),
+        (f"Apart from order {first}, you paid $1,612.59.", set()),
         (f"The total of order {first} and the next order is $1,545.70.", set()),
     ]:
         assert {code for code in codes(answer, "What did I pay?", listed) if "FIGURE" in code} == expected

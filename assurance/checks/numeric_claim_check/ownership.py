@@ -7,6 +7,7 @@ from typing import NamedTuple
 from assurance.checks.numeric_claim_check import cues
 from assurance.checks.numeric_claim_check.claim import AnswerFigure
 from assurance.checks.numeric_claim_check.evidence import SourceFigures
+from assurance.checks.numeric_claim_check.matching import competes
 from assurance.languages import CHINESE, ENGLISH
 from assurance.text.figures import figures
 from assurance.text.figures.facts import SourceFigure
@@ -20,7 +21,7 @@ _KIND = re.compile(
 )
 _SAYS_NOTHING = LIGHT | GENERAL | set(senses(listed_terms("figures.plain_kinds")))
 _ROOT_LETTERS = 5
-_OF_SEVERAL_RECORDS = cues.Operation.SUM | cues.Operation.CHANGE
+_TELLING_DIGITS = 4
 _NUMBER_AS_ID = re.compile(r"(?<![\w$.,-])[0-9]{5,}(?![.,-]?\w)", re.ASCII)
 
 
@@ -72,21 +73,32 @@ def is_swapped(claim: AnswerFigure, rival: SourceFigure, supporter: SourceFigure
 
 
 def without_other_records(claim: AnswerFigure, facts: list[SourceFigure]) -> list[SourceFigure]:
-    """If the sentence names records of a list by id, leave out the same fields of the other records.
+    """If the figure misspells a value of a record that is named by its id, leave out the other records.
 
-    A few of a statement's amounts add up to almost any figure. A sentence that speaks of a total or a
-    difference may leave an operand's record unnamed, so then nothing is left out.
+    A few of a statement's amounts add up to almost any figure, which would excuse the mistake.
     """
-    sentence = claim.sentence
-    written = [*(sentence[slice(*span)] for span in identifiers(sentence)), *_NUMBER_AS_ID.findall(sentence)]
-    ids = [tokens(figures(name)).union(terms(name)) for name in written]
-    wording = f"{sentence} {claim.question}".lower()
-    if not ids or cues.named_operations(wording) | (cues.hinted_operations(wording) & _OF_SEVERAL_RECORDS):
+    text = f"{claim.sentence} {claim.question}"
+    written = [*(text[slice(*span)] for span in identifiers(text)), *_NUMBER_AS_ID.findall(text)]
+    if not (ids := list(filter(None, map(_id_terms, written)))):
         return facts
     listed = {fact: field for fact in facts if (field := _field_of_a_list(fact))}
-    named = {fact for fact in listed if any(name and name <= fact.column_terms for name in ids)}
-    fields = {listed[fact] for fact in named}
-    return [fact for fact in facts if fact in named or listed.get(fact) not in fields]
+    named = {fact for fact in listed if any(name <= fact.column_terms for name in ids)}
+    misspelt = {listed[fact] for fact in named if competes(claim, fact) and _is_misspelt(claim, fact)}
+    return [fact for fact in facts if fact in named or listed.get(fact) not in misspelt]
+
+
+def _id_terms(name: str) -> set[str]:
+    return tokens(figures(name)).union(terms(name))
+
+
+def _is_misspelt(claim: AnswerFigure, fact: SourceFigure) -> bool:
+    """Return whether one digit is added, dropped, changed or moved. Short figures always differ so little."""
+    from rapidfuzz.distance import OSA
+
+    ours, theirs = (
+        f"{abs(value):.12g}" for value in (claim.figure.value, fact.figure.value * fact.scales[0])
+    )
+    return len(ours.strip("0")) >= _TELLING_DIGITS and OSA.distance(ours, theirs) == 1
 
 
 def _field_of_a_list(fact: SourceFigure) -> tuple[object, ...]:
