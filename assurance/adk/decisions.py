@@ -61,6 +61,7 @@ def prepared(
 
 
 def commit(turn: InvocationState, pending: PendingDecision) -> Recorded:
+    pending.examination.context = None  # The turn keeps the decision, and needs no more of what was read.
     return pending, turn.assessor.commit([pending])[0].evidence
 
 

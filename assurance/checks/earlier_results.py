@@ -4,7 +4,7 @@ Without this, each turn would read all that the session has read before. A check
 those results. Unless it passes clearly, it runs again on the whole item, so nothing is held for lack of them.
 
 What is kept is what could contradict the answer: short results of calls with an effect, and for each tool
-its latest result, and its latest results that have each word, number and id of the answer.
+its latest result, and its latest results that have each sentence, word, number and id of the answer.
 """
 
 import re
@@ -19,6 +19,7 @@ from assurance.text.effects import effects_of_tool
 from assurance.text.identifiers import identifiers
 from assurance.text.lexicon import LIGHT, senses, with_synonyms
 from assurance.text.normalize import fold
+from assurance.text.sentences import sentences
 from assurance.text.words import one_script, terms
 
 MIN_UNREAD_CHARS = 4_000
@@ -77,6 +78,7 @@ def _clues(answer: str, question: str) -> set[str]:
     stems = with_synonyms(set(senses(set(terms(answer)) - LIGHT)))
     return {
         *(stem.removesuffix("i") or stem for stem in stems),  # The stem of "policy" is "polici".
+        *(one_script(answer[start:end]).lower().rstrip(".!。") for start, end in sentences(answer)),
         *(number.replace(",", "") for number in _NUMBER.findall(answer)),
         *(text[start:end].lower() for text in (answer, question) for start, end in identifiers(text)),
     }

@@ -13,6 +13,8 @@ _TOKEN = re.compile(r'"([\w.@/-]++)"|("[^"\\]*+(?:\\.[^"\\]*+)*+")|(,)(?<=[\d"],
 
 A longer string keeps its marks, so that its words cannot look like further fields.
 """
+_COMMAS = slice(3, None, 4)
+"""Where `split` puts the third group. Splitting takes half the time of replacing each token."""
 
 
 def compact_json(text: str) -> str:
@@ -25,5 +27,5 @@ def compact_json(text: str) -> str:
         return text
     pieces: list[str | None] = _TOKEN.split(text)
     # Without the space, [1, 250] would look like one number.
-    pieces[3::4] = [comma and ", " for comma in pieces[3::4]]
+    pieces[_COMMAS] = [comma and ", " for comma in pieces[_COMMAS]]
     return "".join(filter(None, pieces))

@@ -101,3 +101,20 @@ def test_a_text_that_passed_one_policy_is_scanned_under_another():
         Chat(root, **policy).ask(message)
         sent.append(root.model.requests[-1].contents[0].parts[0].text)
     assert "Heron" in sent[0] and "Heron" not in sent[1]
+
+
+def test_a_sentence_that_is_copied_from_an_early_result_needs_no_verifier():
+    rule = "Refunds are paid within 14 days."
+    pages = [
+        rule + " The branch opens at nine." * 200,
+        "Returns take within 14 days. Refunds are paid by card.",
+    ]
+
+    def search(page: int) -> dict:
+        """Search the help pages."""
+        return {"text": pages[page]}
+
+    root = agent(call("search", page=0), HELLO, call("search", page=1), HELLO, rule, tools=[search])
+    chat = Chat(root, {"search": ALLOW}, verifier={"use": f"{__name__}:quote_the_amount"})
+    assert chat.ask().ask().ask("When are refunds paid?").text == rule
+    assert "verifier" not in chat.records()[-1].trajectory
