@@ -1,11 +1,15 @@
 """A late turn reads and scans little of its session, and is decided as if it had read all of it."""
 
+import json
+
 import pytest
 
-from assurance import Judgement
+from assurance import Assessor, Judgement
 from assurance._util.cache import forget_texts
 from assurance.checks import earlier_results, evidence, sensitive_data
+from assurance.text.figures.records import JsonFigures
 from tests.support.adk import ALLOW, HELLO, NUMBER, Chat, agent, call, content, hook
+from tests.support.items import item
 
 TURNS = 12
 
@@ -118,3 +122,12 @@ def test_a_sentence_that_is_copied_from_an_early_result_needs_no_verifier():
     chat = Chat(root, {"search": ALLOW}, verifier={"use": f"{__name__}:quote_the_amount"})
     assert chat.ask().ask().ask("When are refunds paid?").text == rule
     assert "verifier" not in chat.records()[-1].trajectory
+
+
+def test_an_exact_amount_is_found_without_reading_every_figure_of_long_results(monkeypatch):
+    read, facts = [], JsonFigures.facts
+    monkeypatch.setattr(JsonFigures, "facts", lambda source, leaf: read.append(leaf) or facts(source, leaf))
+    sources = [{"text": json.dumps(payments(page))} for page in range(40)]
+    with Assessor("default", "ledger.db") as assessor:
+        assert assessor.assess(item(content=right(7), sources=sources)).released
+    assert [leaf.value for leaf in read] == [100.25 + 140 * 7]

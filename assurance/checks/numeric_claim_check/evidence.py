@@ -6,6 +6,7 @@ read. In long sources an index bounds the facts that any one figure is compared 
 
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 from functools import cached_property
@@ -95,16 +96,29 @@ class SourceFigures:
 
     def copied_from(self, claim: AnswerFigure) -> Iterator[SourceFigure]:
         """Yield a quick first guess at the source figures that the answer's figure was copied from."""
-        if not self._is_short:
-            return
         match = _DIGITS.search(claim.written)
         digits = match[0] if match else claim.written
+        if not self._is_short:
+            # In long sources, only a number that is too exact to occur by chance is a safe guess.
+            if not claim.is_short and len(positions := self._fields.get(digits.replace(",", ""), [])) == 1:
+                yield from self._facts(positions[0])
+            return
         yield from (cell for cell in self._cells if digits in cell.text)
         matching = [position for position, text in self._texts.items() if digits in text]
         if len(matching) > 1:
             matching.sort(key=lambda position: -len(self._passages[position].terms & claim.subject))
         for position in matching:
             yield from self._facts(position)
+
+    @cached_property
+    def _fields(self) -> dict[str, list[int]]:
+        """The positions of the JSON numbers, by their digits. An amount has them with two decimals too."""
+        positions = defaultdict[str, list[int]](list)
+        for position, passage in enumerate(self._passages):
+            if passage.leaf and type(value := passage.leaf.value) in (int, float):
+                for digits in {str(value), f"{value:.2f}"}:
+                    positions[digits].append(position)
+        return positions
 
     def pool(self, claim: AnswerFigure) -> list[SourceFigure]:
         """Return the source figures to compare the claim with.
