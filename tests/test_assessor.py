@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from assurance import Assessor, Item
 from assurance.errors import LedgerError
 from assurance.ledger import Ledger
+from assurance.ledger.texts import join_item, split_item
 from assurance.ledger.verify import verify
 from assurance.testing import assert_decided_by
 from tests.support.items import CARD, FACT, MASKED_CARD, TODAY, WRONG, item, write_policy
@@ -139,3 +141,11 @@ def test_assessing_loads_neither_adk_nor_the_web_stack():
         "print([one for one in ('google.adk', 'google.genai', 'fastapi', 'alembic') if one in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_a_recorded_item_opens_though_one_of_its_keys_now_resembles_a_field():
+    texts = split_item(item())
+    texts["item"] = json.dumps(json.loads(texts["item"]) | {"audiences": "retail"})
+    assert join_item(texts).model_extra == {"audiences": "retail"}
+    with pytest.raises(ValueError, match="rename it to `audience`"):
+        item(audiences="retail")

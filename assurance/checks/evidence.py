@@ -13,7 +13,8 @@ from assurance._util.cache import bounded_cache
 from assurance._util.json import as_text
 from assurance.checks.base import CheckContext
 from assurance.languages import LANGUAGES
-from assurance.model.evidence import ALREADY_READ, ConversationPart, Source, outcome_of_call
+from assurance.model.evidence import ConversationPart, Source, outcome_of_call
+from assurance.model.fields import ALREADY_READ
 from assurance.model.results import Passage, Span
 from assurance.text.effects import effects_of_tool
 from assurance.text.json_leaves import Leaf, key_words, leaves

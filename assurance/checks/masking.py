@@ -14,7 +14,7 @@ from assurance._util.digest_set import DigestSet
 from assurance._util.json import spelt
 from assurance.checks.sensitive_data import Settings, certain_hits, label_of
 from assurance.checks.source_registry import NO_REGISTRY, Registry
-from assurance.model.evidence import ALREADY_READ
+from assurance.model.fields import ALREADY_READ
 from assurance.model.item import FIELD_NAMES, Item
 from assurance.model.masks import Mask, Masking, Place
 from assurance.model.source_labels import OTHER_NAMES

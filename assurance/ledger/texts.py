@@ -11,7 +11,7 @@ from hashlib import sha256
 from typing import NamedTuple, TypeVar
 
 from assurance.model.entries.base import canonical
-from assurance.model.evidence import ALREADY_READ
+from assurance.model.fields import ALREADY_READ
 from assurance.model.item import Item
 from assurance.model.masks import Mask, Masking
 

@@ -14,6 +14,7 @@ from pydantic import (
 
 from assurance._util.json import as_text, strings
 from assurance.model.fields import (
+    ALREADY_READ,
     MAX_ANSWER_CHARS,
     MAX_SOURCE_CHARS,
     ClassName,
@@ -26,9 +27,6 @@ from assurance.model.fields import (
 from assurance.model.source_labels import OTHER_NAMES, WITHDRAWN, Labels, with_labels
 from assurance.model.tool_outcome import Outcome, outcome_of
 from assurance.model.tool_results import documents_in
-
-ALREADY_READ = "already read"
-"""The Pydantic validation context for fields whose labels were read before, as in a recorded item."""
 
 
 class Source(InputModel):

@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationInfo,
     model_validator,
 )
 from pydantic_core import to_json
@@ -26,7 +27,8 @@ MAX_CONVERSATION_PARTS = 10_000
 
 DATA_CLASSES = ("PUBLIC", "INTERNAL", "SENSITIVE")
 """The data classes, from the least strict to the strictest."""
-
+ALREADY_READ = "already read"
+"""The Pydantic validation context for fields that were read before, as in a recorded item."""
 
 _NOT_OF_A_NAME = re.compile(r"[\W_]+")
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u2060\ufeff]")
@@ -127,8 +129,9 @@ class InputModel(BaseModel):
         return data
 
     @model_validator(mode="after")
-    def _refuse_misspelt_fields(self) -> Self:
-        for key in self.model_extra or ():
+    def _refuse_misspelt_fields(self, info: ValidationInfo) -> Self:
+        # A recorded key may resemble a field that a later release added.
+        for key in () if info.context == ALREADY_READ else self.model_extra or ():
             meant = _nearest_field((type(self), key[:64]))
             if meant and meant not in self.model_fields_set:
                 raise ValueError(f"the field `{key[:64]}` would be ignored; rename it to `{meant}`")

@@ -17,8 +17,9 @@ from pydantic import (
 )
 
 from assurance.model.dates import moment_of
-from assurance.model.evidence import ALREADY_READ, ConversationPart, Source, with_results_as_sources
+from assurance.model.evidence import ConversationPart, Source, with_results_as_sources
 from assurance.model.fields import (
+    ALREADY_READ,
     DATA_CLASSES,
     MAX_ANSWER_CHARS,
     MAX_CONVERSATION_PARTS,

@@ -3,11 +3,11 @@
 from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, PositiveInt, PrivateAttr, SerializeAsAny, field_validator, model_validator
 
-from assurance.checks import settings_for
+from assurance.checks import module_of, settings_for
 from assurance.checks.base import CheckSettings
 from assurance.checks.rule import CHECK as RULES_CHECK
 from assurance.checks.rule import Rule, validate_rules
@@ -249,10 +249,8 @@ class Policy(Section):
     @property
     def sensitive_data(self) -> "SensitiveSettings":
         """The settings for masking, which applies even if the check `sensitive_data` is not used."""
-        from assurance.checks.sensitive_data import Settings
-
-        settings = self.checks.get("sensitive_data")
-        return settings if isinstance(settings, Settings) else Settings()
+        settings = self.checks.get("sensitive_data") or module_of("sensitive_data").Settings()
+        return cast("SensitiveSettings", settings)
 
     @property
     def has_rule_of_two(self) -> bool:
