@@ -3,6 +3,8 @@
 import pytest
 
 from assurance import Assessor, Item
+from assurance.checks.records.fields import fields_of
+from assurance.checks.records.mentions import SourceValues
 
 INSTRUCTION = {"kind": "instruction", "text": "You are Example Bank's agent. We open at 9:00 on weekdays."}
 
@@ -141,3 +143,10 @@ def test_the_amounts_of_other_records_do_not_add_up_to_that_of_a_named_record(na
         (f"The total of order {first} and the next order is $1,545.70.", set()),
     ]:
         assert {code for code in codes(answer, "What did I pay?", listed) if "FIGURE" in code} == expected
+
+
+@pytest.mark.parametrize("cannot", ["can't", "CAN'T"])
+def test_a_name_is_placed_rightly_after_a_contraction(cannot):
+    values = SourceValues([fields_of('{"shop": "Harbor Books"}')])
+    text = f"You {cannot} pay Harbor Books today"
+    assert [text[slice(*span)] for span, _ in values.names_in(text)] == ["Harbor Books"]

@@ -13,7 +13,6 @@ from assurance.checks.records.fields import (
     SourceFields,
     figure_tokens,
     name_token,
-    name_words,
     senses_in,
     tokens_in,
 )
@@ -135,28 +134,17 @@ class SourceValues:
 
     def names_in(self, text: str) -> Iterator[tuple[Span, str]]:
         """Yield the span and token of each longest run of words that is the whole value of some field."""
-        if text.isascii() and "'t" not in text:
-            runs = self._runs_of_plain_words(text)
-        elif has_han(text) and len(simplified := one_script(text)) == len(text):
+        if has_han(text) and len(simplified := one_script(text)) == len(text):
             runs = self._runs_of_characters(simplified.lower()[: len(text)])
         else:
-            runs = self._runs_of_any_words(text)
+            runs = self._runs_of_words(text)
         previous_end = 0
         for span, token in runs:
             if span[0] >= previous_end:
                 yield span, token
                 previous_end = span[1]
 
-    def _runs_of_plain_words(self, text: str) -> _Runs:
-        """Yield the names of a text whose words are read alike wherever it is cut, and so are read once."""
-        spelt, spans = name_words(text), list[re.Match[str]]()
-        for first in [index for index, word in enumerate(spelt) if word in self._first_words]:
-            for end in range(min(first + MAX_NAME_WORDS, len(spelt)), first, -1):
-                if (token := " ".join([NAME, *spelt[first:end]])) in self._tokens:
-                    spans = spans or list(_WORD.finditer(text))
-                    yield (spans[first].start(), spans[end - 1].end()), token
-
-    def _runs_of_any_words(self, text: str) -> _Runs:
+    def _runs_of_words(self, text: str) -> _Runs:
         found = list(_WORD.finditer(text))
         for index, first in enumerate(found):
             for last in (
