@@ -9,6 +9,7 @@ A message is read with its session: the agent may have asked for a secret, or th
 
 from collections import OrderedDict
 from copy import deepcopy
+from datetime import UTC, datetime
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -19,6 +20,7 @@ from google.adk.events import Event
 from google.adk.sessions import BaseSessionService, Session
 from google.genai import types
 
+from assurance._util.clock import timestamp
 from assurance._util.json import strings, text_in, to_jsonable
 from assurance.adk import withheld_replies
 from assurance.adk.events import lasting_state
@@ -54,17 +56,22 @@ class _MaskingAppend:
         settings, hinter = self.apps[session.app_name].policy.sensitive_data, self._hinter(session)
         agent_texts = (_said_in(event) for event in reversed(session.events) if event.author != "user")
         request = to_jsonable(next(filter(None, agent_texts), ""))
-        texts = [part.text or "" for part in (message and message.parts) or ()]
-        stored = (event.custom_metadata for event in session.events if event.author == "user")
-        hints = typed.unknown([hint for one in stored if one for hint in strings(one.get(_HINTS))])
+        texts = _texts_of(message)
+        hinted = [
+            (event.timestamp, hint)
+            for event in session.events
+            if event.author == "user" and event.custom_metadata
+            for hint in strings(event.custom_metadata.get(_HINTS))
+        ]
+        hints = typed.unknown([hint for _, hint in hinted])
 
         def scan() -> None:
-            for text in map(to_jsonable, dict.fromkeys([*texts, "".join(texts), content_text(message)])):
-                hinted = hinter.find(text, hints) if hints else ()
-                known.learn_reply(text, typed.read(text, request, hinted, settings))
+            since = timestamp(datetime.fromtimestamp(hinted[0][0] if hinted else 0, UTC))
+            for text in texts:
+                found = hinter.find(text, hints, since) if hints else ()
+                known.learn_reply(text, typed.read(text, request, found, settings))
 
-        size = len(request) + sum(map(len, texts)) + len(content_text(message))
-        await (off_loop(scan) if hints else scanning(scan, size))
+        await (off_loop(scan) if hints else scanning(scan, len(request) + sum(map(len, texts))))
         if typed.values:
             self._typed[key] = typed
             self._typed.move_to_end(key)
@@ -79,10 +86,10 @@ class _MaskingAppend:
         """Return a masked copy of a user's event, or the same event if it contains nothing to mask."""
         typed = await self.learn(known := KnownValues(), session, event.content)
         mask = partial(_masked, event, self.apps[session.app_name].policy.sensitive_data, known)
-        text = to_jsonable(content_text(event.content))
-        masked = await (scanning(mask, len(text)) if _is_only_text(event) else off_loop(mask))
+        texts = _texts_of(event.content)
+        masked = await (scanning(mask, sum(map(len, texts))) if _is_only_text(event) else off_loop(mask))
         if masked is not event and (
-            hints := await off_loop(lambda: typed.hints_to_store(text, self._hinter(session)))
+            hints := await off_loop(lambda: typed.hints_to_store(texts, self._hinter(session)))
         ):
             masked.custom_metadata = (masked.custom_metadata or {}) | {_HINTS: hints}
         return masked
@@ -100,6 +107,12 @@ class _MaskingAppend:
         if (replies := _REPLIES.get(id(session))) and withheld_replies.is_marked(event):
             withheld_replies.restore(replies, session, range(len(session.events))[-1:])
         return stored
+
+
+def _texts_of(message: types.Content | None) -> list[str]:
+    """Return the text of each part, and the texts of all parts together, since a value may be split."""
+    texts = [part.text or "" for part in (message and message.parts) or ()]
+    return list(map(to_jsonable, dict.fromkeys([*texts, "".join(texts), content_text(message)])))
 
 
 def _is_only_text(event: Event) -> bool:

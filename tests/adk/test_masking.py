@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.adk.workflow import Workflow
 from google.genai import types
 
+from assurance.ledger import Ledger
+from assurance.runtime.typed_values import TypedValues
 from tests.adk.paying import REVIEW, approve
 from tests.support.adk import ALLOW, HELLO, Chat, agent, call, content
 from tests.support.cli import assure, assure_json
@@ -212,3 +215,44 @@ def test_a_secret_is_masked_while_the_ledger_cannot_be_read():
         {"assurance_masked": ["4:"]},
     )
     assert not chat.decisions[-1]["released"]
+
+
+def stored_by_instances(*messages, between=lambda: None):
+    """What the session store has of the last message, if each message goes to a new instance."""
+
+    async def talk(message):
+        chat = Chat(agent(HELLO))
+        chat.runner.session_service = service = STORES["sqlite"]()
+        await chat.events_of(message)
+        return await service.get_session(app_name="bank", user_id="ann", session_id="s1")
+
+    for message in messages:
+        session = asyncio.run(talk(message))
+        between()
+    return session.events[-2].content.parts[0].text
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "stored"),
+    [
+        (content("My PIN is 4821", "thanks", role="user"), "I said 4821", "I said ****"),
+        ("The verification code is 738 214", "I said 738 214", "I said *******"),
+        ("my ssn is 412-55-1234", "yes 412 55 1234", "yes [SECRET]***"),
+    ],
+)
+def test_another_instance_masks_a_value_from_one_of_several_parts_or_in_groups(first, second, stored):
+    assert stored_by_instances(first, second) == stored
+
+
+def test_another_instance_masks_a_repeat_after_the_signing_key_has_changed():
+    def rotate():
+        with Ledger() as ledger:
+            ledger.unsafe_rotate_key("admin", None, None)
+
+    pins = "My PIN is 4821. My old PIN was 7365."
+    assert stored_by_instances(pins, "I said 4821 and 7365", between=rotate) == "I said **** and ****"
+
+
+def test_a_hint_of_another_instance_counts_though_this_one_stored_the_same_hint():
+    typed = TypedValues(hints=Counter(["4:a"]))
+    assert (typed.unknown(["4:a"]), typed.unknown(["4:a", "4:a"])) == ([], ["4:a"])
