@@ -17,7 +17,7 @@ from assurance.checks.evidence import RecordedCall, calls
 from assurance.model.evidence import Source
 from assurance.text.effects import effects_of_tool
 from assurance.text.identifiers import identifiers
-from assurance.text.lexicon import LIGHT, senses, with_synonyms
+from assurance.text.lexicon import weighty_senses, with_synonyms
 from assurance.text.normalize import fold
 from assurance.text.sentences import sentences
 from assurance.text.words import one_script, terms
@@ -75,7 +75,7 @@ def _size(sources: Sequence[Source], positions: Iterable[int]) -> int:
 def _clues(answer: str, question: str) -> set[str]:
     """Return the lower-case strings that a text about the answer would contain."""
     answer, question = fold(answer), fold(question)
-    stems = with_synonyms(set(senses(set(terms(answer)) - LIGHT)))
+    stems = with_synonyms(weighty_senses(terms(answer)))
     return {
         *(stem.removesuffix("i") or stem for stem in stems),  # The stem of "policy" is "polici".
         *(one_script(answer[start:end]).lower().rstrip(".!。") for start, end in sentences(answer)),

@@ -22,8 +22,7 @@ _FEW_TERMS = 3
 def request_for(context: CheckContext, *, with_claims: bool = True) -> VerificationRequest | None:
     """Build the request. Return None if no claim and no condition of a rule needs a judgement."""
     item, rule_conditions = context.item, conditions(context)
-    unapproved = without_approved_wording(context)
-    claims = _claims(unapproved.cached(without_unrelated_results) or unapproved) if with_claims else ()
+    claims = _claims(without_approved_wording(context)) if with_claims else ()
     if not (claims or rule_conditions):
         return None
     return VerificationRequest(
@@ -40,6 +39,7 @@ def _claims(context: CheckContext) -> tuple[str, ...]:
 
     If any sentence needs a judgement, the questions and offers that could contain a claim are judged too.
     """
+    context = context.cached(without_unrelated_results) or context
     item = context.item
     is_yes_or_no = proposal_in(fold(item.question or "")) is not None
     not_copied = [

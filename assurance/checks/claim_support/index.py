@@ -3,8 +3,10 @@
 A look-up reads a bounded number of passages, so long answers over long sources stay linear.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -75,14 +77,11 @@ class Index:
     def nearest(self, meant: set[str]) -> list[int]:
         """Return the positions of the few passages that share the most senses: best, then earliest."""
         places = [self.places[sense] for sense in meant if sense in self.places]
-        shared: dict[int, int] = {}
         if len(self.passages) > COMMON and places:
             places = [place for place in places if len(place) <= COMMON] or [self._first_few(meant)]
             shared = {position: len(self.found[position] & meant) for position in set().union(*places)}
         else:
-            for place in places:
-                for position in place:
-                    shared[position] = shared.get(position, 0) + 1
+            shared = Counter(chain.from_iterable(places))
         return sorted(sorted(shared), key=shared.__getitem__, reverse=True)[:_NEAREST]
 
     def _first_few(self, meant: set[str]) -> list[int]:

@@ -8,9 +8,7 @@ weight, so more doubt never lowers a risk.
 from collections.abc import Iterable, Mapping
 from functools import cache
 from hashlib import sha256
-from itertools import repeat
 from math import exp, fsum, prod
-from operator import mul
 from pathlib import Path
 
 import orjson
@@ -127,7 +125,7 @@ def digest() -> str:
 
 def statement_risk(measured: StatementFeatures, statements: int, fitted: Weights) -> float:
     kind_weights = fitted[measured.kind]
-    odds = fsum(map(mul, map(kind_weights.get, measured.features, repeat(0.0)), measured.features.values()))
+    odds = fsum([kind_weights.get(name, 0.0) * value for name, value in measured.features.items()])
     risk = 1 / (1 + exp(-max(odds, -30.0)))
     if measured.kind.endswith("turn"):
         if not EXACT.isdisjoint(measured.features):
@@ -143,7 +141,7 @@ def statement_risk(measured: StatementFeatures, statements: int, fitted: Weights
             if is_invented and measured.features["no_claim"] < _PLAINLY_A_CLAIM
             else risk
         )
-    if not CONTRADICTIONS.keys().isdisjoint(measured.features.keys()):
+    if not CONTRADICTIONS.keys().isdisjoint(measured.features):
         return max(risk, CONTRADICTION_RISK)
     if "invented" in measured.features and (
         statements <= INVENTION_STATEMENTS or measured.features["small"] >= 0.5

@@ -6,7 +6,6 @@ No list of opposites is needed: if everything else is copied, any different term
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import filterfalse
 
 from assurance._util.cache import bounded_cache
 from assurance.languages import ENGLISH, LANGUAGES
@@ -32,19 +31,11 @@ _JOINS = frozenset(LANGUAGES.words("copies.joins"))
 
 @bounded_cache(50_000)
 def _tokens(sentence: str) -> list[str]:
-    text = one_script(fold(sentence).lower())
-    tokens = _split(text)
-    # Each phrase that makes no difference has a negator, as "not only" does.
-    if NOT in tokens and _NOT_A_DIFFERENCE.search(text):
-        return _split(_NOT_A_DIFFERENCE.sub(" ", text))
-    return tokens
-
-
-def _split(text: str) -> list[str]:
-    text = text.replace("cannot", "can not")
+    text = _NOT_A_DIFFERENCE.sub(" ", one_script(fold(sentence).lower())).replace("cannot", "can not")
     if has_han(text):
-        kept = list(filterfalse(_HAN_SKIPPED.__contains__, _HAN_TOKEN.findall(text)))
-        return list(map(_NEGATORS.get, kept, kept))
+        return [
+            _NEGATORS.get(token, token) for token in _HAN_TOKEN.findall(text) if token not in _HAN_SKIPPED
+        ]
     return senses([_NEGATORS.get(word) or stem(word) or word for word in words(text) if word not in _SKIPPED])
 
 
@@ -59,7 +50,7 @@ def difference(sentence: str, passage: str) -> str | None:
     if ours == theirs:
         return ""
     # The tokens that the passage lacks must all be part of the one change.
-    lacking = list(filterfalse(set(theirs).__contains__, ours))
+    lacking = [token for token in ours if token not in theirs]
     if len(lacking) > (2 if max(ours) >= FIRST_HAN else 1):
         return None
     if not lacking and _is_swapped(ours, theirs):

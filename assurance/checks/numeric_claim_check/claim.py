@@ -9,12 +9,19 @@ from assurance.checks.numeric_claim_check.layout import MAX_COMPARED, AnswerLayo
 from assurance.checks.outline import label_of
 from assurance.checks.segmentation import Statement
 from assurance.languages import CHINESE, LANGUAGES
-from assurance.text.figures import Figure, Kind, figures
+from assurance.text.figures import Figure, Kind
 from assurance.text.figures.amounts import NUMBERED
 from assurance.text.figures.facts import is_year
 from assurance.text.figures.figure import LABEL, NO_UNIT
 from assurance.text.figures.serials import serials
-from assurance.text.figures.subjects import MAX_NEIGHBOURS, REACH, clause, has_one_subject, subject, tokens
+from assurance.text.figures.subjects import (
+    MAX_NEIGHBOURS,
+    REACH,
+    clause,
+    has_one_subject,
+    subject,
+    whole_subject,
+)
 from assurance.text.words import listed_terms, terms
 
 MAX_ENTRY_TERMS = 4
@@ -78,7 +85,7 @@ class AnswerFigure:
         self.is_bare = len(neighbours) == 1 and self.subject <= _NO_SUBJECT
         """Whether only the question, and not the sentence, says what the figure is."""
         if self.is_bare:
-            self.subject = frozenset(terms(question)).union(tokens(figures(question)))
+            self.subject = whole_subject(question)
             self.wording += f" {question.lower()}"
         elif not cell and len(statement.terms) <= MAX_ENTRY_TERMS:
             self.subject = self.subject.union(layout.heading(statement.span[0]))

@@ -33,7 +33,7 @@ from assurance.languages import LANGUAGES
 from assurance.model.results import Span
 from assurance.text.figures import Figure, Kind, figures
 from assurance.text.figures.facts import NO_TERMS, SourceFigure, in_prose, of_source
-from assurance.text.figures.records import says_cents
+from assurance.text.figures.records import NO_FIGURE, says_cents
 from assurance.text.figures.serials import MIN_DIGITS, serials
 from assurance.text.lexicon import senses
 from assurance.text.normalize import fold
@@ -47,7 +47,6 @@ MAX_UNINDEXED = 100
 MAX_POOL = 600
 MAX_ALIKE = 8
 
-_NO_FIGURE = (bool, type(None))
 _DIGITS = re.compile(r"[0-9](?:[0-9,.]*[0-9])?")
 _TODAY = re.compile(LANGUAGES.pattern("figures.announces_today"), re.IGNORECASE)
 
@@ -81,7 +80,7 @@ class SourceFigures:
         return {
             position: text if leaf is None or isinstance(leaf.value, str) else f"{text} {leaf.value:,}"
             for position, (_, _, text, _, leaf) in enumerate(self._passages)
-            if leaf is None or not isinstance(leaf.value, _NO_FIGURE)
+            if leaf is None or not isinstance(leaf.value, NO_FIGURE)
         }
 
     @cached_property

@@ -9,9 +9,8 @@ from assurance.checks.numeric_claim_check.claim import AnswerFigure
 from assurance.checks.numeric_claim_check.evidence import SourceFigures
 from assurance.checks.numeric_claim_check.matching import competes
 from assurance.languages import CHINESE, ENGLISH
-from assurance.text.figures import figures
 from assurance.text.figures.facts import SourceFigure
-from assurance.text.figures.subjects import tokens
+from assurance.text.figures.subjects import whole_subject
 from assurance.text.identifiers import identifiers
 from assurance.text.lexicon import GENERAL, LIGHT, senses
 from assurance.text.words import has_han, listed_terms, terms
@@ -79,16 +78,12 @@ def without_other_records(claim: AnswerFigure, facts: list[SourceFigure]) -> lis
     """
     text = f"{claim.sentence} {claim.question}"
     written = [*(text[slice(*span)] for span in identifiers(text)), *_NUMBER_AS_ID.findall(text)]
-    if not (ids := list(filter(None, map(_id_terms, written)))):
+    if not (ids := list(filter(None, map(whole_subject, written)))):
         return facts
     listed = {fact: field for fact in facts if (field := _field_of_a_list(fact))}
     named = {fact for fact in listed if any(name <= fact.column_terms for name in ids)}
     misspelt = {listed[fact] for fact in named if competes(claim, fact) and _is_misspelt(claim, fact)}
     return [fact for fact in facts if fact in named or listed.get(fact) not in misspelt]
-
-
-def _id_terms(name: str) -> set[str]:
-    return tokens(figures(name)).union(terms(name))
 
 
 def _is_misspelt(claim: AnswerFigure, fact: SourceFigure) -> bool:

@@ -6,7 +6,7 @@ Items and threads share the facts, so a fact must not be changed once it has bee
 import re
 import string
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from assurance._util.cache import bounded_cache
 from assurance.checks.evidence import SourcePassage
@@ -60,7 +60,7 @@ class PassageFigures:
             read = self._records.counts() if index is None else self._read(index)
             facts = self._facts[index] = of_source(number, read)
         elif facts and facts[0].source != number:
-            facts = self._facts[index] = of_source(number, map(SourceFigure.copy, facts))
+            facts = self._facts[index] = [replace(fact, source=number) for fact in facts]
         return facts
 
     def _read(self, index: int) -> list[SourceFigure]:

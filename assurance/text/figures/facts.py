@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
-from operator import attrgetter
+from dataclasses import dataclass
 
 from assurance.model.results import Span
 from assurance.text.figures.figure import NO_UNIT, Figure, Unit
@@ -48,9 +47,6 @@ class SourceFigure:
     clause_terms: frozenset[str] | None = None
     """The terms of the figure's clause, in prose. Read when first needed, unless the caller gives them."""
     _years: frozenset[int] | None = None
-
-    def copy(self) -> "SourceFigure":
-        return SourceFigure(*_every_field(self))
 
     @property
     def labelled(self) -> bool:
@@ -97,9 +93,6 @@ class SourceFigure:
             named = (frozenset(map(int, filter(is_year, terms))) for terms in labels)
             self._years = next(filter(None, named), frozenset())
         return self._years
-
-
-_every_field = attrgetter(*(field.name for field in fields(SourceFigure)))
 
 
 def of_source(source: int, facts: Iterable[SourceFigure]) -> list[SourceFigure]:

@@ -22,6 +22,8 @@ MAX_NAME_CHARS = 48
 """A longer string is prose, not a name or a value."""
 MAX_NAMES = 24
 MAX_DEPTH = 32
+NO_FIGURE = (bool, type(None))
+"""The types of the JSON values that cannot contain a figure."""
 
 Path = tuple[str | int, ...]
 
@@ -33,7 +35,6 @@ _IN_CENTS = re.compile(LANGUAGES.pattern("figures.in_cents"), re.IGNORECASE)
 _COMPACT_DATE = re.compile(r"(20\d\d|1[01]\d)(0[1-9]|1[0-2])([0-2]\d|3[01])")
 """A date such as 20270318, or 1160318 in Taiwan's calendar."""
 _is_one_word = re.compile(r"\S+").fullmatch
-_NO_FIGURE = (bool, type(None))
 _UNIX_TIMES = range(946_684_800, 4_102_444_800)
 
 
@@ -95,7 +96,7 @@ class JsonFigures:
         self._names: dict[Path, _Names] = {}
         self._figures: dict[str, list[Figure]] = {}
         for leaf in leaves:
-            if not isinstance(leaf.value, _NO_FIGURE) and isinstance(leaf.path[-1], str):
+            if not isinstance(leaf.value, NO_FIGURE) and isinstance(leaf.path[-1], str):
                 self._members.setdefault(leaf.path[:-1], []).append(leaf)
 
     def facts(self, leaf: Leaf) -> list[SourceFigure]:
@@ -153,7 +154,7 @@ class JsonFigures:
 
     def _values(self, leaf: Leaf, key: _Key) -> list[SourceFigure]:
         value = leaf.value
-        if isinstance(value, bool) or value is None:
+        if isinstance(value, NO_FIGURE):
             return []
         # Python would write a small float with an exponent.
         text = f"{value:.12f}".rstrip("0") if isinstance(value, float) else str(value)

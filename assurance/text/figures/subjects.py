@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from assurance.languages import LANGUAGES
 from assurance.text.figures.figure import LABEL, Figure, Kind
+from assurance.text.figures.scan import figures
 from assurance.text.words import terms
 
 REACH = 240
@@ -26,6 +27,11 @@ _BREAKS = (
     re.compile(f"[,，、(（]|{LANGUAGES.pattern('figures.break_in_list')}"),
     re.compile(LANGUAGES.pattern("figures.break_in_range")),
 )
+
+
+def whole_subject(text: str) -> frozenset[str]:
+    """Return the terms of a text, with the tokens of its figures."""
+    return frozenset(terms(text)).union(tokens(figures(text)))
 
 
 def tokens(found: Iterable[Figure]) -> set[str]:
